@@ -1,0 +1,18 @@
+# @package _global_
+# Wikipedia articles (Merity et al., 2016), for pre-training. It trains on WikiText-2's valid part, validates
+# on that part's last articles, and tests on the test part.
+defaults:
+  - override /task: pretrain
+  - override /tokenizer: wordpiece
+
+data:
+  name: corpus
+  folder: ${data_dir}/wikitext-2-raw
+  train: ${data.folder}/wiki.valid.raw
+  test: ${data.folder}/wiki.test.raw
+  documents: heading
+  max_length: 128
+  download:
+    - url: https://s3.amazonaws.com/research.metamind.io/wikitext/wikitext-2-raw-v1.zip
+tokenizer:
+  vocab_size: 4000

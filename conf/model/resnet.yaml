@@ -1,0 +1,12 @@
+# @package _global_
+# A small residual convolutional network, averaged over its last grid: the baseline for ViT.
+defaults:
+  - override /encoder: feed_forward
+  - override /data: shapes
+
+embeddings:
+  image: {name: convolutional, width: 16, stages: 3}
+  text: {name: convolutional}
+  columns: {name: convolutional}
+encoder:
+  layers: 0

@@ -1,0 +1,5 @@
+# @package _global_
+# An embedding, one simple recurrent layer and a head.
+defaults:
+  - lstm
+  - override /cell: simple

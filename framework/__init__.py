@@ -1,0 +1,18 @@
+"""seqlab: sequence models from config files. Nothing heavy is imported until it is used."""
+
+from framework.api import load, train
+from framework.core.errors import ConfigError, DataError, SeqlabError, UserError
+from framework.core.registry import Part, register
+from framework.core.version import VERSION as __version__
+
+__all__ = [
+    "ConfigError",
+    "DataError",
+    "Part",
+    "SeqlabError",
+    "UserError",
+    "__version__",
+    "load",
+    "register",
+    "train",
+]

@@ -1,0 +1,1 @@
+"""Saving, loading and importing models, and the layout of a run folder."""

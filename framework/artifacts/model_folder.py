@@ -1,0 +1,91 @@
+"""The saved model: a folder of YAML, JSON and safetensors that can be moved anywhere."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from framework.artifacts.formats import FORMAT_VERSION, check_format
+from framework.core.errors import DataError
+from framework.core.storage import read_json, read_yaml, replacing, write_json, write_yaml
+from framework.core.version import VERSION
+from framework.tasks import Task, build_task
+
+MANIFEST, CONFIG, WEIGHTS = "manifest.json", "config.yaml", "model.safetensors"
+
+
+def save_model(folder: Path, task: Task, weights: Mapping[str, Tensor]) -> None:
+    """Write a model. The manifest comes last, so a folder that has one is whole."""
+    write_yaml(folder / CONFIG, {key: part.to_config() for key, part in task.parts.items()})
+    for name, state in task.state().items():
+        write_json(folder / f"{name}.json", state)
+    save_weights(folder, weights)
+    write_json(folder / MANIFEST, {"format_version": FORMAT_VERSION, "seqlab_version": VERSION})
+
+
+def save_weights(folder: Path, weights: Mapping[str, Tensor]) -> None:
+    """Replace the weights of a saved model."""
+    with replacing(folder / WEIGHTS) as partial:
+        partial.write_bytes(safetensors.torch.save(dict(weights)))
+
+
+def find_model(path: str | Path) -> Path | None:
+    """The model's folder, given that or its run's."""
+    folder = Path(path).expanduser()
+    return next((place for place in (folder, folder / "model") if (place / MANIFEST).is_file()), None)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model's files, read as plain data."""
+
+    folder: Path
+    config: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: str | Path) -> "SavedModel":
+        """Open a run folder or a saved model."""
+        folder = find_model(path)
+        if folder is None:
+            place = Path(path).expanduser()
+            if not place.exists():
+                raise DataError(f"There is no {path}. Name a run folder or a saved model.")
+            inside = sorted(manifest.parent.parent for manifest in place.glob(f"*/model/{MANIFEST}"))
+            advice = f" Name one of the runs in it, such as {inside[0]}." if inside else ""
+            raise DataError(f"{path} holds no saved model: there is no {MANIFEST} in it or in model/.{advice}")
+        check_format(read_json(folder / MANIFEST), folder / MANIFEST)
+        config = read_yaml(folder / CONFIG)
+        if isinstance(config.get("data"), dict):  # Whoever made the folder must not be able to fetch files here.
+            config["data"].pop("download", None)
+        return cls(folder, config)
+
+    def task(self, config: Mapping[str, Any] | None = None) -> Task:
+        """The task with all that it learned from the data; `config` may change how data is read."""
+        task = build_task(config or self.config)
+        for name in task.fields:
+            with self._damage(f"{name}.json"):
+                task.adopt({name: self.field(name)})
+        return task
+
+    def field(self, name: str) -> Any:
+        """What a field learned."""
+        return read_json(self.folder / f"{name}.json")
+
+    def weights(self) -> dict[str, Tensor]:
+        """The tensors by name."""
+        with self._damage(WEIGHTS):
+            return safetensors.torch.load_file(self.folder / WEIGHTS)
+
+    @contextmanager
+    def _damage(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except DataError:
+            raise
+        except Exception as error:  # The Rust libraries raise no narrower class.
+            raise DataError(f"{self.folder / name} is missing or damaged: {error}") from error

@@ -1,0 +1,38 @@
+"""A model's tensors by name, with tied ones only once."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from framework.core.errors import DataError
+
+
+def tensors_of(model: nn.Module) -> dict[str, Tensor]:
+    """The live parameters and saved buffers. A tied one has the first of its names."""
+    unique: dict[int, tuple[str, Tensor]] = {}
+    for name, tensor in model.state_dict(keep_vars=True).items():
+        unique.setdefault(id(tensor), (name, tensor))
+    return dict(unique.values())
+
+
+def snapshot(model: nn.Module) -> dict[str, Tensor]:
+    """A copy of the weights on the CPU."""
+    tensors = tensors_of(model).items()
+    return {name: t.detach().to("cpu", copy=True, memory_format=torch.contiguous_format) for name, t in tensors}
+
+
+def load_weights(model: nn.Module, weights: Mapping[str, Tensor], origin: object) -> None:
+    """Fill a model with weights that must fit it exactly."""
+    ours = tensors_of(model)
+    misfits = sorted(set(ours) ^ set(weights)) or [n for n, t in ours.items() if t.shape != weights[n].shape]
+    if misfits:
+        raise DataError(f"The weights in {origin} do not fit the model of its config, first at {misfits[0]}.")
+    with torch.no_grad():
+        for name, tensor in ours.items():
+            tensor.copy_(weights[name])
+
+
+def count_parameters(model: nn.Module) -> int:
+    """How many numbers are learned; tied ones count once."""
+    return sum(parameter.numel() for parameter in model.parameters())

@@ -1,0 +1,76 @@
+"""The `seqlab` command. Each sub-command is a module with `configure` and `run`, and imports lazily."""
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+
+from framework.core.errors import ConfigError, SeqlabError, Stopped, suggest
+from framework.core.messages import printable
+from framework.core.version import VERSION
+
+# Each command's module and purpose.
+COMMANDS = {
+    "train": ("train", "Train a model, or with -m a sweep of them."),
+    "resume": ("resume", "Go on with a stopped run or sweep, or extend a finished one."),
+    "evaluate": ("evaluate", "Score a saved model."),
+    "predict": ("predict", "Apply a saved model to texts, rows or images."),
+    "attention": ("attention", "Draw where a saved model attends."),
+    "compare": ("compare", "Rank runs, and write a report."),
+    "describe": ("describe", "Show a model's layers, shapes and parameter counts."),
+    "inspect": ("inspect", "Show the data as the model will see it."),
+    "list": ("listing", "List models, data, components and their options."),
+    "import": ("importing", "Convert a Hugging Face BERT or ViT checkpoint to a saved model."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 if done, 2 if the config or data is wrong, and otherwise a failure or stop."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A pipe gets UTF-8, whatever the locale.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    main_thread = threading.current_thread() is threading.main_thread()
+    earlier = signal.signal(signal.SIGTERM, _terminate) if main_thread else None
+    try:
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except SeqlabError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt as stop:
+        print(printable(str(stop)) or "Stopped.", file=sys.stderr)
+        return getattr(stop, "exit_status", 128 + signal.SIGINT)
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    finally:
+        if main_thread:
+            signal.signal(signal.SIGTERM, earlier)
+
+
+def _terminate(number: int, _: object) -> None:
+    raise Stopped("Stopped.", 128 + number)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments or arguments[0] in ("-h", "--help", "help"):
+        print("usage: seqlab COMMAND [...]\n\nSequence models from config files.\n\ncommands:")
+        for name, (_, purpose) in COMMANDS.items():
+            print(f"  {name:<11}{purpose}")
+        print("\nStart with `seqlab train`. Each command has its own --help.")
+        return 0
+    if arguments[0] == "--version":
+        print(f"seqlab {VERSION}")
+        return 0
+    if arguments[0] not in COMMANDS:
+        raise ConfigError(f'There is no command "{arguments[0]}". {suggest(arguments[0], COMMANDS)}')
+    module_name, purpose = COMMANDS[arguments[0]]
+    module = importlib.import_module(f"framework.cli.{module_name}")
+    parser = argparse.ArgumentParser(
+        f"seqlab {arguments[0]}", description=purpose, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    module.configure(parser)
+    return module.run(parser.parse_intermixed_args(arguments[1:])) or 0

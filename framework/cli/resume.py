@@ -1,0 +1,34 @@
+"""`seqlab resume`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from framework.cli.arguments import add_plugins
+from framework.cli.train import conclude
+from framework.core.errors import DataError
+from framework.core.messages import notice
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "To extend a finished run, give it a new limit:\n  seqlab resume RUN trainer.max_epochs=20"
+    parser.add_argument("run", metavar="RUN", help="the folder of a run or a sweep")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="trainer.*, or where the data now lies")
+    add_plugins(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from framework.artifacts.run_folder import RECORD, SWEEP_RECORD, Run
+    from framework.core.plugins import load_plugins
+    from framework.experiments import runs, sweeps
+    from framework.training.processes import process_rank
+
+    folder, plugins = Path(arguments.run).expanduser().absolute(), load_plugins(arguments.plugins)
+    if (folder / SWEEP_RECORD).exists():
+        sweeps.resume_sweep(folder, arguments.overrides, plugins)
+    elif not (folder / RECORD).exists():
+        raise DataError(f"{arguments.run} is not the folder of a run or a sweep.")
+    elif Run(folder).status == "done" and not arguments.overrides:
+        notice("This run is done. To extend it, add a new limit such as trainer.max_epochs=20.")
+    else:
+        runs.execute(Run(folder), runs.stored_config(Run(folder), arguments.overrides, plugins))
+    return 0 if process_rank() else conclude(folder)

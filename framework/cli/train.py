@@ -1,0 +1,81 @@
+"""`seqlab train`."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+
+from framework.cli.arguments import add_config
+from framework.cli.output import print_metrics, print_table, print_text
+from framework.core.messages import say
+
+_EXAMPLES = """examples:
+  seqlab train
+  seqlab train model=lstm data=imdb cell=gru optimizer.lr=3e-3
+  seqlab train model=bidirectional_rnn data=table data.train=reviews.csv data.text=review data.label=label
+  seqlab train -m data=digits model=simple_rnn,lstm,gru,vit seed=1,2,3
+
+`seqlab list` shows what there is to choose from. This is a Hydra application; see also --hydra-help."""
+
+# Hydra's other flags, with how many values each takes.
+_HYDRA_FLAGS: dict[tuple[str, ...], str | int] = {
+    ("--package", "-p"): 1,
+    ("--info", "-i"): "?",
+    ("--config-name", "-cn"): 1,
+    ("--config-path", "-cp"): 1,
+    ("--resolve",): 0,
+    ("--run", "-r"): 0,
+    ("--hydra-help",): 0,
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.epilog = _EXAMPLES
+    add_config(parser)
+    parser.add_argument("--multirun", "-m", action="store_true", help="sweep over values parted by commas")
+    parser.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="show the composed config and stop")
+    for names, count in _HYDRA_FLAGS.items():
+        form = {"nargs": "?", "const": True} if count == "?" else {} if count else {"action": "store_true"}
+        parser.add_argument(*names, help=SUPPRESS, **form)  # type: ignore[arg-type]
+
+
+def run(arguments: Namespace) -> int:
+    from framework.experiments.application import run_application
+    from framework.experiments.composition import Request
+
+    flags = []
+    for flag in ("--multirun", "--cfg", *(names[0] for names in _HYDRA_FLAGS)):
+        if value := getattr(arguments, flag[2:].replace("-", "_")):
+            flags.append(flag if value is True else f"{flag}={value}")
+    folder = run_application(Request(arguments.overrides, arguments.config_dir, arguments.plugins), flags)
+    return conclude(folder) if folder else 0
+
+
+def conclude(folder: Path) -> int:
+    """Show the result of a run or a sweep, and what to type next. Returns the exit status."""
+    from framework.artifacts.run_folder import SWEEP_RECORD, Run, find_runs
+    from framework.cli.compare import show_leaderboard
+    from framework.experiments.runs import command, shown
+
+    if (folder / SWEEP_RECORD).exists():
+        trials = find_runs(folder)
+        print()
+        show_leaderboard(trials, folder)
+        say(f"Curves: tensorboard --logdir {shown(folder)}")
+        return int(any(trial.status != "done" for trial in trials))
+    finished = Run(folder)
+    record, config = finished.record, finished.config
+    print()
+    if (samples := record.get("samples")) and samples[0][0]:
+        print_table(["input", "prediction", "reference"], samples)
+    elif samples:
+        print_text(samples[0][1] + "\n")
+    print_metrics(finished.metrics)
+    if "signature" in record:
+        print(record["signature"])
+    reads_rows = (
+        "columns" in config or config["embedding"]["name"] == "columns" or isinstance(config["data"].get("text"), list)
+    )
+    example = "--input TABLE" if reads_rows else '"some text"' if "max_length" in config["data"] else "IMAGE"
+    say(f"\nSaved in {shown(folder)}. Next:")
+    say(f"  {command('predict', folder, config['plugins'])} {example}")
+    say(f"  tensorboard --logdir {shown(folder)}")
+    return 0

@@ -1,0 +1,1 @@
+"""The registry, building from config, errors and the types that all layers share."""

@@ -1,0 +1,45 @@
+"""What data preparation tells a model about its inputs, so that no user types a width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+DataKind = Literal["text", "image", "columns"]
+
+
+@dataclass(frozen=True)
+class TextInput:
+    """Token ids: the vocabulary, and the most that one sequence holds."""
+
+    tokens: Sequence[str]
+    max_length: int
+
+    def __str__(self) -> str:
+        return f"a vocabulary of {len(self.tokens):,}, and at most {self.max_length:,} tokens in a sequence"
+
+
+@dataclass(frozen=True)
+class ImageInput:
+    """Images of one size."""
+
+    channels: int
+    height: int
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.width} by {self.height} pixels, {'grey' if self.channels == 1 else 'colour'}"
+
+
+@dataclass(frozen=True)
+class ColumnsInput:
+    """How many numeric columns there are, and how many values each categorical one takes."""
+
+    numeric: int
+    categories: tuple[int, ...]
+
+    def __str__(self) -> str:
+        values = f" (with {', '.join(map(str, self.categories))} values)" if self.categories else ""
+        return f"{self.numeric} numeric and {len(self.categories)} categorical{values}"
+
+
+Input = TextInput | ImageInput | ColumnsInput

@@ -1,0 +1,56 @@
+"""Messages for the user. They go through `logging`, so a program can redirect or silence them."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("seqlab")
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_collectors: list[dict[str, None]] = []
+
+
+def printable(text: str) -> str:
+    """Spell out the control characters that a terminal would obey."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match.group()):02x}", text)
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up on each call, because progress bars and notebooks replace the stream.
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+log.addHandler(_StandardError(logging.INFO))
+log.setLevel(logging.DEBUG)  # A run's log file takes more than the terminal does.
+log.propagate = False
+
+
+def say(text: str) -> None:
+    """Report progress."""
+    log.info(text)
+
+
+def notice(text: str) -> None:
+    """Announce a guess, a dropped row or anything else the user may not expect."""
+    if _collectors:
+        _collectors[-1][text] = None
+    else:
+        log.warning(f"Note: {text}")
+
+
+@contextmanager
+def collected_notices() -> Iterator[dict[str, None]]:
+    """Gather notices, each once and in order, instead of showing them."""
+    _collectors.append({})
+    try:
+        yield _collectors[-1]
+    finally:
+        _collectors.pop()
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,91 @@
+"""Numeric and categorical columns to numbers."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from framework.core.inputs import ColumnsInput
+from framework.core.messages import notice
+from framework.data.example import Example, label_key
+from framework.data.store import Row
+
+MOST_CATEGORIES = 2000
+_MISSING = frozenset({"", "?"})  # NA and None may be a country and an answer.
+
+
+class Moments:
+    """A running mean and standard deviation (Welford's method)."""
+
+    def __init__(self) -> None:
+        self.count, self.mean, self._squares = 0, 0.0, 0.0
+
+    def add(self, value: float) -> None:
+        """Take in one value, unless it is missing."""
+        if not math.isnan(value):
+            self.count += 1
+            change = value - self.mean
+            self.mean += change / self.count
+            self._squares += change * (value - self.mean)
+
+    def state(self) -> dict[str, float]:
+        """The deviation of a constant is given as 1, so that it can be divided by."""
+        return {"mean": self.mean, "deviation": math.sqrt(self._squares / max(1, self.count)) or 1.0}
+
+
+def _category(value: str | None) -> str:
+    return label_key(unicodedata.normalize("NFC", value or ""))
+
+
+class ColumnsField:
+    """Standardizes numbers with training statistics, and numbers categories from 1 by falling frequency."""
+
+    def __init__(self, numeric: list[str], categorical: list[str]) -> None:
+        self.numeric, self.categorical = numeric, categorical
+        self.restore(self._state([Moments() for _ in numeric], [Counter("_") for _ in categorical]))
+
+    def describe(self) -> ColumnsInput:
+        """What the embedding needs to know."""
+        return ColumnsInput(len(self.numeric), tuple(len(ids) for ids in self._ids))
+
+    def fit(self, examples: Iterable[Example]) -> None:
+        """Gather the statistics."""
+        moments = [Moments() for _ in self.numeric]
+        counts: list[Counter[str]] = [Counter() for _ in self.categorical]
+        for example in examples:
+            for column, number in zip(moments, example.numbers, strict=True):
+                column.add(number)
+            for seen, value in zip(counts, map(_category, example.categories), strict=True):
+                if value not in _MISSING:
+                    seen[value] += 1
+        self.restore(self._state(moments, counts))
+
+    def _state(self, moments: list[Moments], counts: list[Counter[str]]) -> Any:
+        categorical = []
+        for name, seen in zip(self.categorical, counts, strict=True):
+            values = sorted(seen, key=lambda value: (-seen[value], value))
+            if len(values) > MOST_CATEGORIES:
+                notice(f'"{name}" has {len(values):,} values; all but the {MOST_CATEGORIES:,} commonest are unseen.')
+            categorical.append({"name": name, "values": values[:MOST_CATEGORIES]})
+        numeric = [{"name": name, **column.state()} for name, column in zip(self.numeric, moments, strict=True)]
+        return {"numeric": numeric, "categorical": categorical}
+
+    def state(self) -> Any:
+        """The statistics."""
+        return self._learned
+
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave."""
+        self._learned = state
+        self._means = np.array([column["mean"] for column in state["numeric"]])
+        self._deviations = np.array([column["deviation"] for column in state["numeric"]])
+        self._ids = [{v: i for i, v in enumerate(column["values"], 1)} for column in state["categorical"]]
+
+    def encode(self, example: Example) -> Row:
+        """Standardized `numbers`, with NaN for a missing one, and `categories`, with 0."""
+        numbers = (np.array(example.numbers) - self._means) / self._deviations
+        ids = [known.get(_category(v), 0) for known, v in zip(self._ids, example.categories, strict=True)]
+        return {"numbers": numbers.astype(np.float32), "categories": np.array(ids, np.int32)}

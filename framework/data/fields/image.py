@@ -1,0 +1,80 @@
+"""Images to pixels of one size."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from framework.core.inputs import ImageInput
+from framework.core.messages import notice
+from framework.data.example import Example
+from framework.data.files.images import open_image
+from framework.data.reader import ImageReader
+from framework.data.store import Row
+
+_LARGEST_KEPT = 64
+_BILINEAR = 2
+
+
+class ImageField:
+    """Resizes each image once, and normalizes and augments whole batches."""
+
+    def __init__(self, reader: ImageReader) -> None:
+        self.reader = reader
+        self.height = self.width = reader.size or _LARGEST_KEPT
+        self.channels: int = reader.channels or 3
+        self.mean, self.deviation, self.resample = [0.5], [0.5], _BILINEAR
+
+    def describe(self) -> ImageInput:
+        """What the embedding needs to know."""
+        return ImageInput(self.channels, self.height, self.width)
+
+    def fit(self, examples: Iterable[Example]) -> None:
+        """Choose the size and the channels where the config leaves them open."""
+        if self.reader.size and self.reader.channels:
+            return
+        forms = {(image.size, image.mode) for image in (open_image(example.image) for example in examples)}
+        sizes = {size for size, _ in forms}
+        self.channels = self.reader.channels or (1 if all(mode == "L" for _, mode in forms) else 3)
+        if self.reader.size:
+            return
+        if len(sizes) == 1 and max(max(sizes)) <= _LARGEST_KEPT:
+            self.width, self.height = sizes.pop()
+        else:
+            notice(f"Images are resized to {self.width} by {self.height} pixels. Set data.size to change that.")
+
+    def state(self) -> Any:
+        """What was chosen. `resample` is a filter's number in Pillow."""
+        names = ("channels", "height", "width", "mean", "deviation", "resample")
+        return {name: getattr(self, name) for name in names}
+
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave. A size in the config wins, for fine-tuning at another one."""
+        self.channels, self.resample = state["channels"], state["resample"]
+        self.mean, self.deviation = state["mean"], state["deviation"]
+        self.height, self.width = self.reader.size or state["height"], self.reader.size or state["width"]
+
+    def encode(self, example: Example) -> Row:
+        """The pixels as bytes."""
+        image = open_image(example.image).convert("L" if self.channels == 1 else "RGB")
+        return {"image": np.asarray(image.resize((self.width, self.height), self.resample)).reshape(-1)}
+
+    def batch(self, pixels: Tensor, random: np.random.Generator | None) -> Tensor:
+        """Rows of bytes to (batch, channel, height, width); with `random`, shifted and mirrored."""
+        images = pixels.view(-1, self.height, self.width, self.channels)
+        if random and (self.reader.crop or self.reader.flip):
+            images = self._augment(images, random)
+        normalized = (images / 255 - torch.tensor(self.mean)) / torch.tensor(self.deviation)
+        return normalized.permute(0, 3, 1, 2)
+
+    def _augment(self, images: Tensor, random: np.random.Generator) -> Tensor:
+        count, margin = len(images), self.reader.crop
+        top, left = torch.from_numpy(random.integers(0, 2 * margin + 1, (2, count, 1)))
+        rows, columns = top + torch.arange(self.height), left + torch.arange(self.width)
+        if self.reader.flip:
+            columns = torch.where(torch.from_numpy(random.random((count, 1)) < 0.5), columns.flip(1), columns)
+        padded = F.pad(images, (0, 0, margin, margin, margin, margin))
+        return padded[torch.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]

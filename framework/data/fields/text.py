@@ -1,0 +1,60 @@
+"""Texts to aligned token ids."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from framework.core.inputs import TextInput
+from framework.data.example import Example
+from framework.data.reader import TextReader
+from framework.data.store import Row
+from framework.text import Tokenizer
+
+
+class TextField:
+    """Frames texts as `[START] first [END] second [END]`, cut to the maximum length."""
+
+    def __init__(self, tokenizer: Tokenizer, reader: TextReader) -> None:
+        self.tokenizer, self.max_length, self.keep = tokenizer, reader.max_length, reader.keep
+
+    def describe(self) -> TextInput:
+        """What the embedding needs to know."""
+        return TextInput(self.tokenizer.tokens, self.max_length)
+
+    def fit(self, examples: Iterable[Example]) -> None:
+        """Learn the vocabulary."""
+        self.tokenizer.fit(text for example in examples for text in example.texts)
+
+    def state(self) -> Any:
+        """What was learned."""
+        return self.tokenizer.state()
+
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave."""
+        self.tokenizer.restore(state)
+
+    def encode(self, example: Example) -> Row:
+        """The ids of an example's texts."""
+        return self.frame([self.tokenizer.encode(text) for text in example.texts])
+
+    def compact(self, ids: Sequence[int]) -> np.ndarray:
+        """Ids in the smallest type that holds the vocabulary."""
+        size = len(self.tokenizer.tokens)
+        return np.array(ids, np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.int32)
+
+    def frame(self, parts: Sequence[Sequence[int]]) -> Row:
+        """`tokens`, how many were `cut`, and for a pair the `segments`. The longer text is cut first."""
+        room = max(0, self.max_length - 1 - len(parts))
+        kept = [0] * len(parts)
+        for done, index in enumerate(sorted(range(len(parts)), key=lambda i: len(parts[i]))):
+            kept[index] = min(len(parts[index]), room // (len(parts) - done))
+            room -= kept[index]
+        ids = [self.tokenizer.special.start]
+        for part, count in zip(parts, kept, strict=True):
+            ids.extend(part[:count] if self.keep == "head" else part[len(part) - count :])
+            ids.append(self.tokenizer.special.end)
+        row = {"tokens": self.compact(ids), "cut": np.array([sum(map(len, parts)) - sum(kept)], np.int32)}
+        if len(parts) > 1:
+            row["segments"] = (np.arange(len(ids)) >= kept[0] + 2).astype(np.uint8)
+        return row

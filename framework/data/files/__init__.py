@@ -1,0 +1,1 @@
+"""Finding, fetching, unpacking and parsing files: the layer under every reader and under `predict`."""

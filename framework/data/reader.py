@@ -1,0 +1,198 @@
+"""The contract of a reader, and the options that all have."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from annotated_types import Ge
+
+from framework.core.errors import DataError, OptionError
+from framework.core.inputs import DataKind
+from framework.core.options import Count, Natural, Rate, Share
+from framework.data import holdout
+from framework.data.example import Example, Stream, Targets, label_key
+from framework.data.files.digests import digest
+from framework.data.files.locating import locate
+
+SPLITS = ("train", "val", "test")
+
+# Options that only shape batches, and so leave prepared data as it is.
+BATCHING = frozenset({"batch_size", "batch_tokens", "fixed_length", "crop", "flip"})
+# Options that say where files are. The files' content counts instead.
+PLACES = frozenset({*SPLITS, "folder", "download"})
+# Options that change what a model is shown, but not which rows it is judged on.
+_VIEWS = frozenset({"limit", "max_length", "keep", "size", "channels", "text", "numeric", "categorical"})
+
+
+@dataclass(eq=False)
+class Reader:
+    """Turns files into examples. The task passes the kind of target that it wants.
+
+    Options:
+        train: The training data.
+        val: The validation data; with none, a share of `train` is held out.
+        test: The test data, scored once at the end.
+        val_share: The share of `train` to hold out when there is no `val`. Every seed gets the same rows.
+        test_share: The same for a missing `test`.
+        limit: Train on a fixed sample of this many rows.
+        label_map: New names for labels, such as `{0: bad, 1: good}`.
+        batch_size: Examples in a batch, on each device.
+        folder: A named set's folder. Files that are missing there are sought in its archives, or downloaded.
+        download: A named set's files: each a `url`, with a `hash` where one is published.
+    """
+
+    kind: ClassVar[str] = "data"
+    offers: ClassVar[tuple[Targets, ...]] = ("label",)
+    generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
+
+    targets: Targets = "label"
+    _: KW_ONLY
+    train: str | None = None
+    val: str | None = None
+    test: str | None = None
+    val_share: Share = 0.1
+    test_share: Rate = 0.0
+    limit: Count | None = None
+    label_map: dict[str, str] | None = None
+    batch_size: Count = 32
+    folder: str | None = None
+    download: list[dict[str, str]] | None = None
+
+    @property
+    def gives(self) -> DataKind:
+        """The kind of input."""
+        raise NotImplementedError
+
+    def read(self, *paths: Path) -> Iterator[Example]:
+        """The examples of one split, from the files that `files` found."""
+        raise NotImplementedError
+
+    def generate(self) -> Iterator[Example]:
+        """The examples of a set that needs no files."""
+        raise NotImplementedError
+
+    def files(self, name: str) -> list[Path]:
+        """The files or folders that the value of `train`, `val` or `test` stands for."""
+        return [self.locate(name)]
+
+    def locate(self, name: str) -> Path:
+        """Find a file, which may be gzipped or, for a named set, still packed or not yet downloaded."""
+        return locate(name, self.folder, self.download or [])
+
+    def check(self) -> None:
+        """Refuse settings that cannot work for training, without reading anything."""
+        if self.train is None and not self.generated:
+            raise OptionError("train", "name the training data, as in data.train=FILE.")
+        if (0 if self.val else self.val_share) + (0 if self.test else self.test_share) >= 1:
+            raise OptionError("val_share", "with data.test_share it leaves nothing to train on.")
+
+    def split(self, name: str) -> Stream | None:
+        """The examples of `train`, `val` or `test`; None if there is no such split."""
+        if name != "train" and getattr(self, name):
+            return self._whole(name)
+        return None if name == "test" and not self.test_share else self._parts[name]
+
+    def divide(self, stream: Stream, val_share: float, test_share: float) -> dict[str, Stream]:
+        """Cut the training data into the three splits."""
+        if not (val_share or test_share or self.limit):
+            return {"train": stream}
+        rank = holdout.ranks(stream, self.targets)
+        free = np.ones(len(rank), bool)
+        test = holdout.take_top(rank, free, test_share)
+        val = holdout.take_top(rank, free & ~test, val_share)
+        train = holdout.take_bottom(rank, ~(test | val), self.limit or len(rank))
+        return {name: holdout.only(stream, rows) for name, rows in zip(SPLITS, (train, val, test), strict=True)}
+
+    @cached_property
+    def _parts(self) -> dict[str, Stream]:
+        shares = (0 if self.val else self.val_share, 0 if self.test else self.test_share)
+        return self.divide(self._whole("train"), *shares)
+
+    def _whole(self, name: str) -> Stream:
+        paths = self._paths(name)
+        renamed = {label_key(old): new for old, new in (self.label_map or {}).items()}
+
+        def examples() -> Iterator[Example]:
+            example = None
+            for example in self.read(*paths) if paths else self.generate():
+                if renamed and self.targets == "tags":
+                    example.target = tuple(renamed.get(tag, tag) for tag in example.target)
+                elif renamed and self.targets == "label":
+                    example.target = renamed.get(label_key(example.target), example.target)
+                yield example
+            if example is None:
+                raise DataError(f"data.{name}: {getattr(self, name)} holds no examples.")
+
+        return examples
+
+    def _paths(self, name: str) -> list[Path]:
+        try:
+            return self.files(getattr(self, name)) if getattr(self, name) else []
+        except DataError as error:
+            raise DataError(f"data.{name}: {error}") from None
+
+    @cached_property
+    def digests(self) -> dict[str, list[str]]:
+        """A hash of each split's files."""
+        return {name: [digest(path) for path in self._paths(name)] for name in SPLITS}
+
+    def settings(self, without: frozenset[str]) -> dict[str, Any]:
+        """The options and their values."""
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in without}
+
+    def identity(self) -> str:
+        """The same for two runs exactly if their metrics are about the same rows and targets."""
+        facts = [self.digests, self.settings(without=BATCHING | PLACES | _VIEWS)]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(eq=False, kw_only=True)
+class TextReader(Reader):
+    """A reader of text.
+
+    Options:
+        encoding: The files' encoding; null detects it.
+        max_length: The most tokens in a sequence, its start and end tokens included.
+        keep: Which end of a longer text survives.
+        fixed_length: Pad every batch to `max_length` instead of its longest row.
+        batch_tokens: Fill batches up to this many tokens, padding included, instead of `batch_size` rows.
+    """
+
+    offers = ("label", "stream", "sentences")
+
+    encoding: str | None = None
+    max_length: Annotated[int, Ge(4)] = 256
+    keep: Literal["head", "tail"] = "head"
+    fixed_length: bool = False
+    batch_tokens: Count | None = None
+
+    @property
+    def gives(self) -> DataKind:
+        return "text"
+
+
+@dataclass(eq=False, kw_only=True)
+class ImageReader(Reader):
+    """A reader of images.
+
+    Options:
+        size: The side in pixels that images are resized to. Null keeps a common size of up to 64, and
+            otherwise is 64.
+        channels: 1 for grey, 3 for colour; null is grey only if all training images are.
+        crop: In training, shift each image at random by up to this many pixels.
+        flip: In training, mirror half of the images.
+    """
+
+    size: Count | None = None
+    channels: Literal[1, 3] | None = None
+    crop: Natural = 0
+    flip: bool = False
+
+    @property
+    def gives(self) -> DataKind:
+        return "image"

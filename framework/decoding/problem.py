@@ -1,0 +1,38 @@
+"""What a search is given, and what it finds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Hypothesis(NamedTuple):
+    """Generated tokens, without the end token, and their log-probability after any length penalty."""
+
+    tokens: list[int]
+    score: float
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A batch of sequences to continue."""
+
+    step: Callable[[Tensor, Any], tuple[Tensor, Any]]  # (tokens, state) to (logits, state)
+    state: Any
+    first: Tensor  # (batch,) the token that each row reads first
+    limits: Sequence[int]  # The most tokens that each row may generate, its end token included.
+    end: int | None = None
+    banned: Sequence[int] = ()  # Tokens that are never generated.
+
+    def advance(self, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
+        """The log-probabilities of the next token, and the next state."""
+        logits, state = self.step(tokens, state)
+        scores = logits.float().log_softmax(-1)
+        scores[:, list(self.banned)] = -torch.inf
+        return scores, state
+
+    def without_end(self, tokens: list[int]) -> list[int]:
+        """Strip the last token only if it is the end token."""
+        return tokens[:-1] if tokens[-1] == self.end else tokens

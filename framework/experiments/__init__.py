@@ -1,0 +1,1 @@
+"""Composing configs with Hydra, running and resuming them alone or in sweeps, and comparing the results."""

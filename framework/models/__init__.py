@@ -1,0 +1,5 @@
+"""The assemblies that every architecture is an instance of."""
+
+from framework.models.assemblies import EncoderDecoder, EncoderModel, LanguageModel
+
+__all__ = ["EncoderDecoder", "EncoderModel", "LanguageModel"]

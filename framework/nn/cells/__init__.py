@@ -1,0 +1,6 @@
+"""Recurrent cells. Each file's `step` is the definition; `kernels` and `scans` run whole sequences faster."""
+
+from framework.nn.cells import gru, lstm, simple
+from framework.nn.cells.cell import Cell, CellState
+
+__all__ = ["Cell", "CellState", "gru", "lstm", "simple"]

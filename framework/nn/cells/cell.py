@@ -1,0 +1,66 @@
+"""The contract of a recurrent cell."""
+
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+# Tensors of shape (batch, width). The first is `h`, which is also the cell's output.
+CellState = tuple[Tensor, ...]
+
+
+class Cell(nn.Module):
+    """An initial state and one step. The parent passes the input width and the state width."""
+
+    kind: ClassVar[str] = "cell"
+    state_size: ClassVar[int] = 1  # How many tensors the state has.
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.input_width, self.width = input_width, width
+
+    def initial_state(self, batch_size: int) -> CellState:
+        """Zeros."""
+        like = next(self.parameters())
+        return tuple(like.new_zeros(batch_size, self.width) for _ in range(self.state_size))
+
+    def step(self, x: Tensor, state: CellState) -> CellState:
+        """The next state, from an input of shape (batch, input width)."""
+        raise NotImplementedError
+
+    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
+        """Every `h` and the last state, for (batch, time, input width). A cell may do this faster."""
+        outputs = []
+        for item in x.unbind(1):
+            state = self.step(item, state)
+            outputs.append(state[0])
+        return torch.stack(outputs, 1), state
+
+    def forward(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
+        # A subclass that redefines the step must not inherit a fast path written for another step.
+        owner = next(base for base in type(self).__mro__ if {"step", "run"} & vars(base).keys())
+        if x.size(1) > 1 and "run" in vars(owner):
+            return self.run(x, state)
+        return Cell.run(self, x, state)
+
+
+class GatedCell(Cell):
+    """A cell built on `W [h; x] + b`, with the rows for all its gates in one matrix for `x` and one for `h`."""
+
+    def __init__(self, input_width: int, width: int, gates: int, bias: bool = True) -> None:
+        super().__init__(input_width, width)
+        self.input = nn.Linear(input_width, gates * width, bias=bias)
+        self.recurrent = nn.Linear(width, gates * width, bias=False)
+        with torch.no_grad():
+            for from_input, from_state in zip(
+                self.input.weight.chunk(gates), self.recurrent.weight.chunk(gates), strict=True
+            ):
+                nn.init.xavier_uniform_(from_input)
+                nn.init.orthogonal_(from_state)
+            if bias:
+                self.input.bias.zero_()
+
+    def open_gate(self, index: int, bias: float) -> None:
+        """Start one gate's bias above zero, so that the cell remembers before it has learned to."""
+        with torch.no_grad():
+            self.input.bias[index * self.width : (index + 1) * self.width] = bias

@@ -1,0 +1,31 @@
+"""The simple recurrent cell."""
+
+import torch
+from torch import Tensor
+
+from framework.core.options import Positive
+from framework.core.registry import register
+from framework.nn.cells import kernels
+from framework.nn.cells.cell import CellState, GatedCell
+
+
+@register("cell", "simple")
+class SimpleCell(GatedCell):
+    """`h' = tanh(W [h; x] + b)` (Elman, 1990).
+
+    Options:
+        bias: Whether there is a `b`.
+        gain: The recurrent matrix starts as an orthogonal one times this.
+    """
+
+    def __init__(self, input_width: int, width: int, *, bias: bool = True, gain: Positive = 0.9) -> None:
+        super().__init__(input_width, width, gates=1, bias=bias)
+        with torch.no_grad():
+            self.recurrent.weight.mul_(gain)
+
+    def step(self, x: Tensor, state: CellState) -> CellState:
+        (h,) = state
+        return (torch.tanh(self.input(x) + self.recurrent(h)),)
+
+    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
+        return kernels.run(torch.rnn_tanh, x, state, self.input.weight, self.recurrent.weight, self.input.bias)

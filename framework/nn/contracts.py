@@ -1,0 +1,123 @@
+"""What each kind of component promises. The cell's contract is in `cells/cell.py`."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Batch = dict[str, Tensor]
+
+
+class Encoding(NamedTuple):
+    """What an encoder made of a batch."""
+
+    states: Tensor  # (batch, time, width)
+    mask: Tensor  # (batch, time)
+    summary: Tensor  # (batch, width)
+    state: Any = None  # Where a causal encoder goes on from; it holds for rows without padding.
+    final: Tensor | None = None  # The last state, where that is not the one at the last real position.
+
+
+class Embedding(nn.Module):
+    """Tokens, images or columns to vectors and a mask.
+
+    The parent passes the description of the input, and whether the stack above is blind to order.
+    """
+
+    kind: ClassVar[str] = "embedding"
+    reads: ClassVar[str]  # text, image or columns
+    output_width: int
+
+    def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
+        """`offset` is the position of the first item, when a sequence arrives in steps."""
+        raise NotImplementedError
+
+    @classmethod
+    def complete_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Settle options that depend on a file, once, before a new run is planned."""
+        return options
+
+    def initialize(self) -> None:
+        """Load starting values from a file. Called before training, never for a saved model."""
+
+
+class Score(nn.Module):
+    """How well queries match keys. The parent passes the number of heads and the width of one."""
+
+    kind: ClassVar[str] = "score"
+    wants_projections: ClassVar[bool] = False  # Whether a recurrent model adds Wq, Wk and Wv by default.
+
+    def prepare(self, keys: Tensor) -> Tensor:
+        """The part of the work that does not depend on the query. Keys are (batch, head, key, width)."""
+        return keys
+
+    def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """Logits, (batch, head, query, key), from queries and prepared keys."""
+        raise NotImplementedError
+
+    @property
+    def dot_scale(self) -> float | None:
+        """If the score is `scale * query . prepared_key`, that scale: it lets a fused kernel do the work."""
+        return None
+
+
+class Encoder(nn.Module):
+    """Vectors and a mask to states and a summary. The parent passes the input width."""
+
+    kind: ClassVar[str] = "encoder"
+    needs_positions: ClassVar[bool] = False  # Whether it is blind to order without them.
+    fixed_state: ClassVar[bool] = False  # Whether its state keeps one size, and so can be carried for ever.
+    causal: bool = False  # Whether a state depends only on earlier inputs.
+    output_width: int
+
+    def initial_state(self, batch_size: int) -> Any:
+        """The state from which a causal encoder can be fed in steps."""
+        raise NotImplementedError
+
+    def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
+        """`x` is (batch, time, width)."""
+        raise NotImplementedError
+
+
+class Decoder(nn.Module):
+    """A causal stack that also reads an encoding. The parent passes the input's and the encoder's width."""
+
+    kind: ClassVar[str] = "decoder"
+    needs_positions: ClassVar[bool] = False
+    output_width: int
+
+    def start(self, encoding: Encoding) -> Any:
+        """The state before the first input."""
+        raise NotImplementedError
+
+    def forward(self, x: Tensor, state: Any, mask: Tensor | None = None) -> tuple[Tensor, Any]:
+        """Outputs and the next state, for a whole sequence or for one step. `mask` only saves work."""
+        raise NotImplementedError
+
+
+class Head(nn.Module):
+    """States to logits.
+
+    The parent passes the input width, the number of outputs and one thing more. A head that predicts for a
+    whole `sequence` gets the width of the columns beside it; one that predicts for each `token` gets the
+    embedding table that it may share.
+    """
+
+    kind: ClassVar[str] = "head"
+    predicts: ClassVar[str]  # sequence or token
+
+    def loss(self, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+        """For a head over tokens: the summed cross-entropy of states (rows, width)."""
+        return F.cross_entropy(self(states), targets, reduction="sum", label_smoothing=smoothing)
+
+
+def last_real(states: Tensor, mask: Tensor) -> Tensor:
+    """Each row's state at its last real position."""
+    rows = torch.arange(len(states), device=states.device)
+    return states[rows, (mask.sum(1) - 1).clamp(min=0)]
+
+
+def mean_real(states: Tensor, mask: Tensor) -> Tensor:
+    """Each row's mean over its real positions."""
+    return (states * mask.unsqueeze(-1)).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)

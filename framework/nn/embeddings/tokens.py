@@ -1,0 +1,119 @@
+"""Token ids to vectors."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from framework.core.errors import OptionError
+from framework.core.inputs import TextInput
+from framework.core.messages import notice, say
+from framework.core.options import Count, Positive, Rate
+from framework.core.registry import register
+from framework.nn.contracts import Batch, Embedding
+from framework.nn.dropout import Dropout
+from framework.nn.embeddings.positions import PositionKind, Positions
+from framework.text.vectors import read_vectors, vector_width
+
+
+@register("embedding", "one_hot")
+class OneHotEmbedding(Embedding):
+    """A vector as wide as the vocabulary with a single 1. It has no parameters, and suits characters.
+
+    Options:
+        positions: `auto` adds sinusoids if the stack above is blind to order.
+    """
+
+    reads = "text"
+
+    def __init__(self, text: TextInput, needs_positions: bool, *, positions: PositionKind = "auto") -> None:
+        super().__init__()
+        self.output_width = len(text.tokens)
+        self.positions = Positions(positions, needs_positions, text.max_length, self.output_width, 0.02)
+
+    def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
+        ids = batch["tokens"]
+        vectors = torch.zeros(*ids.shape, self.output_width, device=ids.device).scatter_(2, ids.unsqueeze(2), 1)
+        return self.positions(vectors, offset), ids != 0
+
+
+@register("embedding", "learned")
+class LearnedEmbedding(Embedding):
+    """A table with a row for each token.
+
+    Options:
+        width: The width of a vector.
+        positions: `auto` adds sinusoids if the stack above is blind to order.
+        scale: Multiply by the root of the width, as the Transformer does. Null means yes beside sinusoids,
+            which would drown the tokens otherwise.
+        spread: The standard deviation of the starting values. Null is one over the root of the width if
+            they are scaled, and 0.03 if not.
+        segments: Add a vector that tells the second text of a pair from the first.
+        norm_eps: The epsilon of a LayerNorm over the sum, as in BERT; null for no LayerNorm.
+        dropout: Applied to the result.
+        token_dropout: The share of tokens whose whole vector is zeroed in training.
+        vectors: A GloVe or word2vec text file to start from. It sets the width.
+        freeze: Leave the table as it starts.
+    """
+
+    reads = "text"
+
+    def __init__(
+        self,
+        text: TextInput,
+        needs_positions: bool,
+        *,
+        width: Count = 128,
+        positions: PositionKind = "auto",
+        scale: bool | None = None,
+        spread: Positive | None = None,
+        segments: bool = False,
+        norm_eps: Positive | None = None,
+        dropout: Rate = 0.1,
+        token_dropout: Rate = 0.0,
+        vectors: str | None = None,
+        freeze: bool = False,
+    ) -> None:
+        super().__init__()
+        self.output_width, self.tokens, self.vectors = width, text.tokens, vectors
+        self.positions = Positions(positions, needs_positions, text.max_length, width, spread or 0.03)
+        self.scale = width**0.5 if (self.positions.sinusoidal if scale is None else scale) else 1.0
+        spread = spread or (0.03 if self.scale == 1 else 1 / self.scale)
+        self.table = nn.Parameter(torch.randn(len(text.tokens), width) * spread, requires_grad=not freeze)
+        self.segments = nn.Parameter(torch.randn(2, width) * spread) if segments else None
+        self.norm = nn.LayerNorm(width, eps=norm_eps) if norm_eps else nn.Identity()
+        self.dropout, self.token_dropout = Dropout(dropout), Dropout(token_dropout)
+
+    def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
+        ids = batch["tokens"]
+        x = F.embedding(ids, self.table)
+        if self.scale != 1:
+            x = x * self.scale
+        if self.training and self.token_dropout.rate:
+            x = x * self.token_dropout(x.new_ones(*ids.shape, 1))
+        if self.segments is not None:
+            x = x + F.embedding(batch.get("segments", torch.zeros_like(ids)), self.segments)
+        return self.dropout(self.norm(self.positions(x, offset))), ids != 0
+
+    @classmethod
+    def complete_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if not options["vectors"]:
+            return options
+        path = Path(options["vectors"]).expanduser().absolute()
+        if not path.is_file():
+            raise OptionError("vectors", f"there is no file {path}.")
+        width = vector_width(path)
+        if width != options["width"]:
+            notice(f"embedding.width is {width}, the width of the vectors in {path.name}.")
+        return options | {"vectors": str(path), "width": width}
+
+    def initialize(self) -> None:
+        if not self.vectors:
+            return
+        found = read_vectors(Path(self.vectors), self.tokens)
+        say(f"Word vectors: {len(found):,} of {len(self.tokens):,} tokens are in {Path(self.vectors).name}.")
+        with torch.no_grad():
+            for index, vector in found.items():
+                self.table[index] = torch.from_numpy(vector)

@@ -1,0 +1,146 @@
+"""Encoders without Transformer blocks: recurrent, self-attending recurrent, and position-wise."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from framework.core.options import Count, Natural, Rate
+from framework.core.registry import Part, register
+from framework.nn.attention import Attention
+from framework.nn.cells import Cell
+from framework.nn.contracts import Encoder, Encoding, Score, last_real, mean_real
+from framework.nn.dropout import Dropout
+
+LSTM: Part[Cell] = Part("cell", "lstm")
+SCALED_DOT: Part[Score] = Part("score", "scaled_dot")
+
+
+def cell_stack(cell: Part[Cell], input_widths: list[int], width: int) -> Any:
+    """One cell for each input width."""
+    return nn.ModuleList(cell(input_width, width) for input_width in input_widths)
+
+
+def reverse_real(x: Tensor, mask: Tensor) -> Tensor:
+    """Reverse each row's real positions, and leave its padding at the end."""
+    batch, time = mask.shape
+    positions = torch.arange(time, device=x.device)
+    mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
+    order = mirrored + time * torch.arange(batch, device=x.device).unsqueeze(1)
+    return x.flatten(0, 1).index_select(0, order.flatten()).view(batch, time, -1)
+
+
+@register("encoder", "recurrent")
+class RecurrentEncoder(Encoder):
+    """Layers of any cell, in one direction or both. The summary joins each direction's final state.
+
+    Options:
+        cell: The recurrent cell.
+        width: The state width of one direction.
+        layers: Each layer reads the outputs of the one below.
+        bidirectional: Add an independent pass that starts at the last real token.
+        dropout: Applied between layers.
+    """
+
+    fixed_state = True
+
+    def __init__(
+        self,
+        input_width: int,
+        *,
+        cell: Part[Cell] = LSTM,
+        width: Count = 128,
+        layers: Count = 1,
+        bidirectional: bool = False,
+        dropout: Rate = 0.1,
+    ) -> None:
+        super().__init__()
+        self.causal = not bidirectional
+        self.output_width = 2 * width if bidirectional else width
+        input_widths = [input_width] + [self.output_width] * (layers - 1)
+        self.cells = cell_stack(cell, input_widths, width)
+        self.backward_cells = cell_stack(cell, input_widths if bidirectional else [], width)
+        self.dropout = Dropout(dropout)
+
+    def initial_state(self, batch_size: int) -> Any:
+        return [cell.initial_state(batch_size) for cell in self.cells]
+
+    def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
+        state = list(state or self.initial_state(len(x)))
+        for depth, cell in enumerate(self.cells):
+            inputs = self.dropout(x) if depth else x
+            x, state[depth] = cell(inputs, state[depth])
+            summary = last_real(x, mask)
+            if self.backward_cells:
+                backward = self.backward_cells[depth]
+                mirrored, _ = backward(reverse_real(inputs, mask), backward.initial_state(len(x)))
+                summary = torch.cat([summary, last_real(mirrored, mask)], -1)
+                x = torch.cat([x, reverse_real(mirrored, mask)], -1)
+        return Encoding(x, mask, summary, state if self.causal else None, final=summary)
+
+
+@register("encoder", "self_attention_rnn")
+class SelfAttentionRNN(Encoder):
+    """The state attends over all states so far, and that context stands in for it in the next update.
+
+    `a(t) = attend(h(t), h(1..t))` and `h(t+1) = cell(x(t+1), a(t))`, after Cheng et al. (2016).
+
+    Options:
+        cell: The recurrent cell. An LSTM's memory is carried as usual.
+        score: How a state is scored against earlier ones.
+        width: The state width.
+        projections: Whether attention has Wq, Wk and Wv; null means only with `scaled_dot`.
+    """
+
+    causal = True
+
+    def __init__(
+        self,
+        input_width: int,
+        *,
+        cell: Part[Cell] = LSTM,
+        score: Part[Score] = SCALED_DOT,
+        width: Count = 128,
+        projections: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.output_width = width
+        self.cell = cell(input_width, width)
+        project = score.component.wants_projections if projections is None else projections
+        self.attention = Attention(width, width, score, "self", width=width if project else None)
+
+    def initial_state(self, batch_size: int) -> Any:
+        return self.cell.initial_state(batch_size), None
+
+    def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
+        cell_state, memory = state or self.initial_state(len(x))
+        outputs = []
+        for item in x.unbind(1):
+            h, *rest = self.cell.step(item, cell_state)
+            outputs.append(h)
+            memory = self.attention.remember(h.unsqueeze(1)).after(memory)
+            cell_state = (self.attention(h.unsqueeze(1), memory).squeeze(1), *rest)
+        states = torch.stack(outputs, 1)
+        return Encoding(states, mask, last_real(states, mask), (cell_state, memory))
+
+
+@register("encoder", "feed_forward")
+class FeedForwardEncoder(Encoder):
+    """The same ReLU layers at every position, which never see each other. The summary is their mean.
+
+    Options:
+        width: The width of each layer.
+        layers: With 0 the vectors pass unchanged.
+        dropout: Applied after each layer.
+    """
+
+    def __init__(self, input_width: int, *, width: Count = 128, layers: Natural = 2, dropout: Rate = 0.1) -> None:
+        super().__init__()
+        self.output_width = width if layers else input_width
+        self.layers = nn.Sequential()
+        for depth in range(layers):
+            self.layers.extend([nn.Linear(width if depth else input_width, width), nn.ReLU(), Dropout(dropout)])
+
+    def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
+        states = self.layers(x)
+        return Encoding(states, mask, mean_real(states, mask))

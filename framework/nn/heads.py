@@ -1,0 +1,128 @@
+"""Heads: one prediction for a sequence, or one for each of its positions."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from framework.core.options import Count, Positive, Rate
+from framework.core.registry import Part, register
+from framework.nn.attention import Attention
+from framework.nn.blocks import ACTIVATIONS, Activation
+from framework.nn.contracts import Encoding, Head, last_real, mean_real
+from framework.nn.cross_entropy import LinearCrossEntropy
+from framework.nn.dropout import Dropout
+
+
+@register("head", "pooled")
+class PooledHead(Head):
+    """Pools the states into one vector, joins any columns to it, and predicts from that.
+
+    Options:
+        pooling: The encoder's own `summary`; the `last` state (of each direction) or the `first`; the `mean`
+            or `max` over real positions; or `attention` with a learned query.
+        hidden: The width of a layer before the output; null for none.
+        activation: That layer's nonlinearity.
+        dropout: Applied before the output.
+    """
+
+    predicts = "sequence"
+
+    def __init__(
+        self,
+        input_width: int,
+        outputs: int,
+        side_width: int = 0,
+        *,
+        pooling: Literal["summary", "last", "first", "mean", "max", "attention"] = "summary",
+        hidden: Count | None = None,
+        activation: Activation = "tanh",
+        dropout: Rate = 0.1,
+    ) -> None:
+        super().__init__()
+        self.pooling = pooling
+        if pooling == "attention":
+            self.query = nn.Parameter(torch.randn(1, 1, input_width) * input_width**-0.5)
+            self.attention = Attention(input_width, input_width, Part("score", "additive"), "pooling")
+        width = input_width + side_width
+        self.hidden = nn.Linear(width, hidden) if hidden else nn.Identity()
+        self.activation = ACTIVATIONS[activation]() if hidden else nn.Identity()
+        self.dropout = Dropout(dropout)
+        self.output = nn.Linear(hidden or width, outputs)
+
+    def forward(self, encoding: Encoding, side: Tensor | None = None) -> Tensor:
+        pooled = self.pool(encoding)
+        if side is not None:
+            pooled = torch.cat([pooled, side], -1)
+        return self.output(self.dropout(self.activation(self.hidden(pooled))))
+
+    def pool(self, encoding: Encoding) -> Tensor:
+        """(batch, time, width) to (batch, width). Padding never enters."""
+        states, mask = encoding.states, encoding.mask
+        match self.pooling:
+            case "last":
+                return last_real(states, mask) if encoding.final is None else encoding.final
+            case "first":
+                return states[:, 0]
+            case "mean":
+                return mean_real(states, mask)
+            case "max":
+                highest = states.masked_fill(~mask.unsqueeze(-1), -torch.inf).max(1).values
+                return highest.masked_fill(~mask.any(1, keepdim=True), 0)
+            case "attention":
+                memory = self.attention.remember(states, mask)
+                return self.attention(self.query.expand(len(states), -1, -1), memory).squeeze(1)
+        return encoding.summary
+
+
+@register("head", "token")
+class TokenHead(Head):
+    """Predicts a token or a tag from each state.
+
+    Options:
+        tie: When tokens are predicted, use the embedding table as the output matrix (Press and Wolf, 2017).
+            States of another width are projected to the table's.
+        transform: The nonlinearity of a dense layer and LayerNorm before the output, as in BERT; null for
+            neither.
+        norm_eps: That LayerNorm's epsilon.
+        dropout: Applied to the states.
+    """
+
+    predicts = "token"
+
+    def __init__(
+        self,
+        input_width: int,
+        outputs: int,
+        table: nn.Parameter | None = None,
+        *,
+        tie: bool = True,
+        transform: Activation | None = None,
+        norm_eps: Positive = 1e-5,
+        dropout: Rate = 0.0,
+    ) -> None:
+        super().__init__()
+        shared = table if tie else None
+        width = input_width if shared is None else shared.size(1)
+        self.dropout = Dropout(dropout)
+        self.hidden = nn.Linear(input_width, width) if transform or width != input_width else nn.Identity()
+        self.activation = ACTIVATIONS[transform]() if transform else nn.Identity()
+        self.norm = nn.LayerNorm(width, eps=norm_eps) if transform else nn.Identity()
+        self.output = nn.Linear(width, outputs)
+        nn.init.zeros_(self.output.bias)
+        if shared is not None:
+            self.output.weight = shared
+
+    def features(self, states: Tensor) -> Tensor:
+        """What the output layer reads."""
+        return self.norm(self.activation(self.hidden(self.dropout(states))))
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.output(self.features(states))
+
+    def loss(self, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+        x = self.features(states)
+        if x.is_cpu and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
+            return LinearCrossEntropy.apply(x, self.output.weight, self.output.bias, targets, smoothing)
+        return F.cross_entropy(self.output(x), targets, reduction="sum", label_smoothing=smoothing)

@@ -1,0 +1,1 @@
+"""Figures, for `seqlab attention`, TensorBoard and reports. Only this package imports matplotlib."""

@@ -1,0 +1,89 @@
+"""What all figures share: fonts that have Chinese, labels that stay text, and output."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from framework.core.errors import ConfigError
+from framework.core.messages import notice, printable
+from framework.core.storage import replacing
+from framework.text.scripts import chinese_share
+
+_CHINESE_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei"),
+    *("Hiragino Sans GB", "Heiti SC", "SimHei", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei"),
+    *("Noto Sans CJK JP", "Droid Sans Fallback", "Arial Unicode MS", "SimSun"),
+)
+
+
+@cache
+def chinese_font() -> str | None:
+    """An installed font with Chinese characters."""
+    manager = font_manager.fontManager
+    if not any(font.name in _CHINESE_FONTS for font in manager.ttflist):
+        # matplotlib's list is made once, and so lacks a font that was installed after our hint.
+        for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+            with suppress(OSError, RuntimeError, NotImplementedError):
+                manager.addfont(path)
+    installed = {font.name for font in manager.ttflist}
+    return next((name for name in _CHINESE_FONTS if name in installed), None)
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    """Dollar signs are not mathematics, and Chinese falls back on a font that has it."""
+    fonts = ["DejaVu Sans", *filter(None, [chinese_font()])]
+    with mpl.rc_context({"text.parse_math": False, "font.family": fonts, "font.size": 9}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def label(text: str, longest: int = 24) -> str:
+    """A token or a class as a short label that can be seen."""
+    shown = printable(text).replace("\n", "↵").replace("\t", "→").replace("\u2060", "‿").strip() or "␣"
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def render(figure: Figure, form: str) -> bytes:
+    """A figure as the bytes of a `png`, `svg` or `pdf` file."""
+    _hint_at_font(figure)
+    buffer = io.BytesIO()
+    with style():
+        figure.savefig(buffer, format=form)
+    return buffer.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Write a figure in the format that the file's extension names."""
+    form = path.suffix.lower().lstrip(".")
+    if form not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise ConfigError(f"--output: {path.name} should end in .png, .svg, .pdf or .jpg.")
+    with replacing(path) as partial:
+        partial.write_bytes(render(figure, form))
+
+
+def to_pixels(figure: Figure) -> np.ndarray:
+    """(height, width, 3) bytes."""
+    _hint_at_font(figure)
+    canvas = FigureCanvasAgg(figure)
+    with style():
+        canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3]
+
+
+def _hint_at_font(figure: Figure) -> None:
+    if not chinese_font() and any(chinese_share(text.get_text()) for text in figure.findobj(Text)):
+        notice(
+            "No font with Chinese characters was found, so they are drawn as boxes. Install one, such as "
+            "Noto Sans CJK (on Debian and Ubuntu: apt install fonts-noto-cjk)."
+        )

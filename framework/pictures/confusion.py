@@ -1,0 +1,31 @@
+"""The confusion matrix."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from framework.pictures.canvas import label, style
+from framework.tasks.confusion import Confusion, by_class
+
+_MOST_CLASSES, _MOST_WITH_COUNTS = 40, 20
+
+
+def confusion_figure(confusion: Confusion, names: list[str]) -> Figure:
+    """True classes down, predicted ones across, shaded by the share of the row."""
+    scores = by_class(confusion)
+    shown = sorted(sorted(scores, key=lambda index: -scores[index].support)[:_MOST_CLASSES])
+    counts = np.array([[confusion[true, predicted] for predicted in shown] for true in shown])
+    shares = counts / np.array([[max(1, scores[true].support)] for true in shown])
+    with style():
+        side = min(10, 2.6 + 0.36 * len(shown))
+        figure = Figure((side, side), layout="constrained")
+        axes = figure.subplots()
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        labels = [label(names[index]) for index in shown]
+        axes.set_xticks(range(len(shown)), labels, rotation=90 if max(map(len, labels)) > 3 else 0)
+        axes.set_yticks(range(len(shown)), labels)
+        subset = f", the {len(shown)} commonest classes" if len(shown) < len(scores) else ""
+        axes.set(xlabel="predicted", ylabel="true", title=f"Validation{subset}")
+        for row, column in np.argwhere(counts) if len(shown) <= _MOST_WITH_COUNTS else ():
+            colour = "white" if shares[row, column] > 0.5 else "black"
+            axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=8)
+    return figure

@@ -1,0 +1,54 @@
+"""Attention weights with the labels of their rows and columns."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional as F
+
+from framework.nn import Batch
+from framework.nn.attention import recorded_attention
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    """One attention module's weights for one example."""
+
+    part: str  # encoder, decoder, cross or pooling
+    layer: int  # From 1.
+    weights: np.ndarray  # (head, query, key)
+    queries: list[str]
+    keys: list[str]
+    image: np.ndarray | None = None  # (height, width, channel), from 0 to 1, if the keys are parts of one
+    grid: tuple[int, int] | None = None  # How the keys after any class token tile that image.
+
+
+def collect_maps(
+    model: Any, batch: Batch, source: list[str], read: list[str] | None = None, written: list[str] | None = None
+) -> list[AttentionMap]:
+    """Run a batch of one. A decoder has `read` tokens as its inputs, and has `written` the next ones."""
+    with recorded_attention(model) as record:
+        model(batch)
+    image = None
+    if "image" in batch:
+        pixels = batch["image"][0].permute(1, 2, 0).cpu().numpy()
+        image = (pixels - pixels.min()) / (np.ptp(pixels) or 1)
+    maps = []
+    layers: Counter[str] = Counter()
+    for name, calls in record.items():
+        if not calls:
+            continue
+        role = model.get_submodule(name).role
+        part = role if role != "self" else "decoder" if name.startswith("decoder") else "encoder"
+        layers[part] += 1
+        # A recurrent model attends once a step, and its own states grow in number.
+        widest = max(call.size(-1) for call in calls)
+        weights = torch.cat([F.pad(call[0], (0, widest - call.size(-1))) for call in calls], 1)
+        keys = (read if part == "decoder" else source) or [str(key) for key in range(widest)]
+        queries = {"encoder": keys, "decoder": keys, "cross": written or [], "pooling": ["summary"]}[part]
+        over_image = (image, model.embedding.grid) if image is not None and part != "decoder" else ()
+        shown = weights[:, : len(queries), : len(keys)].float().cpu().numpy()
+        maps.append(AttentionMap(part, layers[part], shown, queries, keys, *over_image))
+    return maps

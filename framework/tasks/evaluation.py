@@ -1,0 +1,42 @@
+"""Scoring a model on a split. Training and `seqlab evaluate` both come through here."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import nn
+
+from framework.data.store import Split
+from framework.tasks.task import Tally, Task, to_device
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """No dropout and no gradients; afterwards each module is in the mode that it was in."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module, mode in modes:
+            module.training = mode
+
+
+def joined(tallies: Iterable[Tally]) -> Tally:
+    """The sum of tallies."""
+    total: Tally = {}
+    for tally in tallies:
+        for name, value in tally.items():
+            if name in total:
+                total[name] += value
+            else:
+                total[name] = value
+    return total
+
+
+def tally_batches(task: Task, model: nn.Module, split: Split, plan: Iterable[Any], quick: bool = False) -> Tally:
+    """The joined tally of some batches of a split."""
+    with evaluating(model):
+        return joined(task.tally(model, to_device(task.collate(split, item, None), model), quick) for item in plan)

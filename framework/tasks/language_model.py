@@ -1,0 +1,147 @@
+"""The next token of running text."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from framework.core.errors import ConfigError, DataError
+from framework.core.registry import register
+from framework.data import Example
+from framework.data.store import Row, Split, pad
+from framework.decoding import Problem, Search
+from framework.models import LanguageModel
+from framework.nn import Batch
+from framework.nn.state import map_state
+from framework.tasks.task import Chance, Loss, Parts, Prediction, Tally, Task
+from framework.tasks.translate import written
+from framework.text import Usage
+
+# A model that carries its state is scored on stretches of this many windows, each from a fresh state. That
+# makes the score the same for any batch size and any number of devices.
+_SCORED_WINDOWS = 16
+
+
+@register("task", "language_model")
+class LanguageModelling(Task):
+    """Predict each next token of one continuous text, in windows of `data.max_length`.
+
+    Options:
+        carry_state: A recurrent encoder starts each window from the state that the last one left, and the
+            gradient stops there (truncated backpropagation through time).
+    """
+
+    targets = "stream"
+    needs = "running text"
+    usage = Usage.STREAM
+    predicts = "token"
+    usual_steps = 1000
+
+    def __init__(self, parts: Parts, *, carry_state: bool = True) -> None:
+        super().__init__(parts)
+        self.reports = {"loss": False, "perplexity": False, "bits_per_character": False}
+        self.search = Search(temperature=0.8, max_tokens=200)
+        placeless = parts["embedding"].options.get("positions", "none") in ("auto", "none")
+        self.carries = carry_state and placeless and parts["encoder"].component.fixed_state
+
+    def material(self, name: str, examples: Any) -> Any:
+        return (Example(texts=(_running_text(example),)) for example in examples)
+
+    def encode(self, example: Example) -> list[Row]:
+        text = _running_text(example)
+        ids = self.text.compact(self.text.tokenizer.encode(text))
+        return [{"tokens": ids, "characters": np.array([len(text)], np.int64)}]
+
+    def plan(self, split: Split, chance: Chance) -> Sequence[Any]:
+        """Each batch is an array of (start, length) in the stream of tokens."""
+        total, window = len(split.values["tokens"]) - 1, self.reader.max_length
+        if total < 1:
+            raise DataError("A split of the text has fewer than two tokens. Give more text, or set data.val.")
+        size = max(1, self.reader.batch_tokens // window) if self.reader.batch_tokens else self.reader.batch_size
+        if chance is None:
+            window *= _SCORED_WINDOWS if self.carries else 1
+            starts = np.arange(0, total, window)
+            spans = np.stack([starts, np.minimum(window, total - starts)], 1)
+            return np.split(spans, range(size, len(spans), size))
+        # Each epoch shifts the windows, so that every token is seen at every place in one.
+        window = min(window, total)
+        count = max(1, total // window - 1)
+        size = min(size, count)
+        starts = chance.integers(total - count * window + 1) + window * np.arange(count)
+        used = count // size * size
+        # A row that carries its state must find its text continued in the same row of the next batch.
+        grid = starts[:used].reshape(size, -1).T if self.carries else chance.permutation(starts)[:used]
+        grid = grid.reshape(-1, size)
+        return np.stack([grid, np.full_like(grid, window)], -1)  # type: ignore[return-value]
+
+    def collate(self, split: Split, item: Any, chance: Chance) -> Batch:
+        stream = split.values["tokens"]
+        following = pad([stream[start + 1 : start + length + 1] for start, length in item.tolist()]).flatten()
+        real = following.nonzero().squeeze(1)
+        tokens = pad([stream[start : start + length] for start, length in item.tolist()])
+        batch = {"tokens": tokens, "real": real, "following": following[real]}
+        if chance is None:
+            batch["characters"] = torch.tensor(len(real) * split.values["characters"].sum() / len(stream)).float()
+        return batch
+
+    def build(self) -> nn.Module:
+        embedding, encoder, _ = self.build_reader()
+        if not encoder.causal:
+            raise ConfigError(
+                f'encoder: a language model needs a causal encoder, and this "{self.parts["encoder"].name}" is '
+                "not one: reading both ways, it would see the answer. Try model=lstm or model=transformer_lm."
+            )
+        vocabulary, table = len(self.text.tokenizer.tokens), getattr(embedding, "table", None)
+        head = self.build_head("head", "token", encoder.output_width, vocabulary, table)
+        return LanguageModel(embedding, encoder, head, None if self.carries else self.reader.max_length)
+
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        encoding = model.encoder(*model.embedding(batch), state)
+        total = model.head.loss(encoding.states.flatten(0, 1).index_select(0, batch["real"]), batch["following"])
+        carried = map_state(Tensor.detach, encoding.state) if self.carries else None
+        return Loss(total, len(batch["real"]), len(batch["real"]), carried)
+
+    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+        loss = self.loss(model, batch)
+        return {"loss": loss.total.item(), "tokens": loss.terms, "characters": batch["characters"].item()}
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        loss, bits = tally["loss"] / tally["tokens"], tally["loss"] / tally["characters"] / math.log(2)
+        return {"loss": loss, "perplexity": math.exp(min(loss, 700)), "bits_per_character": bits}
+
+    def _prompt(self, example: Example) -> list[int]:
+        """An empty prompt is the start of a line."""
+        tokenizer = self.text.tokenizer
+        return tokenizer.encode(" ".join(example.texts)) or tokenizer.encode("\n") or [tokenizer.special.start]
+
+    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+        tokenizer = self.text.tokenizer
+        prompts = [self._prompt(example) for example in examples]
+        by_length = defaultdict(list)  # Padding would stand between a short prompt and its continuation.
+        for index, prompt in enumerate(prompts):
+            by_length[len(prompt)].append(index)
+        predictions = {}
+        for group in by_length.values():
+            ids = torch.tensor([prompts[index] for index in group], device=next(model.parameters()).device)
+            limits = [search.max_tokens] * len(group)
+            problem = Problem(model.step, model.start(ids[:, :-1]), ids[:, -1], limits, None, tokenizer.special)
+            for index, found in zip(group, search.run(problem, [numbers[i] for i in group]), strict=True):
+                last = prompts[index][-1:]  # Decoded along, for the right spacing after the prompt.
+                skip = len(tokenizer.decode(last))
+                predictions[index] = written([(tokenizer.decode(last + h)[skip:], s) for h, s in found], search)
+        return [predictions[index] for index in range(len(examples))]
+
+    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+        return {"samples": [("", self.predict(model, [Example()], self.search, [0])[0]["prediction"], "")]}
+
+    def attention_inputs(self, example: Example) -> Row:
+        return {"tokens": np.array(self._prompt(example)[-self.reader.max_length :])}
+
+
+def _running_text(example: Example) -> str:
+    """Examples that stand alone, such as the rows of a table, become lines."""
+    return " ".join(example.texts) + ("\n" if example.document is None else "")

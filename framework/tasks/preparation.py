@@ -1,0 +1,96 @@
+"""Preparing a task's data once, and finding it again by its content and options."""
+
+import hashlib
+import inspect
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from framework.core.errors import DataError
+from framework.core.messages import collected_notices, notice, say
+from framework.core.storage import cache_folder, cached_folder, read_json, write_json
+from framework.data.files.digests import digest
+from framework.data.reader import BATCHING, PLACES, SPLITS
+from framework.data.store import Split, write_split
+from framework.tasks.survey import SplitSurvey
+from framework.tasks.task import Task
+
+# Options of a task that never reach `fit` or `encode`.
+_AFTER_PREPARATION = frozenset({"label_smoothing", "beam", "length_penalty", "bleu_tokenizer", "mask_rate"})
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The splits as arrays, and what was noted of each on the way."""
+
+    splits: dict[str, Split]
+    surveys: dict[str, dict[str, Any]]
+
+
+def prepare(task: Task) -> Prepared:
+    """Fit the task's fields and encode all splits, or take both from the cache."""
+
+    def fill(folder: Path) -> None:
+        say("Preparing the data")
+        with collected_notices() as notices:
+            train = task.reader.split("train")
+            task.fit(train)
+            surveys = encode_splits(task, SPLITS, folder)
+        write_json(folder / "prepared.json", {"fields": task.state(), "surveys": surveys, "notices": [*notices]})
+
+    folder = cached_folder(cache_folder() / "prepared" / _key(task), fill)
+    record = read_json(folder / "prepared.json")
+    for name, state in record["fields"].items():
+        task.fields[name].restore(state)
+    for text in record["notices"]:
+        notice(text)
+    return Prepared({name: Split(folder / name) for name in record["surveys"]}, record["surveys"])
+
+
+def encode_splits(task: Task, names: Sequence[str], folder: Path) -> dict[str, dict[str, Any]]:
+    """Write those of the named splits that exist into a folder, and return their surveys."""
+    surveys: dict[str, SplitSurvey] = {}
+    for name in names:
+        if examples := task.reader.split(name):
+            survey = surveys[name] = SplitSurvey(task)
+            write_split(folder / name, (row for example in examples() for row in survey.encode(example)))
+            if not survey.lengths:
+                raise DataError(f"The {name} split is empty: there is too little data. Add some, or set data.val.")
+    return {name: survey.summary(surveys.get("train")) for name, survey in surveys.items()}
+
+
+def _key(task: Task) -> str:
+    reader, parts = task.reader, task.parts
+    tokenizer: Mapping[str, Any] = parts["tokenizer"].to_config() if "tokenizer" in parts else {}
+    stop_words = Path(str(tokenizer.get("stop_words"))[:4000]).expanduser()
+    facts = [
+        _source_digest(*(parts[key].component for key in ("task", "data", "tokenizer") if key in parts)),
+        sys.version_info[:2],
+        parts["data"].name,
+        reader.digests,
+        [Path(getattr(reader, name) or "").name for name in SPLITS],  # The extension says how a file is read.
+        reader.settings(without=BATCHING | PLACES),
+        {key: value for key, value in parts["task"].to_config().items() if key not in _AFTER_PREPARATION},
+        tokenizer,
+        digest(stop_words) if isinstance(tokenizer.get("stop_words"), str) and stop_words.is_file() else None,
+        task.adopted,
+    ]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@cache
+def _source_digest(*classes: type) -> str:
+    """A hash of the code that prepares data, so that neither an upgrade nor an edited plug-in finds stale data."""
+    package = Path(__file__).parent.parent
+    files = [file for layer in ("core", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]
+    sources = [file.read_bytes() for file in sorted(files)]
+    for component in classes:
+        try:
+            sources.append(Path(inspect.getfile(component)).read_bytes())
+        except (OSError, TypeError):  # Defined in a notebook: good for this definition only.
+            sources.append(str(id(component)).encode())
+    return hashlib.sha256(b"".join(sources)).hexdigest()

@@ -1,0 +1,203 @@
+"""BERT's two losses: masked tokens and the next sentence (Devlin et al., 2019)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from framework.core.errors import DataError
+from framework.core.options import Share
+from framework.core.registry import register
+from framework.data import Example, Reader
+from framework.data.store import Row, Split, pad
+from framework.models import EncoderModel
+from framework.nn import Batch
+from framework.tasks.task import Chance, Loss, Parts, Prediction, Slot, Tally, Task, real_tokens
+from framework.text.scripts import split_sentences
+
+MASK = "[MASK]"
+FOLLOWS, UNRELATED = 0, 1  # The order of BERT's published head.
+_CANDIDATES = 5
+_ALONE = -1
+
+
+@register("task", "pretrain")
+class Pretrain(Task):
+    """Recover masked tokens, and tell whether a second sentence follows the first. Needs no labels.
+
+    Options:
+        mask_rate: The share of tokens to recover. Of those 80% are masked, 10% replaced and 10% kept.
+        next_sentence: Also learn whether two sentences are neighbours; without it, sentences come singly.
+    """
+
+    targets = "sentences"
+    needs = "running text"
+    predicts = "token"
+    usual_steps = 3000
+
+    def __init__(self, parts: Parts, *, mask_rate: Share = 0.15, next_sentence: bool = True) -> None:
+        super().__init__(parts)
+        self.mask_rate, self.next_sentence = mask_rate, next_sentence
+        self.reports = {"loss": False, "mlm_loss": False, "mlm_accuracy": True}
+        if next_sentence:
+            self.reports["nsp_accuracy"] = True
+
+    @classmethod
+    def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
+        second = {"sentence_head": Slot("head", "sequence")} if options["next_sentence"] else {}
+        return super().slots(reader, options) | second
+
+    def encode(self, example: Example) -> list[Row]:
+        """A row for each sentence. One that could not share a sequence with another is cut into several."""
+        room = max(1, (self.text.max_length - 3) // 2) if self.next_sentence else self.text.max_length - 2
+        sentences = [self.text.tokenizer.encode(s) for text in example.texts for s in split_sentences(text)]
+        pieces = [ids[start : start + room] for ids in sentences for start in range(0, len(ids), room)]
+        alone = example.document is None
+        return [
+            {
+                "tokens": self.text.compact(ids),
+                "document": np.array([example.document or 0], np.int64),
+                "opens": np.array([alone and not index], np.uint8),
+            }
+            for index, ids in enumerate(pieces)
+        ]
+
+    def plan(self, split: Split, chance: Chance) -> Sequence[Any]:
+        """Each batch is an array of (first sentence, second sentence)."""
+        if self.next_sentence:
+            pairs = _sentence_pairs(split, chance or np.random.default_rng(0))
+        else:
+            pairs = np.stack([np.arange(len(split)), np.full(len(split), _ALONE)], 1)
+        lengths = split.lengths("tokens")
+        # Token budgets must give the same number of batches each epoch, whichever second sentences are drawn.
+        second = lengths.max() if self.reader.batch_tokens else lengths[pairs[:, 1]]
+        sizes = lengths[pairs[:, 0]] + 2 + self.next_sentence * (second + 1)
+        return [pairs[rows] for rows in self.group(sizes[:, None], chance)]
+
+    def collate(self, split: Split, item: Any, chance: Chance) -> Batch:
+        rows, originals = [], []
+        for first, second in item.tolist():
+            row = self.text.frame([split.get("tokens", i).tolist() for i in (first, second) if i != _ALONE])
+            # Validation masks come from the sentence's number, so they are the same in any epoch and batch.
+            row["tokens"], hidden = self.mask(row["tokens"], chance or np.random.default_rng(first))
+            rows.append(row)
+            originals.append(hidden)
+        batch = self.stack(rows)
+        hidden_tokens = pad(originals, batch["tokens"].size(1)).flatten()
+        batch["chosen"] = hidden_tokens.nonzero().squeeze(1)
+        batch["hidden"] = hidden_tokens[batch["chosen"]]
+        batch["relation"] = torch.from_numpy(np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED))
+        return batch
+
+    def mask(self, ids: np.ndarray, chance: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The ids as the model sees them, and the originals at the chosen places, with 0 elsewhere."""
+        special = self.text.tokenizer.special
+        eligible = np.flatnonzero((ids != special.start) & (ids != special.end))
+        count = max(1, int(self.mask_rate * len(eligible) + chance.random()))
+        chosen = chance.permutation(eligible)[:count]
+        shown, hidden = ids.copy(), np.zeros_like(ids)
+        hidden[chosen] = ids[chosen]
+        fate = chance.random(len(chosen))
+        shown[chosen[fate < 0.8]] = special.mask
+        for place in chosen[fate >= 0.9]:
+            other = int(chance.integers(len(self.text.tokenizer.tokens)))
+            shown[place] = ids[place] if other in special else other
+        return shown, hidden
+
+    def build(self) -> nn.Module:
+        embedding, encoder, _ = self.build_reader()
+        width, vocabulary = encoder.output_width, len(self.text.tokenizer.tokens)
+        head = self.build_head("head", "token", width, vocabulary, getattr(embedding, "table", None))
+        second = self.build_head("sentence_head", "sequence", width, 2, 0) if self.next_sentence else None
+        return EncoderModel(embedding, encoder, head, sentence_head=second)
+
+    def _outputs(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor | None]:
+        """The states at the chosen places, and the logits of the sentences' relation."""
+        encoding = model.encode(batch)
+        relation = model.sentence_head(encoding) if self.next_sentence else None
+        return encoding.states.flatten(0, 1).index_select(0, batch["chosen"]), relation
+
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        states, relation = self._outputs(model, batch)
+        mean = model.head.loss(states, batch["hidden"]) / len(states)
+        if relation is not None:
+            mean = mean + F.cross_entropy(relation, batch["relation"])
+        return Loss(mean, 1, real_tokens(batch))
+
+    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+        states, relation = self._outputs(model, batch)
+        tally = _scored("mlm", model.head(states), batch["hidden"])
+        return tally if relation is None else tally | _scored("nsp", relation, batch["relation"])
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        mlm_loss = tally["mlm_loss"] / tally["mlm_count"]
+        metrics = {"loss": mlm_loss, "mlm_loss": mlm_loss, "mlm_accuracy": tally["mlm_right"] / tally["mlm_count"]}
+        if self.next_sentence:
+            metrics["loss"] += tally["nsp_loss"] / tally["nsp_count"]
+            metrics["nsp_accuracy"] = tally["nsp_right"] / tally["nsp_count"]
+        return metrics
+
+    def _with_masks(self, text: str) -> list[int]:
+        first, *rest = (self.text.tokenizer.encode(part) for part in text.split(MASK))
+        return [*first, *(i for ids in rest for i in (self.text.tokenizer.special.mask, *ids))]
+
+    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+        tokenizer, room = self.text.tokenizer, self.text.max_length - 2
+        texts = [" ".join(example.texts) for example in examples]
+        # A long text is read in several windows, so that no mask is cut off.
+        windows = [ids[i : i + room] for ids in map(self._with_masks, texts) for i in range(0, len(ids) or 1, room)]
+        batch = self.batch_for(model, [self.text.frame([ids]) for ids in windows])
+        states = model.encode(batch).states[batch["tokens"] == tokenizer.special.mask]
+        probabilities = model.head(states).softmax(-1)
+        probabilities[:, list(tokenizer.special)] = -1
+        best = probabilities.topk(max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
+        offers = (
+            [{"token": tokenizer.tokens[i].strip(), "probability": p} for p, i in zip(*found, strict=True)]
+            for found in zip(best.values.tolist(), best.indices.tolist(), strict=True)
+        )
+        predictions = []
+        for text in texts:
+            filled, *rest = text.split(MASK)
+            candidates = [next(offers) for _ in rest]
+            for offer, after in zip(candidates, rest, strict=True):
+                token = offer[0]["token"]
+                filled = (filled.rstrip() + token[2:] if token.startswith("##") else filled + token) + after
+            predictions.append({"prediction": filled, "candidates": candidates})
+        return predictions
+
+    def attention_inputs(self, example: Example) -> Row:
+        return self.text.frame([self._with_masks(text) for text in example.texts])
+
+
+def _scored(name: str, logits: Tensor, targets: Tensor) -> Tally:
+    return {
+        f"{name}_loss": F.cross_entropy(logits, targets, reduction="sum").item(),
+        f"{name}_right": int((logits.argmax(-1) == targets).sum()),
+        f"{name}_count": len(targets),
+    }
+
+
+def _sentence_pairs(split: Split, chance: np.random.Generator) -> np.ndarray:
+    """Each sentence that has a next one in its document, with that one or, half of the time, a stranger.
+
+    Strangers are drawn from the second sentences of other documents, so that nothing about a sentence by
+    itself tells which kind it is.
+    """
+    opens = split.values["opens"].astype(bool) | (np.diff(split.values["document"], prepend=-1) != 0)
+    seconds = np.flatnonzero(~opens)
+    if len(seconds) < 2:
+        raise DataError(
+            "Next-sentence prediction needs documents of several sentences, in every split. "
+            "Check data.documents, or set task.next_sentence=false."
+        )
+    document = np.cumsum(opens)[seconds]
+    start, end = np.searchsorted(document, document), np.searchsorted(document, document, side="right")
+    if document[0] == document[-1]:  # With one document, any other sentence of it has to do.
+        start = np.arange(len(seconds))
+        end = start + 1
+    drawn = chance.integers(len(seconds) - (end - start))
+    strangers = seconds[np.where(drawn < start, drawn, drawn + end - start)]
+    return np.stack([seconds - 1, np.where(chance.random(len(seconds)) < 0.5, seconds, strangers)], 1)

@@ -1,0 +1,74 @@
+"""One number for each example."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from framework.core.registry import register
+from framework.data import Example
+from framework.data.fields.columns import Moments
+from framework.data.store import Row
+from framework.nn import Batch
+from framework.tasks.task import Loss, Parts, Prediction, Tally, Task, real_tokens
+
+
+class TargetScale:
+    """The training targets' mean and deviation. The model works in standard units, whatever the user's are."""
+
+    mean, deviation = 0.0, 1.0
+
+    def fit(self, examples: Iterable[Example]) -> None:
+        """Gather the statistics."""
+        moments = Moments()
+        for example in examples:
+            moments.add(example.target)
+        self.restore(moments.state())
+
+    def state(self) -> Any:
+        """The statistics."""
+        return {"mean": self.mean, "deviation": self.deviation}
+
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave."""
+        self.mean, self.deviation = state["mean"], state["deviation"]
+
+
+@register("task", "regress")
+class Regress(Task):
+    """Predict a number. `loss` is the mean squared error in standard units; the others are in the data's."""
+
+    targets = "number"
+    needs = "a number for each example"
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self.reports = {"rmse": False, "mae": False, "loss": False}
+        self.scale = self.fields["target_scale"] = TargetScale()
+
+    def encode(self, example: Example) -> list[Row]:
+        value = (example.target - self.scale.mean) / self.scale.deviation
+        return [self.encode_inputs(example) | {"value": np.array([value], np.float32)}]
+
+    def build(self) -> nn.Module:
+        return self.build_pooled(1)
+
+    def _errors(self, model: Any, batch: Batch) -> Tensor:
+        return model(batch).float() - batch["value"]
+
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        errors = self._errors(model, batch)
+        return Loss(errors.square().sum(), len(errors), real_tokens(batch))
+
+    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+        errors = self._errors(model, batch)
+        return {"squared": errors.square().sum().item(), "absolute": errors.abs().sum().item(), "rows": len(errors)}
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        loss, unit = tally["squared"] / tally["rows"], self.scale.deviation
+        return {"rmse": loss**0.5 * unit, "mae": tally["absolute"] / tally["rows"] * unit, "loss": loss}
+
+    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+        values = model(self.batch_for(model, [self.encode_inputs(example) for example in examples]))
+        return [{"prediction": self.scale.mean + self.scale.deviation * v} for v in values[:, 0].tolist()]

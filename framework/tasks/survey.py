@@ -1,0 +1,101 @@
+"""What the model will see: facts about each split, and warnings where they look harmful."""
+
+import hashlib
+from array import array
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from framework.core.messages import counted
+from framework.data import Example
+from framework.data.store import Row
+from framework.tasks.task import Task
+
+PERCENTILES = (5, 50, 95, 100)
+_SHOWN_CHARACTERS, _SHOWN_TOKENS = 160, 40
+
+
+class SplitSurvey:
+    """Encodes the examples of a split, and takes notes."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.lengths, self.inputs = array("q"), array("q")
+        self.labels: Counter[str] = Counter()
+        self.examples = self.tokens = self.unknown = self.cut = 0
+        self.first_cut = ""
+        self.samples: list[dict[str, Any]] = []
+
+    def encode(self, example: Example) -> list[Row]:
+        """The rows of an example."""
+        rows = self.task.encode(example)
+        self.examples += 1
+        for row in rows:
+            cut = int(row.pop("cut", [0])[0])
+            self.cut += bool(cut)
+            self.first_cut = self.first_cut or (example.origin if cut else "")
+            self.lengths.append(len(row.get("tokens", ())) + cut)
+            if "tokens" in row:
+                self.tokens += len(row["tokens"])
+                self.unknown += int(np.count_nonzero(row["tokens"] == self.task.text.tokenizer.special.unknown))
+            if "label" in row:
+                self.labels[self.task.fields["labels"].names[row["label"][0]]] += 1
+        if self.task.targets == "tags":
+            self.labels.update(example.target)
+        if rows and self.task.targets != "stream":
+            self.inputs.append(_fingerprint(example, rows[0]))
+        if rows and self.examples in (1, 2, 3):
+            self.samples.append(self._sample(example, rows[0]))
+        return rows
+
+    def _sample(self, example: Example, row: Row) -> dict[str, Any]:
+        cells = [*example.texts, *map(str, example.numbers), *map(str, example.categories)]
+        sample: dict[str, Any] = {"input": " | ".join(cells)[:_SHOWN_CHARACTERS] or example.origin}
+        if "tokens" in row:
+            sample["tokens"] = [self.task.text.tokenizer.tokens[i] for i in row["tokens"][:_SHOWN_TOKENS]]
+        if example.target is not None:
+            target = " ".join(example.target) if isinstance(example.target, tuple) else str(example.target)
+            sample["target"] = target[:_SHOWN_CHARACTERS]
+        return sample
+
+    def summary(self, train: "SplitSurvey | None") -> dict[str, Any]:
+        """The notes as JSON values. `overlap` counts inputs that the training split has too."""
+        facts: dict[str, Any] = {"rows": len(self.lengths), "labels": dict(self.labels), "samples": self.samples}
+        if self.tokens:
+            facts |= {"tokens": self.tokens, "unknown": self.unknown, "cut": self.cut, "first_cut": self.first_cut}
+        if self.task.targets == "stream":
+            del facts["rows"]
+        elif self.tokens:
+            facts["lengths"] = np.percentile(self.lengths, PERCENTILES, method="nearest").tolist()
+        if train and train is not self and self.inputs:
+            facts |= {"overlap": int(np.isin(self.inputs, train.inputs).sum()), "examples": len(self.inputs)}
+        return facts
+
+
+def _fingerprint(example: Example, row: Row) -> int:
+    texts = [" ".join(text.split()) for text in example.texts]
+    content = row["image"].tobytes() if "image" in row else ascii((texts, example.numbers, example.categories)).encode()
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), "little", signed=True)
+
+
+def concerns(surveys: dict[str, dict[str, Any]]) -> list[str]:
+    """What a user should hear before trusting a result."""
+    found = []
+    for name, facts in surveys.items():
+        if facts.get("cut"):
+            share = facts["cut"] / facts["rows"]
+            advice = " A larger data.max_length would keep more." if share > 0.2 else ""
+            rows = counted(facts["cut"], f"{name} row")
+            found.append(f"Cut {rows} ({share:.1%}) to data.max_length, first {facts['first_cut']}.{advice}")
+        if (share := facts.get("unknown", 0) / facts.get("tokens", 1)) > 0.15:
+            found.append(f"{share:.0%} of the {name} tokens are unknown. Try tokenizer=bpe or a larger vocabulary.")
+        if (share := facts.get("overlap", 0) / facts.get("examples", 1)) > 0.05:
+            found.append(f"{share:.0%} of the {name} inputs overlap with training, which flatters their metrics.")
+    counts = surveys.get("train", {}).get("labels", {})
+    if counts and (share := max(counts.values()) / sum(counts.values())) > 0.9:
+        found.append(
+            f"The labels are unbalanced: always answering {max(counts, key=counts.get)!r} is {share:.0%} accurate. "
+            "To classify, consider monitor=f1 and task.class_weights=balanced."
+        )
+    return found

@@ -1,0 +1,216 @@
+"""A text for each example: translation, and writing from a row of columns."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from framework.core.options import Count, NonNegative, Rate
+from framework.core.registry import register
+from framework.data import Example, Reader
+from framework.data.fields import TextField
+from framework.data.store import Row, pad
+from framework.decoding import Hypothesis, Problem, Search
+from framework.models import EncoderDecoder
+from framework.nn import Batch
+from framework.tasks.attention_maps import AttentionMap, collect_maps
+from framework.tasks.task import Chance, Loss, Parts, Prediction, Slot, Tally, Task
+from framework.text import Usage
+from framework.text.scripts import chinese_share
+
+_SPARE_TOKENS = 10
+_SAMPLED = 5000
+
+
+class TargetHabits:
+    """What the training targets are like: their language, and how long they get for a source's length."""
+
+    def __init__(self, task: "Translate") -> None:
+        self.task, self.ratio, self.chinese = task, 2.0, False
+
+    def fit(self, examples: Iterable[Example]) -> None:
+        """Measure a sample that is spread over the whole split."""
+        sample, stride = [], 1
+        for number, example in enumerate(examples):
+            if number % stride == 0:
+                sample.append(example)
+            if len(sample) == 2 * _SAMPLED:
+                sample, stride = sample[::2], 2 * stride
+        rows = [self.task.encode(example)[0] for example in sample]
+        ratios = [(len(r["target_tokens"]) - _SPARE_TOKENS / 2) / len(r.get("tokens", [0])) for r in rows]
+        self.ratio = max(1.0, float(np.quantile(ratios, 0.999)))
+        self.chinese = chinese_share("".join(example.target for example in sample)) > 0.3
+
+    def state(self) -> Any:
+        """The measures."""
+        return {"length_ratio": self.ratio, "chinese": self.chinese}
+
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave."""
+        self.ratio, self.chinese = state["length_ratio"], state["chinese"]
+
+
+@register("task", "translate")
+class Translate(Task):
+    """Write a target text for a source text, or for a row of columns.
+
+    Options:
+        vocabulary: One `joint` vocabulary and embedding table for both sides, or `separate` ones.
+        label_smoothing: The share of the target that is spread over all tokens in training.
+        beam: The beam width for the final metrics and for `predict`. Between epochs the search is greedy.
+        length_penalty: A beam ranks by log-probability over the length to this power.
+        bleu_tokenizer: sacreBLEU's tokenizer; null is `zh` for Chinese targets and `13a` for others.
+    """
+
+    targets = "text"
+    needs = "a target text for each example"
+    usage = Usage.WRITE
+    predicts = "token"
+    usual_steps = 4000
+    search: Search
+
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        vocabulary: Literal["joint", "separate"] = "joint",
+        label_smoothing: Rate = 0.1,
+        beam: Count = 5,
+        length_penalty: NonNegative = 1.0,
+        bleu_tokenizer: Literal["13a", "zh", "intl", "char", "none"] | None = None,
+    ) -> None:
+        super().__init__(parts)
+        self.reports = {"bleu": True, "chrf": True, "exact_match": True, "loss": False}
+        self.label_smoothing, self.bleu_tokenizer = label_smoothing, bleu_tokenizer
+        self.search = Search(beam=beam, length_penalty=length_penalty)
+        self.joint = vocabulary == "joint" and "tokenizer" in self.fields
+        if not self.joint:
+            self.fields["target_tokenizer"] = TextField(parts["tokenizer"](self.usage), self.reader)
+        self.target: TextField = self.fields["tokenizer" if self.joint else "target_tokenizer"]
+        self.habits = self.fields["target_habits"] = TargetHabits(self)
+
+    @classmethod
+    def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
+        slots = super().slots(reader, options) | {"tokenizer": Slot("tokenizer"), "decoder": Slot("decoder")}
+        return slots if reader.gives == "text" else slots | {"target_embedding": Slot("embedding", "text")}
+
+    def material(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
+        if self.fields[name] is self.target:
+            return (Example(texts=(*(e.texts if self.joint else ()), e.target)) for e in examples)
+        return examples
+
+    def encode(self, example: Example) -> list[Row]:
+        row = self.encode_inputs(example)
+        ids = self.target.tokenizer.encode(example.target)
+        kept = ids[: self.target.max_length - 2]  # A target always keeps its head.
+        row["cut"] = row.get("cut", np.zeros(1, np.int32)) + np.int32(len(ids) - len(kept))
+        row["target_tokens"] = self.target.frame([kept])["tokens"]
+        row["reference"] = np.frombuffer(example.target.encode("utf-8", "replace"), np.uint8)
+        return [row]
+
+    def stack(self, rows: Sequence[Row], chance: Chance = None) -> Batch:
+        unused = ("target_tokens", "reference") if chance else ("target_tokens",)
+        batch = super().stack([{k: v for k, v in row.items() if k not in unused} for row in rows], chance)
+        if "target_tokens" in rows[0]:
+            batch["previous"] = pad([row["target_tokens"][:-1] for row in rows])
+            following = pad([row["target_tokens"][1:] for row in rows]).flatten()
+            batch["real"] = following.nonzero().squeeze(1)
+            batch["following"] = following[batch["real"]]
+        return batch
+
+    def build(self) -> nn.Module:
+        embedding, encoder, columns = self.build_reader()
+        key = "target_embedding" if "target_embedding" in self.parts else "embedding"
+        target_embedding = self.build_embedding(key, self.target, "text", "decoder")
+        if self.joint and hasattr(embedding, "table"):
+            target_embedding.table = embedding.table
+        decoder = self.parts["decoder"](target_embedding.output_width, encoder.output_width)
+        table = getattr(target_embedding, "table", None)
+        head = self.build_head("head", "token", decoder.output_width, len(self.target.tokenizer.tokens), table)
+        return EncoderDecoder(embedding, encoder, target_embedding, decoder, head, columns)
+
+    def _summed_loss(self, model: Any, batch: Batch, smoothing: float) -> Tensor:
+        states = model.decode(batch, batch["previous"]).flatten(0, 1).index_select(0, batch["real"])
+        return model.head.loss(states, batch["following"], smoothing)
+
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        return Loss(self._summed_loss(model, batch, self.label_smoothing), len(batch["real"]), len(batch["real"]))
+
+    def generate(self, model: Any, batch: Batch, search: Search, numbers: Sequence[int]) -> list[list[Hypothesis]]:
+        """Search for each row's target. A blank source gets a blank one."""
+        special = self.target.tokenizer.special
+        lengths = batch["tokens"].count_nonzero(1).tolist() if "tokens" in batch else [1] * len(numbers)
+        limits = [search.max_tokens or math.ceil(self.habits.ratio * n) + _SPARE_TOKENS for n in lengths]
+        problem = Problem(
+            model.step,
+            model.start(batch),
+            torch.full((len(lengths),), special.start, device=next(model.parameters()).device),
+            [min(limit, self.target.max_length - 1) for limit in limits],
+            special.end,
+            (special.pad, special.unknown, special.start, special.mask),
+        )
+        found = search.run(problem, numbers)
+        blank = [length == 2 and "numbers" not in batch for length in lengths]
+        return [[Hypothesis([], 0.0)] if empty else best for empty, best in zip(blank, found, strict=True)]
+
+    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+        references = [bytes(row).rstrip(b"\0").decode() for row in batch["reference"].tolist()]
+        found = self.generate(model, batch, Search() if quick else self.search, range(len(references)))
+        sources = batch["tokens"].tolist() if "tokens" in batch else [[] for _ in references]
+        outputs = [self.target.tokenizer.decode(best[0].tokens) for best in found]
+        return {
+            "loss": self._summed_loss(model, batch, 0.0).item(),
+            "tokens": len(batch["real"]),
+            "sentences": list(zip(sources, outputs, references, strict=True)),
+        }
+
+    def _scorers(self) -> tuple[Any, Any]:
+        from sacrebleu.metrics import BLEU, CHRF
+
+        return BLEU(tokenize=self.bleu_tokenizer or ("zh" if self.habits.chinese else "13a"), force=True), CHRF()
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        _, outputs, references = zip(*tally["sentences"], strict=True)
+        bleu, chrf = (scorer.corpus_score(outputs, [references]).score for scorer in self._scorers())
+        exact = sum(ours.split() == theirs.split() for ours, theirs in zip(outputs, references, strict=True))
+        loss = tally["loss"] / tally["tokens"]
+        return {"bleu": bleu, "chrf": chrf, "exact_match": exact / len(outputs), "loss": loss}
+
+    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+        signatures = []
+        for name, scorer in zip(("BLEU", "chrF"), self._scorers(), strict=True):
+            scorer.corpus_score(["a"], [["a"]])  # A signature needs the number of references.
+            signatures.append(f"{name}|{scorer.get_signature()}")
+        spread = tally["sentences"][len(tally["sentences"]) // 10 :: max(1, len(tally["sentences"]) // 5)][:5]
+        samples = [(self.text.tokenizer.decode(ids) if ids else "(columns)", *rest) for ids, *rest in spread]
+        return {"signature": " ".join(signatures), "samples": samples}
+
+    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+        batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
+        decode = self.target.tokenizer.decode
+        return [
+            written([(decode(tokens), score) for tokens, score in found], search)
+            for found in self.generate(model, batch, search, numbers)
+        ]
+
+    def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
+        tokenizer = self.target.tokenizer
+        output = self.generate(model, batch, self.search, [0])[0][0].tokens
+        ids = [tokenizer.special.start, *output, tokenizer.special.end]
+        batch["previous"] = torch.tensor([ids[:-1]], device=next(model.parameters()).device)
+        names = [tokenizer.tokens[i] for i in ids]
+        return collect_maps(model, batch, self.input_labels(batch), names[:-1], names[1:])
+
+
+def written(candidates: list[tuple[str, float]], search: Search) -> Prediction:
+    """The prediction of a search. Two ways of cutting one text into tokens count as one hypothesis."""
+    distinct: dict[str, float] = {}
+    for text, score in candidates:
+        distinct.setdefault(text, score)
+    prediction: Prediction = {"prediction": candidates[0][0]}
+    if search.n_best > 1:
+        prediction["hypotheses"] = [{"text": text, "score": score} for text, score in distinct.items()]
+    return prediction

@@ -1,0 +1,53 @@
+"""A resolved config as the objects that train it. Everything here is checked before any data is read."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+
+from framework.core.errors import ConfigError, OptionError, suggest
+from framework.core.registry import Part
+from framework.tasks import build_task
+from framework.training.settings import settings_of, trainer_options
+
+
+class Job:
+    """What to train, and how."""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.config = config
+        self.settings = settings_of(config)
+        self.task = build_task(config)
+        self.monitor, self.higher = self.task.monitored(self.settings.monitor)
+        self.optimizer = Part.from_config("optimizer", config.get("optimizer"))
+        self.schedule = Part.from_config("schedule", config.get("schedule"))()
+        self.options, self.lightning_arguments = trainer_options(config)
+
+    def rehearse(self) -> None:
+        """Build the model without data or memory, to find the options that do not fit together."""
+        try:
+            self.task.reader.check()
+        except OptionError as error:
+            raise ConfigError(f"data.{error}") from None
+        with torch.device("meta"):
+            self.freeze(self.task.build())
+
+    def freeze(self, model: nn.Module) -> None:
+        """Keep the parts in `freeze` as they are, running statistics included."""
+        names = [self.settings.freeze] if isinstance(self.settings.freeze, str) else self.settings.freeze or []
+        parts = {name: module for name, module in model.named_modules() if name}
+        for name in names:
+            if name not in parts:
+                near = parts if "." in name else dict(model.named_children())
+                raise ConfigError(f'freeze: the model has no part "{name}". {suggest(name, near)}')
+            for module in parts[name].requires_grad_(False).modules():
+                if getattr(module, "track_running_stats", False):
+                    module.eval()
+        if not any(parameter.requires_grad for parameter in model.parameters()):
+            raise ConfigError("freeze: no part of the model is left to train.")
+
+    def batch_limit(self, split: str) -> float | None:
+        """The most batches of a split to use, or their share."""
+        limit: float | None = getattr(self.options, f"limit_{split}_batches")
+        return int(self.options.fast_dev_run) or limit

@@ -1,0 +1,163 @@
+"""The top-level keys of a config, and `trainer.*`."""
+
+import re
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, Literal, TypeVar
+
+from annotated_types import Ge, Lt
+
+from framework.core.errors import ConfigError, suggest
+from framework.core.options import Count, Natural, NonNegative, Positive, Share, check_value, options_of
+
+T = TypeVar("T")
+
+# Lightning's arguments that would take over what seqlab arranges itself.
+_OURS = frozenset(
+    "callbacks plugins default_root_dir barebones use_distributed_sampler reload_dataloaders_every_n_epochs "
+    "limit_predict_batches inference_mode model_registry".split()
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The keys at the top of a config.
+
+    Options:
+        seed: Decides the starting weights, dropout and the order of the data, but not the held-out rows.
+        run_dir: The run's folder, or the parent of a sweep's trials; null is a new one under `outputs/`.
+        data_dir: Where named sets are kept; the default is `$SEQLAB_DATA`, or else in the user's cache.
+        init: Start from a run, a saved model, or a Hugging Face BERT or ViT checkpoint by name or folder.
+        freeze: Parts that training leaves alone, such as `[embedding, encoder.blocks.0]`.
+        plugins: Python files or modules that register components of your own.
+        monitor: The validation metric that picks the best model and ranks a sweep; null is the task's first.
+        patience: Stop after this many validations without a better model; null never stops early.
+        planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
+            steps; null is the task's habit.
+        checkpoint_minutes: Besides each epoch, save the state this often.
+        compile: Run Transformer blocks through `torch.compile`.
+        threads: CPU threads; null leaves it to torch.
+    """
+
+    seed: Annotated[int, Ge(0), Lt(2**32)] = 1
+    run_dir: str | None = None
+    data_dir: str | None = None
+    init: str | None = None
+    freeze: str | list[str] | None = None
+    plugins: str | list[str] | None = None
+    monitor: str | None = None
+    patience: Count | None = 10
+    planned_steps: Count | None = None
+    checkpoint_minutes: Positive = 5.0
+    compile: bool = False
+    threads: Count | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainerOptions:
+    """Lightning's arguments, with Lightning's meaning. Those not listed here are passed on to it.
+
+    Options:
+        max_epochs: Stop after this many passes over the data.
+        max_steps: Stop after this many optimizer steps.
+        max_time: Stop after `DD:HH:MM:SS`. The schedule follows the clock, so that it still decays.
+        min_epochs: Do not stop early before this many epochs.
+        min_steps: Do not stop early before this many steps.
+        accelerator: `auto`, `cpu`, `gpu`, `cuda` or `mps`.
+        devices: How many devices on each machine, or which, or `auto` for all.
+        num_nodes: How many machines, under `torchrun` or Slurm.
+        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto` for the fastest that the hardware has.
+        accumulate_grad_batches: Batches in one optimizer step.
+        gradient_clip_val: The largest gradient; null or 0 for no clipping.
+        gradient_clip_algorithm: Clip the `norm` or each `value`.
+        val_check_interval: Validate after so many batches, or after this share of an epoch.
+        check_val_every_n_epoch: Validate only in every nth epoch.
+        limit_train_batches: Use only so many batches of an epoch, or this share.
+        limit_val_batches: The same for validation.
+        limit_test_batches: The same for the test.
+        overfit_batches: Train on the same so many batches, or this share, in every epoch.
+        fast_dev_run: Train, validate and test on one batch, or on so many.
+        num_sanity_val_steps: Validate on so many batches before training, to fail early.
+        log_every_n_steps: How often training curves get a point.
+        logger: Whether to write TensorBoard events.
+        enable_checkpointing: Whether to save the state for `resume`.
+        enable_progress_bar: Whether to show progress.
+    """
+
+    max_epochs: Annotated[int, Ge(-1)] | None = None
+    max_steps: Annotated[int, Ge(-1)] | None = None
+    max_time: str | dict[str, NonNegative] | None = None
+    min_epochs: Natural | None = None
+    min_steps: Natural | None = None
+    accelerator: str = "auto"
+    devices: int | list[int] | str = 1
+    num_nodes: Count = 1
+    precision: Literal[
+        "auto", "32-true", "bf16-mixed", "16-mixed", "32", "16", "bf16", 32, 16
+    ] = "32-true"  # fmt: skip
+    accumulate_grad_batches: Count = 1
+    gradient_clip_val: NonNegative | None = 1.0
+    gradient_clip_algorithm: Literal["norm", "value"] = "norm"
+    val_check_interval: Count | Share | None = None
+    check_val_every_n_epoch: Count | None = 1
+    limit_train_batches: Count | Share | None = None
+    limit_val_batches: Count | Share | None = None
+    limit_test_batches: Natural | Share | None = None
+    overfit_batches: Natural | Share = 0
+    fast_dev_run: bool | Natural = False
+    num_sanity_val_steps: Natural = 0
+    log_every_n_steps: Count = 20
+    logger: bool = True
+    enable_checkpointing: bool = True
+    enable_progress_bar: bool = True
+
+    def __post_init__(self) -> None:
+        _ = self.max_seconds  # Refuses a malformed time now, before any data is read.
+
+    @property
+    def max_seconds(self) -> float | None:
+        """`max_time` in seconds."""
+        time = self.max_time
+        if isinstance(time, str) and re.fullmatch(r"\d+(:\d+){3}", time.strip()):
+            time = dict(zip(("days", "hours", "minutes", "seconds"), map(float, time.split(":")), strict=True))
+        try:
+            return None if time is None else max(1e-3, timedelta(**time).total_seconds())  # type: ignore[arg-type]
+        except TypeError:
+            raise ConfigError(f"trainer.max_time: found {time!r}, but it should be DD:HH:MM:SS.") from None
+
+
+def _checked(schema: type[T], given: Mapping[str, Any], prefix: str) -> T:
+    values = {}
+    for name, option in options_of(schema).items():
+        value = given.get(name, option.default)
+        unchanged = type(value) is type(option.default) and value == option.default
+        values[name] = value if unchanged else check_value(prefix + name, option.annotation, value)
+    return schema(**values)
+
+
+def settings_of(config: Mapping[str, Any]) -> Settings:
+    """The checked top-level keys."""
+    return _checked(Settings, config, "")
+
+
+def trainer_options(config: Mapping[str, Any]) -> tuple[TrainerOptions, dict[str, Any]]:
+    """The checked `trainer` keys: those that seqlab acts on, and those that it passes to Lightning."""
+    given = config.get("trainer") or {}
+    if not isinstance(given, Mapping):
+        raise ConfigError(f"trainer: found {given!r}, but it should hold Lightning's arguments.")
+    options = _checked(TrainerOptions, given, "trainer.")
+    others = {name: value for name, value in given.items() if name not in options_of(TrainerOptions)}
+    if others:
+        from lightning import Trainer
+
+        hints = typing.get_type_hints(Trainer.__init__)
+        known = [name for name in hints if name not in _OURS and name != "return"]
+        for name, value in others.items():
+            if name in _OURS:
+                raise ConfigError(f"trainer.{name}: seqlab sets this argument of Lightning's itself.")
+            if name not in known:
+                raise ConfigError(f"trainer.{name}: no such argument of Lightning's Trainer. {suggest(name, known)}")
+            others[name] = check_value(f"trainer.{name}", hints[name], value)
+    return options, others
