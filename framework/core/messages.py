@@ -24,7 +24,7 @@ class _StandardError(logging.Handler):
 
 
 log.addHandler(_StandardError(logging.INFO))
-log.setLevel(logging.DEBUG)  # A run's log file takes more than the terminal does.
+log.setLevel(log.level or logging.DEBUG)  # A run's log file takes more than the terminal does.
 log.propagate = False
 
 

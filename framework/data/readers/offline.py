@@ -119,7 +119,7 @@ class Survey(TableReader):
 
 
 def _customer(chance: random.Random) -> dict[str, str]:
-    age, visits = chance.randint(18, 80), chance.randint(0, 30)
+    age, visits = round(chance.uniform(18, 80), 1), chance.randint(0, 30)
     country = chance.choice(["China", "Germany", "Kenya", "Peru", "Canada"])
     plan, price = chance.choice([("free", 0), ("basic", 10), ("premium", 30)])
     opinion, mood = chance.choice([("awful", -2), ("slow", -1), ("fine", 0), ("good", 1), ("wonderful", 2)])
