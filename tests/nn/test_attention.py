@@ -1,0 +1,89 @@
+"""The scores against their formulas, and the fused kernel against the plain path."""
+
+import itertools
+
+import pytest
+import torch
+
+from framework.core.errors import OptionError
+from framework.core.registry import Part, components
+from framework.nn.attention import Attention, recorded_attention
+
+FORMULAS = {
+    "dot": lambda score, head, s, h: s @ h,
+    "scaled_dot": lambda score, head, s, h: s @ h / len(h) ** 0.5,
+    "bilinear": lambda score, head, s, h: s @ score.weight[head].T @ h,
+    "additive": lambda score, head, s, h: (
+        score.vector[head, :, 0] @ torch.tanh(score.key_weight[head].T @ h + score.query_weight[head].T @ s)
+    ),
+}
+every_score = pytest.mark.parametrize("name", components("score"))
+
+
+def multi_head(name, **options):
+    return Attention(5, 4, Part("score", name), "cross", width=6, heads=2, merge=True, **options)
+
+
+def leaf(*shape):
+    return torch.randn(*shape, dtype=torch.float64, requires_grad=True)
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+def test_attention_follows_its_formula(name, scrambled, assert_same, mask_of):
+    attention, lengths = scrambled(multi_head(name)), (4, 2)
+    x, source = leaf(2, 3, 5), leaf(2, 4, 4)
+    contexts = []
+    for row, query, head in itertools.product(range(2), range(3), range(2)):
+        real, columns = source[row, : lengths[row]], slice(3 * head, 3 * head + 3)
+        s = attention.query(x[row, query])[columns]
+        scores = torch.stack([FORMULAS[name](attention.score, head, s, h) for h in attention.key(real)[:, columns]])
+        contexts.append(scores.softmax(0) @ attention.value(real)[:, columns])
+    by_hand = attention.output(torch.cat(contexts).view(2, 3, 6))
+    ours = attention(x, attention.remember(source, mask_of(*lengths)))
+    assert_same(ours, by_hand, [x, source, *attention.parameters()])
+
+
+@every_score
+@pytest.mark.parametrize(("queries", "causal"), [(1, False), (3, False), (1, True), (2, True), (4, True)])
+@pytest.mark.parametrize("lengths", [(4, 4), (4, 1), (4, 0)])
+def test_the_fused_path_equals_the_plain_one(name, queries, causal, lengths, scrambled, assert_same, mask_of):
+    attention = scrambled(multi_head(name))
+    x, source = leaf(2, queries, 5), leaf(2, 4, 4)
+    fused = attention(x, attention.remember(source, mask_of(*lengths)), causal)
+    with recorded_attention(attention):
+        plain = attention(x, attention.remember(source, mask_of(*lengths)), causal)
+    assert fused.isfinite().all()
+    assert_same(fused, plain, [x, source, *attention.parameters()])
+
+
+@every_score
+def test_weights_sum_to_one_over_the_real_keys(name, scrambled, mask_of):
+    attention = scrambled(multi_head(name))
+    with recorded_attention(attention) as record:
+        attention(leaf(2, 3, 5), attention.remember(leaf(2, 4, 4), mask_of(4, 2)))
+    (weights,) = record[""]
+    torch.testing.assert_close(weights.sum(-1), torch.ones(2, 2, 3).double())
+    assert not weights[1, :, :, 2:].any()
+    assert attention.observer is None
+
+
+@every_score
+def test_hypotheses_can_share_a_row_of_memory(name, scrambled, mask_of):
+    attention = scrambled(multi_head(name))
+    x, source, mask = leaf(6, 1, 5), leaf(2, 4, 4), mask_of(4, 2)
+    repeated = attention.remember(source.repeat_interleave(3, 0), mask.repeat_interleave(3, 0))
+    torch.testing.assert_close(attention(x, attention.remember(source, mask)), attention(x, repeated))
+
+
+def test_dropout_of_weights_acts_only_in_training_and_keeps_the_mean(scrambled):
+    attention = scrambled(multi_head("scaled_dot", dropout=0.3), torch.float32)
+    x, memory = torch.randn(1, 1, 5), attention.remember(torch.randn(1, 4, 4))
+    exact = attention(x, memory)
+    noisy = attention.train()(x.expand(1, 20_000, 5), memory)
+    assert noisy.std(1).min() > 0.01
+    torch.testing.assert_close(noisy.mean(1, keepdim=True), exact, atol=0.03, rtol=0)
+
+
+def test_heads_must_share_the_width_equally():
+    with pytest.raises(OptionError, match="4 heads"):
+        Attention(6, 6, Part("score", "dot"), "self", heads=4)
