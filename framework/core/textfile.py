@@ -1,74 +1,84 @@
-"""Opening users' text files: compression, encodings and line ends."""
+"""Reading users' text files, whatever their compression, encoding and line ends."""
 
 import codecs
-import gzip
-import io
-import zipfile
-import zlib
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO, cast
 
+from framework.core.charsets import OPTION, Blocks, choose_encoding, first_fault
 from framework.core.errors import DataError
-from framework.core.messages import notice
+from framework.core.packing import BLOCK, byte_blocks
 
-BLOCK = 1 << 20
+LONGEST_LINE = 20_000_000
+
+# Python's csv module doubles the CR on Windows, and files that were joined keep their byte-order marks.
+_LINE_END = re.compile("(?<!\r)\r*+\n\ufeff?")
 
 
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that may be gzipped, or alone in a zip."""
+def _content(path: Path) -> Blocks:
+    """A small file is opened only once."""
+    head = next(byte_blocks(path), b"")
+    return partial(iter, [head]) if len(head) < BLOCK else partial(byte_blocks, path)
+
+
+def detect_encoding(path: Path, encoding: str | None = None) -> str:
+    """The encoding to read a file in. Whoever reads it several times asks once, so a guess is announced once."""
+    return choose_encoding(str(path), _content(path), encoding)
+
+
+def _decoded(path: Path, content: Blocks, encoding: str) -> Iterator[str]:
     try:
-        if path.suffix.lower() == ".gz":
-            with gzip.open(path) as unzipped:
-                yield cast(IO[bytes], unzipped)
-        elif path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive:
-                (name,) = archive.namelist()
-                with archive.open(name) as member:
-                    yield member
-        else:
-            with path.open("rb") as file:
-                yield file
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-
-
-def detect_encoding(path: Path) -> str:
-    """The first of the usual encodings in which the whole file is valid."""
-    for encoding in ("utf-8-sig", "gb18030", "cp1252"):
-        decoder = codecs.getincrementaldecoder(encoding)()
-        try:
-            with open_bytes(path) as file:
-                while block := file.read(BLOCK):
-                    decoder.decode(block)
-        except UnicodeDecodeError:
-            continue
-        if encoding != "utf-8-sig":
-            notice(f"{path} is not UTF-8 and is read as {encoding}. Set data.encoding if that is wrong.")
-        return encoding
-    raise DataError(f"{path}: its encoding is unknown. Name it with data.encoding.")
+        yield from codecs.iterdecode(content(), encoding)
+    except UnicodeError:
+        line = first_fault(content, encoding)
+        raise DataError(f"{path}, line {line}: this is not valid {encoding}. Mend it, or set {OPTION}.") from None
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """The text in pieces of bounded size, with every line end as LF."""
-    with open_bytes(path) as file:
-        text = io.TextIOWrapper(file, encoding=encoding or detect_encoding(path), newline="\n")
-        while block := text.read(BLOCK):
-            yield (block + text.readline(BLOCK)).replace("\r\n", "\n")
+    """The text in pieces of bounded size, with every line end as LF. A piece ends with a line, or else a word."""
+    content = _content(path)
+    decoded = partial(_decoded, path, content, choose_encoding(str(path), content, encoding))
+    has_feeds = None
+    rest = ""
+    for number, block in enumerate(decoded()):
+        text = rest + (block if number else block.lstrip("\ufeff"))
+        if has_feeds is None and "\r" in text:
+            has_feeds = any("\n" in other for other in decoded())
+        if has_feeds is False:
+            text = text.replace("\r", "\n")
+        elif "\r" in text or "\ufeff" in text:
+            text = _LINE_END.sub("\n", text)
+        cut = text.rfind("\n") + 1
+        if not cut and len(text) > BLOCK:
+            cut = max(0, text.rfind(" ")) or len(text.rstrip("\r")) or len(text)
+        rest = text[cut:]
+        if cut:
+            yield text[:cut]
+    if rest:
+        yield rest
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
-    """The whole of a small file."""
-    return "".join(read_blocks(path, encoding))
+    """The whole of a file that is one text."""
+    blocks, size = [], 0
+    for block in read_blocks(path, encoding):
+        blocks.append(block)
+        if (size := size + len(block)) > LONGEST_LINE:
+            raise DataError(f"{path} has over {LONGEST_LINE:,} characters, which is the limit for one text.")
+    return "".join(blocks)
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The lines, without their ends. U+0085, U+2028 and a stray CR do not end a line."""
-    rest = ""
+    rest, done = "", 0
     for block in read_blocks(path, encoding):
-        *lines, rest = (rest + block).split("\n")
+        lines = block.split("\n")
+        lines[0] = rest + lines[0]
+        if len(lines[0]) > LONGEST_LINE:
+            raise DataError(f"{path}, line {done + 1} has over {LONGEST_LINE:,} characters, which is the limit.")
+        rest = lines.pop()
+        done += len(lines)
         yield from lines
     if rest:
         yield rest

@@ -4,12 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-_LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})
-
-
-def is_litter(name: str) -> bool:
-    """Whether a file or folder of this name is never data. Hidden ones, such as `.DS_Store`, are not."""
-    return name.startswith((".", "~$")) or name.lower() in _LITTER
+from framework.core.packing import is_litter
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:

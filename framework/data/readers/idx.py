@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from framework.core.errors import DataError
+from framework.core.packing import open_bytes
 from framework.core.registry import register
-from framework.core.textfile import open_bytes
 from framework.data.example import Example
 from framework.data.reader import ImageReader
 

@@ -35,7 +35,8 @@ class TableReader(TextReader):
         categorical: Columns whose values have none.
         columns: The names of the columns, for a file with no header.
         delimiter: What parts the fields; null detects it.
-        decimal: The decimal mark; null detects it.
+        quoted: Whether a quote that opens a field is quoting, not text; null detects it.
+        decimal: The decimal mark of a number like 1,234; null detects it.
     """
 
     offers = ("label", "number", "text", "stream", "sentences")
@@ -46,6 +47,7 @@ class TableReader(TextReader):
     categorical: Names = None
     columns: list[str] | None = None
     delimiter: str | None = None
+    quoted: bool | None = None
     decimal: Literal[".", ","] | None = None
 
     @property
@@ -72,7 +74,9 @@ class TableReader(TextReader):
 
     def open(self, path: Path, wanted: list[str]) -> Table:
         """A file as a table, read with this reader's options."""
-        return open_table(path, wanted, columns=self.columns, encoding=self.encoding, delimiter=self.delimiter)
+        return open_table(
+            path, wanted, columns=self.columns, encoding=self.encoding, delimiter=self.delimiter, quoted=self.quoted
+        )
 
     def read(self, *paths: Path) -> Iterator[Example]:
         label = [self.label] if self.label and self._needs_label else []

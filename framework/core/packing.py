@@ -1,0 +1,110 @@
+"""Files that are gzipped or alone in a zip, and the limit on what may be unpacked."""
+
+import gzip
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from framework.core.errors import DataError
+
+BLOCK = 1 << 18
+# Text shrinks to a quarter, and the most repetitive real data to a fiftieth.
+FREE_BYTES, MOST_GROWTH = 1 << 30, 200
+
+_LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
+_NOTES = frozenset({"readme", "_about", "license", "licence"})
+# What reading a missing or damaged file raises.
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file or folder of this name is never data. Hidden ones, such as `.DS_Store`, are not."""
+    return name.startswith((".", "~$")) or name.lower() in _LITTER
+
+
+def check_unpacked(path: Path, size: int) -> None:
+    """Refuse a packed file that grows to `size` bytes, if no real data would."""
+    if size > FREE_BYTES and size > MOST_GROWTH * path.stat().st_size:
+        raise DataError(
+            f"{path} unpacks to over {FREE_BYTES:,} bytes and over {MOST_GROWTH} times its size, which is the "
+            "limit. If you trust it, unpack it yourself."
+        )
+
+
+def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
+    """A member's name. Zips made on macOS and on Chinese Windows do not say how their names are encoded."""
+    name = member.filename
+    if not member.flag_bits & 0x800:
+        for encoding in ("utf-8", "gb18030"):
+            try:
+                name = member.filename.encode("cp437").decode(encoding)
+                break
+            except UnicodeError:
+                continue
+    return PurePosixPath(name.replace("\\", "/"))
+
+
+def has_litter(name: PurePosixPath) -> bool:
+    """Whether a member of an archive is litter, or lies in it."""
+    return any(is_litter(part) for part in name.parts if part != "..")
+
+
+def open_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    """One file of a zip."""
+    try:
+        return archive.open(member)
+    except RuntimeError:
+        raise DataError(f"{path} needs a password or an unusual method. Unpack it yourself.") from None
+
+
+def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    files = [member for member in archive.infolist() if not (member.is_dir() or has_litter(member_path(member)))]
+    files = [member for member in files if member_path(member).stem.lower() not in _NOTES] or files
+    if len(files) != 1:
+        names = "".join(f"{member_path(member)}, " for member in files[:5])
+        raise DataError(f"{path} should hold one file, but holds {len(files):,}: {names}so name one as {path}/NAME.")
+    check_unpacked(path, files[0].file_size)
+    return files[0]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def content_suffix(path: Path) -> str:
+    """The extension of what a file holds, in lower case: `.csv` for `a.CSV.gz` and for a zip of `a.csv`."""
+    if path.suffix.lower() == ".zip":
+        with _reading(path), zipfile.ZipFile(path) as archive:
+            return member_path(_only_member(path, archive)).suffix.lower()
+    return PurePosixPath(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that may be gzipped, or alone in a zip."""
+    with _reading(path), path.open("rb") as file:
+        # By content, because some browsers unpack a download and leave its name.
+        if file.peek(2).startswith(b"\x1f\x8b"):
+            with gzip.open(file) as unzipped:
+                yield cast(IO[bytes], unzipped)
+        elif path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(file) as archive, open_member(path, archive, _only_member(path, archive)) as member:
+                yield member
+        else:
+            yield file
+
+
+def byte_blocks(path: Path) -> Iterator[bytes]:
+    """A file's content in pieces of `BLOCK` bytes; only the last is shorter."""
+    size = 0
+    with open_bytes(path) as file:
+        while block := file.read(BLOCK):
+            check_unpacked(path, size := size + len(block))
+            yield block
