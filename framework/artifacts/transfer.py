@@ -1,6 +1,8 @@
 """Starting from another model's weights (`init=`)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,7 +21,8 @@ _HEADS = ("head", "sentence_head")
 
 def open_source(init: str) -> SavedModel:
     """A run, a saved model, or a Hugging Face checkpoint by folder or name, which is imported into the cache."""
-    if find_model(init):
+    folder = Path(init).expanduser()
+    if find_model(folder) or (folder.is_dir() and not (folder / "config.json").exists()):
         return SavedModel.open(init)
     from framework.artifacts.importing import import_to_cache
 
@@ -58,8 +61,12 @@ def transfer_weights(source: SavedModel, task: Task, model: nn.Module) -> None:
     """Copy every weight that still means the same, and say which are new and which were left."""
     theirs, weights = source.task(), source.weights()
     parts = inherited_parts(source, task.slots(task.reader, task.parts["task"].options))
-    same_outputs = theirs.parts["task"].name == task.parts["task"].name and _labels(theirs) == _labels(task)
-    loaded, resized, new = [], [], []
+    old_labels, labels = _labels(theirs), _labels(task)
+    same_outputs = theirs.parts["task"].name == task.parts["task"].name and sorted(old_labels) == sorted(labels)
+    if same_outputs and old_labels != labels:  # A published model has its labels in an order of its own.
+        rows = [old_labels.index(label) for label in labels]
+        weights |= {name: tensor[rows] for name, tensor in weights.items() if name.startswith("head.output.")}
+    loaded, used, resized, new = [], [], [], []
     for name, tensor in tensors_of(model).items():
         key, _, rest = name.partition(".")
         old_name = f"{parts.get(key)}.{rest}" if key in _HEADS else name
@@ -67,26 +74,37 @@ def transfer_weights(source: SavedModel, task: Task, model: nn.Module) -> None:
         old = None if stale else weights.get(old_name)
         owner, _, leaf = name.rpartition(".")
         if old is not None and old.shape != tensor.shape and hasattr(model.get_submodule(owner), "resized"):
+            before, after = (" by ".join(map(str, shape[:-1])) for shape in (old.shape, tensor.shape))
             old = model.get_submodule(owner).resized(leaf, old)  # type: ignore[operator]
-            resized.append(name)
+            resized.append(f"{name.removesuffix('.table')} from {before} to {after}")
         if old is not None and old.shape == tensor.shape:
             with torch.no_grad():
                 tensor.copy_(old)
             loaded.append(name)
+            used.append(old_name)
             del weights[old_name]
         elif key in _BODY:
             raise ConfigError(f"init: the source has no weights that fit {name}. Leave the sizes of {key} as they are.")
         else:
             new.append(name)
-    report = {"Loaded": loaded, "resized": resized, "new": new, "left behind": list(weights)}
-    say("; ".join(f"{what}: {_grouped(names, what == 'resized')}" for what, names in report.items() if names) + ".")
+    report = {
+        "Loaded": _grouped(loaded, new),
+        "resized": resized,
+        "new": _grouped(new, loaded),
+        "left behind in the source": _grouped(weights, used),
+    }
+    say("; ".join(f"{what}: {', '.join(names)}" for what, names in report.items() if names) + ".")
 
 
-def _labels(task: Task) -> list[str] | None:
-    return task.fields["labels"].names if "labels" in task.fields else None
+def _labels(task: Task) -> list[str]:
+    return task.fields["labels"].names if "labels" in task.fields else []
 
 
-def _grouped(names: Iterable[str], in_detail: bool) -> str:
-    """Tensor names as the parts that they belong to."""
-    depths = ((name, 2 if in_detail or name.startswith(_HEADS) else 1) for name in names)
-    return ", ".join(dict.fromkeys(".".join(name.split(".")[:depth]) for name, depth in depths))
+def _grouped(names: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Tensor names as the largest parts that hold none of the `others`."""
+    mixed = {part for name in others for part in _enclosing(name)}
+    return list(dict.fromkeys(next(part for part in _enclosing(name) if part not in mixed) for name in names))
+
+
+def _enclosing(name: str) -> Iterator[str]:
+    return accumulate(name.split("."), "{}.{}".format)

@@ -11,7 +11,7 @@ from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.messages import collected_notices, notice
 from framework.core.options import options_of
 from framework.core.registry import KINDS, Part, components, lookup, no_such_option, slot_kind
-from framework.experiments.catalog import BY_FORM, GROUPS
+from framework.experiments.catalog import BY_FORM, CONF, GROUPS
 from framework.experiments.overrides import key_of, mapping_from
 from framework.tasks import Slot
 from framework.tasks.task import open_reader
@@ -21,6 +21,7 @@ from framework.training.settings import Settings, settings_of
 _PARTS = (*KINDS, "columns", "target_embedding", "sentence_head")
 _KEYS = (*options_of(Settings), *GROUPS, *_PARTS, *BY_FORM.values())
 _PATHS = ("train", "val", "test", "folder")
+_FINE_TUNING = 0.04  # Adam's rate times the width: 5e-5 for BERT-base, and 3e-4 at width 128.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def absolute(path: str) -> str:
 def resolve(composed: dict[str, Any], overrides: Sequence[str], choices: Mapping[str, Any], raw: str = "") -> Plan:
     """`choices` are the chosen files by group, and `raw` is the config's text before interpolation."""
     with collected_notices() as notices:
-        resolver = _Resolver(composed, [key_of(override) for override in overrides], raw)
+        resolver = _Resolver(composed, [key_of(override) for override in overrides], raw, choices)
         config = resolver.config()
         Job(config).rehearse()
     names = {group: choices[group] for group in ("model", "data", "experiment") if choices.get(group)}
@@ -59,8 +60,8 @@ def resolve(composed: dict[str, Any], overrides: Sequence[str], choices: Mapping
 
 
 class _Resolver:
-    def __init__(self, composed: dict[str, Any], typed: list[str], raw: str) -> None:
-        self.composed, self.typed = composed, typed
+    def __init__(self, composed: dict[str, Any], typed: list[str], raw: str, choices: Mapping[str, Any]) -> None:
+        self.composed, self.typed, self.choices = composed, typed, choices
         self.variables = set(re.findall(r"\$\{(\w+)", raw)) - set(_KEYS)  # A user's own, for interpolation.
         self.resolved: dict[str, Any] = {}
         self.refusals: dict[str, str] = {}
@@ -88,7 +89,8 @@ class _Resolver:
         for kind in ("optimizer", "schedule"):
             self._part(kind, kind, self.composed.get(kind))
         if source:
-            self._check_fine_tuning_rate()
+            self._check_model_fits_source()
+            self._fit_rate_to_source(settings.freeze)
         top = {name: getattr(settings, name) for name in options_of(Settings)}
         if settings.init and os.path.exists(absolute(settings.init)):
             top["init"] = absolute(settings.init)
@@ -162,10 +164,30 @@ class _Resolver:
             except OptionError as error:
                 raise ConfigError(f"{key}.{error}") from None
 
-    def _check_fine_tuning_rate(self) -> None:
-        rate, width = self.resolved["optimizer"].get("lr", 0), self.resolved["encoder"].get("width", 0)
-        if self.resolved["optimizer"]["name"].startswith("adam") and width >= 512 and rate * width > 0.1:
-            notice(f"optimizer.lr={rate:g} may wreck pre-trained weights of width {width}. Try {0.04 / width:.0e}.")
+    def _check_model_fits_source(self) -> None:
+        """A typed model of another kind would only lend its name to the result, unless it brings the decoder."""
+        asked, found = (_kind_of(config.get("encoder")) for config in (self.composed, self.resolved))
+        if asked != found and "decoder" not in self.resolved:
+            self.refusals["model"] = (
+                f"model: with init=, the encoder comes from that model, and it is {found}, not {asked}. "
+                "Leave model= out."
+            )
+
+    def _fit_rate_to_source(self, freeze: str | list[str] | None) -> None:
+        """The rates in the packaged files are for training from scratch, and would wreck a trained Transformer."""
+        optimizer, encoder = self.resolved["optimizer"], self.resolved["encoder"]
+        frozen = "encoder" in ([freeze] if isinstance(freeze, str) else freeze or [])
+        if frozen or optimizer["name"] not in ("adam", "adamw") or encoder["name"] != "transformer":
+            return
+        rate, width = optimizer["lr"], encoder["width"]
+        safe = float(f"{_FINE_TUNING / width:.0e}")
+        packaged = all((CONF / group / f"{self.choices.get(group)}.yaml").is_file() for group in ("model", "data"))
+        if "optimizer.lr" in self.typed or self.choices.get("experiment") or not packaged:
+            if width >= 512 and rate > 2.5 * safe:
+                notice(f"optimizer.lr={rate:g} may wreck pre-trained weights of width {width}. Try {safe:g}.")
+        elif rate > safe:
+            optimizer["lr"] = safe
+            notice(f"optimizer.lr is {safe:g}, a rate for fine-tuning a Transformer of width {width}.")
 
     def why_unused(self, typed: str, model: str) -> str:
         """Nothing, if the override has an effect."""
@@ -192,6 +214,14 @@ class _Resolver:
         options += [f"trainer.{name}" for name in self.composed.get("trainer") or ()]
         same = [option for option in options if option.endswith("." + key.rpartition(".")[2])]
         return f"{typed}: no such key. " + (f'Did you mean "{same[0]}"?' if same else suggest(root, _KEYS))
+
+
+def _kind_of(encoder: Any) -> str:
+    """An encoder's name, with that of its cell if it has one."""
+    if not isinstance(encoder, dict):
+        return str(encoder)
+    cell = encoder.get("cell")
+    return f"{encoder.get('name')} ({cell.get('name')})" if isinstance(cell, dict) else str(encoder.get("name"))
 
 
 class _Explicit(dict[str, Any]):

@@ -26,6 +26,7 @@ class PublishedTokenizer(Tokenizer):
         raise ConfigError("tokenizer=published cannot be trained. Name its checkpoint with init=.")
 
     def encode(self, text: str) -> list[int]:
+        text = text.encode(errors="ignore").decode()  # The library refuses a lone surrogate.
         return list(self._library.encode(text, add_special_tokens=False).ids)
 
     def decode(self, ids: Iterable[int]) -> str:
