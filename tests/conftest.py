@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -77,5 +78,19 @@ def seqlab_process():
         done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600, **options)
         assert status in (None, done.returncode), f"exit status {done.returncode}: {done.stderr}"
         return Result(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A run of a few steps, made once for each set of overrides. Tests must leave its folder as it is."""
+    import framework
+
+    @cache
+    def run(overrides, steps=3):
+        folder = tmp_path_factory.mktemp("run")
+        quick = [f"trainer.max_steps={steps}", "trainer.logger=false", "trainer.accelerator=cpu", f"run_dir={folder}"]
+        return framework.train([*quick, *overrides.split()])
 
     return run

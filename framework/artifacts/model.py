@@ -1,7 +1,6 @@
 """A loaded model: predictions, vectors and attention for Python values."""
 
 import dataclasses
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from os import PathLike
@@ -17,6 +16,7 @@ from framework.core.messages import counted, notice
 from framework.core.options import Count, check_value, options_of
 from framework.data import Example
 from framework.data.files.tables import Table
+from framework.data.files.typed_tables import as_cell
 from framework.data.readers.table import TableReader
 from framework.decoding import Search
 from framework.tasks.attention_maps import AttentionMap
@@ -68,6 +68,8 @@ class Model:
         """As `predict`, but lazily, for inputs that do not fit in memory."""
         if not isinstance(batch_size, int) or batch_size < 1:
             check_value("batch_size", Count, batch_size)
+        if not vectors and "labels" in self.task.fields and len(self.task.fields["labels"].names) == 1:
+            raise DataError("This model is a bare encoder with no head. Fine-tune it with init=, or ask for --vectors.")
         return self._stream(iter(inputs), batch_size, vectors, self._search(options))
 
     def _stream(self, inputs: Iterator[Any], size: int, vectors: bool, search: Any) -> Iterator[Prediction]:
@@ -133,7 +135,7 @@ class Model:
         if reader.gives == "image":
             return Example(image=Path(item) if isinstance(item, str | PathLike) else item)
         if isinstance(item, Mapping) and isinstance(reader, TableReader) and reader.input_columns:
-            cells = [_as_cell(value) for value in item.values()]
+            cells = [as_cell(value) for value in item.values()]
             table = Table("the input", [str(name) for name in item], lambda: iter([(1, cells)]))
             return next(reader.inputs(table))[2]
         if "columns" in self.task.fields:
@@ -145,7 +147,3 @@ class Model:
                 return Example(texts=(" ".join(item),), words=tuple(item))
             return Example(texts=tuple(item) or ("",))
         raise DataError(f"This model reads text, but got {type(item).__name__} {item!r:.60}.")
-
-
-def _as_cell(value: Any) -> str:
-    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)

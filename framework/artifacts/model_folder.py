@@ -60,8 +60,9 @@ class SavedModel:
             raise DataError(f"{path} holds no saved model: there is no {MANIFEST} in it or in model/.{advice}")
         check_format(read_json(folder / MANIFEST), folder / MANIFEST)
         config = read_yaml(folder / CONFIG)
-        if isinstance(config.get("data"), dict):  # Whoever made the folder must not be able to fetch files here.
-            config["data"].pop("download", None)
+        if not all(isinstance(config.get(key), dict) for key in ("task", "data")):
+            raise DataError(f"{folder / CONFIG} is damaged: it names no task or no data.")
+        config["data"].pop("download", None)  # Whoever made the folder must not be able to fetch files here.
         return cls(folder, config)
 
     def task(self, config: Mapping[str, Any] | None = None) -> Task:

@@ -9,6 +9,7 @@ from typing import Any, cast
 import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -51,7 +52,7 @@ class Request:
         """Hydra's config for one run. Hydra's global state is left alone, for programs that use it too."""
         search_path = create_config_search_path(str(CONF))
         if self.config_dir:
-            search_path.append("command-line", f"file://{self.config_dir}")
+            search_path.prepend("command-line", f"file://{self.config_dir}", SearchPathQuery(provider="schema"))
         with explained():
             return ConfigLoaderImpl(search_path).load_configuration("config", self.overrides, RunMode.RUN)
 

@@ -1,0 +1,34 @@
+# Each target sets up what it needs in .venv, with the versions in constraints.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench reference
+
+demo: $(VENV)/.has-demo
+	$(BIN)/seqlab train -m data=digits model=simple_rnn,lstm,gru,vit seed=1,2
+
+test: $(VENV)/.has-dev
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+reference: $(VENV)/.has-dev
+	$(BIN)/seqlab list --markdown > docs/reference.md
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11, 4) <= sys.version_info < (3, 14))' \
+		|| { echo "seqlab needs Python 3.11.4 to 3.13. Name one, as in: make demo PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $$(grep '^torch==' constraints.txt)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@

@@ -1,0 +1,78 @@
+"""Every model file, with every task."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from framework import ConfigError
+from framework.experiments.catalog import config_files
+from framework.experiments.composition import plan
+from framework.tasks import build_task
+from framework.tasks.preparation import prepare
+
+MODELS = list(config_files("model"))
+RECURRENT = {name for name in MODELS if name.endswith(("lstm", "rnn", "gru"))}
+WITH_DECODER = {"seq2seq", "seq2seq_attention", "attention_only", "transformer", "transformer_base"}
+CAUSAL = (RECURRENT - {"bidirectional_rnn"}) | {"transformer_lm"}
+
+TASKS = {
+    "classify": "data=recall data.examples=60",
+    "regress": "data=survey data.examples=60 data.label=spend data.text=comment",
+    "tag": "data=conll data.train={tags}",
+    "translate": "data=dates data.examples=60",
+    "language_model": "data=python_docs data.limit=20 data.max_length=16",
+    "pretrain": "data=python_docs data.limit=40 data.max_length=32",
+}
+
+
+@pytest.fixture(scope="module")
+def tags(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tags") / "tags.conll"
+    path.write_text("".join(f"the\tDET\ncat{n}\tNOUN\nsleeps\tVERB\n\n" for n in range(20)))
+    return path
+
+
+def shallow(model):
+    """The base sizes differ from the others only in their numbers, and would take most of the suite's time."""
+    return ["encoder.layers=1"] * model.endswith("_base")
+
+
+def reason_to_refuse(model, task):
+    if task == "translate" and model not in WITH_DECODER:
+        return "no decoder"
+    if model == "resnet":
+        return "embeds image"
+    return "causal" if task == "language_model" and model not in CAUSAL else None
+
+
+@pytest.mark.parametrize("task_name", TASKS)
+@pytest.mark.parametrize("model_name", MODELS)
+def test_a_pair_trains_a_step_or_is_refused_with_its_reason(model_name, task_name, tags):
+    data = TASKS[task_name].format(tags=tags).split()
+    overrides = [f"model={model_name}", f"task={task_name}", "data.batch_size=4", *data, *shallow(model_name)]
+    if reason := reason_to_refuse(model_name, task_name):
+        with pytest.raises(ConfigError, match=reason):
+            plan(overrides)
+        return
+    task = build_task(plan(overrides).config)
+    split, chance = prepare(task).splits["train"], np.random.default_rng(0)
+    batch = task.collate(split, task.plan(split, chance)[0], chance)
+    torch.manual_seed(0)
+    model = task.build().eval()
+    before = task.loss(model, batch).total
+    before.backward()
+    assert [name for name, parameter in model.named_parameters() if parameter.grad is None] == []
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    torch.optim.SGD(model.parameters(), 0.01).step()
+    assert task.loss(model, batch).total < before
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_file_runs_offline_by_itself(trained, name):
+    few = (
+        "data.batch_size=2 trainer.limit_val_batches=1 trainer.limit_test_batches=1 trainer.enable_checkpointing=false"
+    )
+    run = trained(" ".join([f"model={name}", few, *shallow(name)]), steps=1)
+    assert run.metrics["steps"] == 1 and math.isfinite(run.metrics["val/loss"])
