@@ -1,0 +1,10 @@
+# @package _global_
+# Chinese takeaway reviews, read character by character in both directions.
+defaults:
+  - override /data: waimai
+  - override /model: bidirectional_rnn
+  - override /tokenizer: char
+
+embedding: {dropout: 0.3, token_dropout: 0.1}
+head: {pooling: max}
+trainer: {max_epochs: 5}
