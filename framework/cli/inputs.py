@@ -1,23 +1,28 @@
 """What `predict` and `attention` read: arguments, a file or standard input, as the model's kind of input."""
 
 import dataclasses
+import os
 import shutil
 import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from framework.artifacts.model import Model
 from framework.core.errors import ConfigError, DataError
-from framework.core.messages import say
-from framework.core.textfile import read_lines
+from framework.core.messages import collected_notices, notice, say
+from framework.core.packing import BLOCK, content_suffix
+from framework.core.textfile import read_lines, read_text
 from framework.data.files import images
-from framework.data.files.folders import walk
+from framework.data.files.folders import legible, walk
+from framework.data.files.locating import locate
 from framework.data.files.tables import is_table
-from framework.data.readers.table import TableReader
+from framework.data.files.texts import announce_skipped, text_files
+from framework.data.readers.table import TableReader, listed
 
 
 class Inputs(NamedTuple):
@@ -33,42 +38,116 @@ def read_inputs(model: Model, arguments: Namespace) -> Iterator[Inputs]:
     """A model of one text reads lines, a model of columns reads a table, and a model of images takes paths."""
     if arguments.texts and arguments.input:
         raise ConfigError("Give inputs as arguments or with --input, not both.")
-    reader = model.task.reader
-    own_table = reader if isinstance(reader, TableReader) else TableReader()
-    table = dataclasses.replace(
-        own_table, encoding=arguments.encoding, delimiter=arguments.delimiter, text=arguments.text or own_table.text
-    )
-    needs_table = "columns" in model.task.fields or len(table.input_columns) > 1
-    path = None if arguments.input in (None, "-") else Path(arguments.input).expanduser()
-    if path and not path.exists():
-        raise DataError(f"--input: there is no {path}.")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         spool = Path(scratch, "standard input")
-        if arguments.texts and "columns" in model.task.fields:
-            raise ConfigError(f"This model reads a table with {', '.join(table.input_columns)}. Use --input FILE.")
-        if arguments.texts:
-            yield _plain(_images(arguments.texts) if reader.gives == "image" else arguments.texts, needs_table)
-        elif reader.gives == "image" and path and (path.is_dir() or path.suffix.lower() in images.SUFFIXES):
-            yield _plain(_images([str(path)]))
-        elif needs_table or (table.input_columns and (arguments.text or (path and is_table(path)))):
-            yield _rows(table, path or _spooled(spool))
-        else:
-            yield _plain(read_lines(path, arguments.encoding) if path else _standard_input(spool, arguments.encoding))
+        try:
+            path = _input_file(arguments.input, spool)
+            if model.task.reader.gives == "image":
+                yield _image_inputs(arguments, path, spool)
+            else:
+                yield _text_inputs(model, arguments, path, spool)
+        except DataError as error:
+            raise DataError(str(error).replace(str(spool), spool.name)) from None
 
 
-def _plain(lines: Iterable[str], pairs: bool = False) -> Inputs:
-    return Inputs(["input"], ((tuple(line.split("\t")) if pairs else line, [line]) for line in lines))
+def _input_file(name: str | None, spool: Path) -> Path | None:
+    if name in (None, "-"):
+        return None
+    try:
+        path = locate(str(name), None, [])
+    except DataError as error:
+        raise DataError(f"--input: {error}") from None
+    if path.is_file() or path.is_dir():
+        return path
+    with path.open("rb") as pipe, spool.open("wb") as file:  # Such as <(command), which can be read only once.
+        shutil.copyfileobj(pipe, file)
+    return spool
+
+
+def _image_inputs(arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
+    if arguments.texts or (path and (path.is_dir() or path.suffix.lower() in images.SUFFIXES)):
+        names = _images(arguments.texts or [str(path)])
+    else:
+        names = (line.strip() for line in _lines(path, spool, arguments.encoding))
+    return Inputs(["input"], ((name, [legible(name)]) for name in names))
 
 
 def _images(names: Iterable[str]) -> Iterator[str]:
     for name in names:
-        folder = Path(name).expanduser()
-        yield from (str(p) for p in walk(folder) if p.suffix.lower() in images.SUFFIXES) if folder.is_dir() else [name]
+        folder = Path(os.path.expanduser(name))
+        if not os.path.isdir(folder):
+            yield name
+            continue
+        files = list(walk(folder))
+        found = [str(file) for file in files if file.suffix.lower() in images.SUFFIXES]
+        if not found:
+            raise DataError(f"{folder} holds no images.")
+        announce_skipped([f for f in files if f.suffix.lower() not in images.SUFFIXES], "without an image's extension")
+        yield from found
+
+
+def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
+    own = model.task.reader if isinstance(model.task.reader, TableReader) else TableReader()
+    reader = dataclasses.replace(
+        own,
+        encoding=arguments.encoding,
+        delimiter=arguments.delimiter,
+        quoted=None,
+        decimal=getattr(arguments, "decimal", None) or own.decimal,
+        text=arguments.text or own.text,
+    )
+    has_columns, is_pair = "columns" in model.task.fields, len(listed(reader.text)) > 1
+    if has_columns and (arguments.texts or (path and path.is_dir())):
+        raise ConfigError(f"This model reads a table with {', '.join(reader.input_columns)}. Use --input FILE.")
+    if arguments.texts:
+        return _plain(map(legible, arguments.texts), is_pair)
+    if path and path.is_dir():
+        files = text_files(walk(path), arguments.encoding)
+        return Inputs(["input"], ((read_text(file, encoding), [legible(str(file))]) for file, encoding in files))
+    named_as_table = bool(path and is_table(path))
+    if has_columns or arguments.text or (named_as_table and reader.input_columns):
+        return _rows(reader, path or _spooled(spool))
+    if is_pair:
+        return _rows_or_pairs(reader, path or _spooled(spool))
+    if path and named_as_table:
+        if content_suffix(path) not in (".csv", ".tsv"):
+            raise ConfigError(f"{path} is a table. Name the column to read with --text COLUMN.")
+        notice(f"Each whole line of {path} is one input. To read one column of it, add --text COLUMN.")
+    return _plain(_lines(path, spool, arguments.encoding))
+
+
+def _plain(lines: Iterable[str], pairs: bool = False) -> Inputs:
+    return Inputs(["input"], ((tuple(line.split("\t", 1)) if pairs else line, [line]) for line in lines))
 
 
 def _rows(reader: TableReader, path: Path) -> Inputs:
+    if reader.columns and reader.label in reader.columns and not _is_readable(reader, path):
+        unlabelled = dataclasses.replace(reader, columns=[name for name in reader.columns if name != reader.label])
+        reader = unlabelled if _is_readable(unlabelled, path) else reader
     table = reader.open(path, reader.input_columns)
     return Inputs(table.header, ((example, cells) for _, cells, example in reader.inputs(table)), is_table=True)
+
+
+def _is_readable(reader: TableReader, path: Path) -> bool:
+    try:
+        with collected_notices():
+            next(reader.open(path, reader.input_columns).rows(), None)
+    except DataError:
+        return False
+    return True
+
+
+def _rows_or_pairs(reader: TableReader, path: Path) -> Inputs:
+    with collected_notices():
+        first = next(read_lines(path, reader.encoding), "")
+    if first.count("\t") != 1 or _is_readable(reader, path):
+        return _rows(reader, path)
+    notice(f"The input has no header with {' and '.join(reader.input_columns)}, so each line is a pair of texts.")
+    return _plain(read_lines(path, reader.encoding), pairs=True)
+
+
+def _lines(path: Path | None, spool: Path, encoding: str | None) -> Iterator[str]:
+    return read_lines(path, encoding) if path else _standard_input(spool, encoding)
 
 
 def _spooled(spool: Path, start: bytes = b"") -> Path:
@@ -84,13 +163,17 @@ def _standard_input(spool: Path, encoding: str | None) -> Iterator[str]:
         say("Type one input a line, and end with Ctrl-D.")
         yield from (line.rstrip("\n") for line in sys.stdin)
         return
-    for number, raw in enumerate(sys.stdin.buffer):
+    pending, done = b"", 0
+    while not encoding and len(pending) < BLOCK and (block := sys.stdin.buffer.read1(BLOCK)):  # type: ignore[attr-defined]
+        pending += block
+        if b"\0" in pending:
+            break
+        end = pending.rfind(b"\n") + 1
         try:
-            line = None if encoding or b"\0" in raw or not raw.endswith(b"\n") else raw.decode()
+            lines = pending[:end].decode().split("\n")[:-1]
         except UnicodeDecodeError:
-            line = None
-        if line is None:
-            rest = raw if raw.endswith(b"\n") or not number else raw + b"\n"  # Only a first line ends at CR.
-            yield from read_lines(_spooled(spool, rest), encoding)
-            return
-        yield line.removesuffix("\n").removesuffix("\r").removeprefix("\ufeff")
+            break
+        pending, done = pending[end:], done + len(lines)
+        yield from (line.rstrip("\r").removeprefix("\ufeff") for line in lines)
+    # Empty lines stand in for those that are done, so that messages count rightly and a stray CR ends no line.
+    yield from islice(read_lines(_spooled(spool, b"\n" * done + pending), encoding), done, None)

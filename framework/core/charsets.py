@@ -19,10 +19,15 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
     ("\ufeff".encode("gb18030"), "gb18030"),
 )
+_BINARY = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"PK\x03\x04")
 _SAMPLE = 1 << 16
 _HAN = re.compile("[\u3400-\u9fff]")
 # What other encodings turn into when they are read as GB18030: kana, bopomofo, boxes and private characters.
 _FOREIGN = re.compile("[\u0370-\u04ff\u2500-\u257f\u3040-\u312f\ue000-\uf8ff]")
+
+
+class NotText(DataError):
+    """The file is binary."""
 
 
 def choose_encoding(name: str, blocks: Blocks, given: str | None) -> str:
@@ -40,8 +45,8 @@ def choose_encoding(name: str, blocks: Blocks, given: str | None) -> str:
         return given
     guess = _wide(head) or ("utf-16-le" if given else None)
     if not guess:
-        if head.count(0) > 1 + len(head) // 100:
-            raise DataError(f"{name} is not a text file. If it is one, name its encoding with {OPTION}.")
+        if head.count(0) > 1 + len(head) // 1000 or head.startswith(_BINARY):
+            raise NotText(f"{name} is not a text file. If it is one, name its encoding with {OPTION}.")
         if first_fault(blocks, "utf-8") is None:
             return "utf-8"
         guess = _legacy(name, blocks)
@@ -65,7 +70,7 @@ def first_fault(blocks: Blocks, encoding: str) -> int | None:
 
 def _wide(head: bytes) -> str | None:
     """UTF-16 without a mark: its zero bytes are the other halves of ASCII characters."""
-    if 0 not in head:
+    if 0 not in head or head.startswith(_BINARY):
         return None
     counts = {
         encoding: len(re.findall("[\t\n\r -~]", head[:_SAMPLE].decode(encoding, "replace")))

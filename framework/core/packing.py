@@ -16,8 +16,6 @@ FREE_BYTES, MOST_GROWTH = 1 << 30, 200
 
 _LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
 _NOTES = frozenset({"readme", "_about", "license", "licence"})
-# What reading a missing or damaged file raises.
-DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
 
 
 def is_litter(name: str) -> bool:
@@ -64,8 +62,8 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
     files = [member for member in archive.infolist() if not (member.is_dir() or has_litter(member_path(member)))]
     files = [member for member in files if member_path(member).stem.lower() not in _NOTES] or files
     if len(files) != 1:
-        names = "".join(f"{member_path(member)}, " for member in files[:5])
-        raise DataError(f"{path} should hold one file, but holds {len(files):,}: {names}so name one as {path}/NAME.")
+        hint = f" Name one, as in {path / member_path(files[0])}." if files else ""
+        raise DataError(f"{path} should hold one file, but holds {len(files):,}.{hint}")
     check_unpacked(path, files[0].file_size)
     return files[0]
 
@@ -74,7 +72,7 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except DAMAGE as error:
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 

@@ -1,6 +1,7 @@
 """One example, as a reader gives it and as `predict` takes it."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -31,6 +32,6 @@ Stream = Callable[[], Iterator[Example]]
 
 def label_key(label: str) -> str:
     """What two spellings of one label have in common: ` 1`, `1` and `1.0` are the same."""
-    label = label.strip()
+    label = unicodedata.normalize("NFC", label.strip())
     whole = _WHOLE_NUMBER.fullmatch(label)
     return whole.group(1) if whole else label

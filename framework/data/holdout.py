@@ -1,5 +1,6 @@
 """Holding out and sampling rows. The choice depends on the data alone, never on a run's seed."""
 
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from itertools import compress
@@ -33,7 +34,7 @@ def ranks(stream: Stream, targets: Targets) -> np.ndarray:
 
 
 def _hashed(text: str) -> int:
-    return zlib.crc32(text.encode("utf-8", "replace"))
+    return zlib.crc32(unicodedata.normalize("NFC", text).encode("utf-8", "replace"))
 
 
 def _group(number: int, example: Example) -> int:

@@ -98,4 +98,10 @@ def concerns(surveys: dict[str, dict[str, Any]]) -> list[str]:
             f"The labels are unbalanced: always answering {max(counts, key=counts.get)!r} is {share:.0%} accurate. "
             "To classify, consider monitor=f1 and task.class_weights=balanced."
         )
+    rows = surveys.get("train", {}).get("rows", 0)
+    if len(counts) > max(20, rows / 2) and sum(counts.values()) == rows:
+        found.append(
+            f"There are {len(counts):,} classes for {rows:,} rows. If data.label is a number, use task=regress; "
+            "if it is a text, task=translate."
+        )
     return found

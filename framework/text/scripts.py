@@ -1,5 +1,6 @@
 """Finding words and sentences in any script, and putting the spaces back."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -14,7 +15,7 @@ _WORD = rf"{_LETTER}+(?:['’]{_LETTER}+)*"
 JOINER = "\u2060"
 
 _TOKENS = regex.compile(rf"{_WORD}|\p{{Han}}+|\S\p{{M}}*", regex.V1)
-_ASCII_TOKENS = regex.compile(r"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*|\S", regex.ASCII)
+_ASCII_TOKENS = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*|\S")  # The same, and quicker.
 _HAN = regex.compile(r"\p{Han}")
 _NO_SPACE_AROUND = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef\-/\s]")
 _SENTENCE_END = regex.compile(

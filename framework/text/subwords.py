@@ -19,6 +19,7 @@ from framework.text.vocabulary import SPECIAL_NAMES, Vocabulary
 _SEPARATOR, _UNKNOWN = "\x00", "\x01"
 # A word owns the space before it. The bound keeps a text without spaces from being one huge word.
 _SPACED_WORDS = regex.compile(r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,64}| ?\S|\s")
+_ENOUGH_WORDS = 10_000_000
 
 
 @dataclass(eq=False, kw_only=True)
@@ -74,8 +75,12 @@ class SubwordTokenizer(SplittingTokenizer):
     def _merge_pairs(self, counts: Counter[str], **trainer_options: Any) -> dict[str, Any]:
         from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
+        # The trainer takes text, not counts, so those of a large corpus are scaled down.
+        thinning = max(1, counts.total() // _ENOUGH_WORDS)
+
         def repeated() -> Iterator[str]:
-            for word, count in counts.items():
+            for word, seen in counts.items():
+                count = -(-seen // thinning)
                 for done in range(0, count, 1000):
                     yield (word + _SEPARATOR) * min(1000, count - done)
 
@@ -83,7 +88,7 @@ class SubwordTokenizer(SplittingTokenizer):
         learner.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(_SEPARATOR)
         size = self.vocab_size - len(SPECIAL_NAMES)
         trainer = trainers.BpeTrainer(
-            vocab_size=size, min_frequency=self.min_count, show_progress=False, **trainer_options
+            vocab_size=size, min_frequency=-(-self.min_count // thinning), show_progress=False, **trainer_options
         )
         learner.train_from_iterator(repeated(), trainer)
         model = json.loads(learner.to_str())["model"]

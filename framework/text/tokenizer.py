@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from typing import Annotated, Any, ClassVar, Literal
 
+import numpy as np
 from annotated_types import Gt
 
 from framework.core.options import Count
@@ -17,8 +18,9 @@ from framework.text.vocabulary import SPECIAL_NAMES, Special, Vocabulary
 
 VocabularySize = Annotated[int, Gt(len(SPECIAL_NAMES))]
 
-# Control characters, the soft hyphen, zero-width spaces and direction marks.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
+# Control characters, the soft hyphen, zero-width spaces, direction marks and the remains of undecodable bytes.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
+_INVISIBLE_ASCII = {code: None if _INVISIBLE.match(chr(code)) else code for code in range(128)}
 
 
 class Usage(Enum):
@@ -47,6 +49,10 @@ class Tokenizer(ABC):
     @abstractmethod
     def encode(self, text: str) -> list[int]:
         """The ids of a text, with no start or end token."""
+
+    def encode_long(self, text: str) -> np.ndarray:
+        """`encode` as an array, for a stretch of a corpus. A tokenizer may have a quicker way than a list."""
+        return np.array(self.encode(text), np.int32)
 
     @abstractmethod
     def decode(self, ids: Iterable[int]) -> str:
@@ -110,7 +116,10 @@ class SplittingTokenizer(Tokenizer):
         """Normalize a text as the options say."""
         if self.strip_html:
             text = cleaning.strip_html(text)
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+        if text.isascii():
+            text = text.translate(_INVISIBLE_ASCII)
+        else:
+            text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
         if self.spelling:
             text = cleaning.correct_spelling(text)
         if self.lowercase or (self.lowercase is None and self.usage is Usage.READ):

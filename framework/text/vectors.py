@@ -35,9 +35,11 @@ def read_vectors(path: Path, tokens: Sequence[str]) -> dict[int, np.ndarray]:
             continue
         word, *numbers = line.rsplit(" ", width)  # A few of GloVe's words contain spaces.
         try:
-            vector = np.array(numbers, dtype=np.float32).reshape(width)
+            vector = np.array(numbers, dtype=np.float32)
         except ValueError:
-            raise DataError(f"{path}, line {number}: expected a word and {width} numbers.") from None
+            vector = np.empty(0)
+        if len(vector) != width or not np.isfinite(vector).all():
+            raise DataError(f"{path}, line {number}: expected a word and {width} numbers.")
         exact.setdefault(word, vector)
         folded.setdefault(word.lower(), vector)
     found = (exact.get(token.strip(), folded.get(token.strip().lower())) for token in tokens)

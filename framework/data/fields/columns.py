@@ -1,7 +1,6 @@
 """Numeric and categorical columns to numbers."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -37,7 +36,7 @@ class Moments:
 
 
 def _category(value: str | None) -> str:
-    return label_key(unicodedata.normalize("NFC", value or ""))
+    return label_key(value or "")
 
 
 class ColumnsField:

@@ -11,10 +11,6 @@ from framework.core.messages import notice
 from framework.data.example import label_key
 
 
-def _key(label: str) -> str:
-    return label_key(unicodedata.normalize("NFC", label))
-
-
 def _natural_order(name: str) -> list[Any]:
     return [(int(part), part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
 
@@ -30,7 +26,7 @@ class Labels:
         counts = Counter(labels)
         spellings = defaultdict(list)
         for label in counts:
-            spellings[_key(label)].append(label)
+            spellings[label_key(label)].append(label)
         classes = {}
         for written in spellings.values():
             name = unicodedata.normalize("NFC", min((label.strip() for label in written), key=len))
@@ -50,11 +46,11 @@ class Labels:
         """Take back what `state` gave."""
         self.names: list[str] = list(state["names"])
         self.counts: list[int] = list(state["counts"])
-        self._ids = {_key(name): index for index, name in enumerate(self.names)}
+        self._ids = {label_key(name): index for index, name in enumerate(self.names)}
 
     def find(self, label: str) -> int | None:
         """A label's number, if training had it."""
-        return self._ids.get(_key(label))
+        return self._ids.get(label_key(label))
 
     def index(self, label: str, origin: str) -> int:
         """A label's number."""

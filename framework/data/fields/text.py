@@ -38,7 +38,7 @@ class TextField:
         """The ids of an example's texts."""
         return self.frame([self.tokenizer.encode(text) for text in example.texts])
 
-    def compact(self, ids: Sequence[int]) -> np.ndarray:
+    def compact(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """Ids in the smallest type that holds the vocabulary."""
         size = len(self.tokenizer.tokens)
         return np.array(ids, np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.int32)

@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from framework.core.errors import DataError
+from framework.core.packing import BLOCK
 from framework.core.storage import cache_folder
 from framework.data.files.folders import walk
 
@@ -19,13 +20,18 @@ def digest(path: Path) -> str:
         return path.relative_to(unpacked_folder()).as_posix()  # It starts with the archive's hash.
     if not path.is_dir():
         return _of_file(path)
-    listing = "".join(f"{file.relative_to(path).as_posix()} {_of_file(file)}\n" for file in walk(path))
-    return hashlib.sha256(listing.encode("utf-8", "replace")).hexdigest()[:24]
+    listing, depth = hashlib.sha256(), len(path.parts)
+    for file in walk(path):
+        listing.update(f"{'/'.join(file.parts[depth:])} {_of_file(file)}\n".encode("utf-8", "replace"))
+    return listing.hexdigest()[:24]
 
 
 def _of_file(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+        content = hashlib.sha256()
+        with path.open("rb", buffering=0) as file:  # `file_digest` clears a large buffer for each small file.
+            while block := file.read(BLOCK):
+                content.update(block)
+        return content.hexdigest()[:24]
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error

@@ -136,10 +136,10 @@ def _delimited(
         def fitness(candidate: str) -> tuple[float, ...]:
             sample = _sample(split_records(lines(), candidate, quoted is not False))
             widths = Counter(len(cells) for _, cells in sample)
-            if columns:
-                return widths[len(columns)], candidate == _WHOLE_LINE
             if not sample:
                 return (-1,)
+            if columns:
+                return _is_header(sample[0], wanted), widths[len(columns)], candidate == _WHOLE_LINE
             header = sample[_header_row(sample, wanted)][1]
             several = len(header) > 1
             return _matches(header, wanted), several or candidate == _WHOLE_LINE, several * widths[len(header)]
@@ -158,6 +158,11 @@ def _sample(records: Iterable[Record]) -> list[Record]:
 
 def _matches(cells: list[str], wanted: Sequence[str]) -> int:
     return len(set(map(_plain, wanted)).intersection(map(_plain, cells)))
+
+
+def _is_header(record: Record, wanted: Sequence[str]) -> bool:
+    """A model that was trained on a file without a header can meet one with."""
+    return _matches(record[1], wanted) == len(wanted) > 0
 
 
 def _filled(cells: list[str]) -> int:
@@ -181,6 +186,8 @@ def _headed(
     sample = _sample(records())
     if not sample:
         raise DataError(f"{name} is empty.")
+    if columns and _is_header(sample[0], wanted):
+        columns = None
     if columns:
         header = list(columns)
         above = next((i for i, (_, cells) in enumerate(sample) if _filled(cells) > 1 or len(cells) == len(header)), 0)
@@ -212,8 +219,7 @@ def _headed(
                 if len(cells) < named or not is_blank(cells[width:]):
                     raise DataError(_ragged(name, line, len(cells), width, "data.columns" if columns else "the header"))
                 cells = (cells + [""] * width)[:width]
-            suspect = (width > 1 or line == start) and cells[named - 1].strip().casefold() == last
-            if suspect and (width > 1 or columns) and [_plain(cell) for cell in cells] == names:
+            if width > 1 and cells[named - 1].strip().casefold() == last and [_plain(cell) for cell in cells] == names:
                 skipped["repeated header"].append(line)
                 continue
             skipped["blank row"] += blanks  # Those that end the file are not worth a word.

@@ -11,7 +11,9 @@ from typing import Literal
 from framework.core.registry import register
 from framework.core.textfile import read_blocks, read_lines
 from framework.data.example import Example, Stream
-from framework.data.files.folders import walk
+from framework.data.files.folders import legible, walk
+from framework.data.files.locating import as_folder
+from framework.data.files.texts import text_files
 from framework.data.reader import SPLITS, TextReader
 
 _TITLE = re.compile(r"\s*= [^=](?:.*[^=])? =\s*")  # WikiText's article; it stands between blank lines.
@@ -23,7 +25,7 @@ _PASSAGE_LINES = 1000
 @register("data", "corpus")
 @dataclass(eq=False, kw_only=True)
 class CorpusReader(TextReader):
-    """Plain text, in a file or a folder. The held-out share is its tail.
+    """Plain text, in a file, a folder or an archive. The held-out share is its tail.
 
     Options:
         documents: For pre-training, what parts documents: a `blank_line`, the end of a `file`, or a
@@ -36,19 +38,20 @@ class CorpusReader(TextReader):
     documents: Literal["blank_line", "file", "heading"] = "blank_line"
 
     def read(self, *paths: Path) -> Iterator[Example]:
-        files = list(walk(paths[0])) if paths[0].is_dir() else paths
+        given = as_folder(paths[0])
         document = 0
-        for path in files:
+        for path, encoding in text_files(walk(given), self.encoding) if given.is_dir() else [(given, self.encoding)]:
+            name = legible(str(path))
             if self.targets == "stream":
                 block = "\n"
-                for block in read_blocks(path, self.encoding):
-                    yield Example(texts=(block,), document=0, origin=str(path))
+                for block in read_blocks(path, encoding):
+                    yield Example(texts=(block,), document=0, origin=name)
                 if not block.endswith("\n"):
-                    yield Example(texts=("\n",), document=0, origin=str(path))
+                    yield Example(texts=("\n",), document=0, origin=name)
                 continue
-            for line, opens, passage in self._passages(read_lines(path, self.encoding)):
+            for line, opens, passage in self._passages(read_lines(path, encoding)):
                 document += opens
-                yield Example(texts=(passage,), document=document, origin=f"{path}, line {line}")
+                yield Example(texts=(passage,), document=document, origin=f"{name}, line {line}")
 
     def _passages(self, lines: Iterable[str]) -> Iterator[tuple[int, bool, str]]:
         """Each paragraph's first line, whether it opens a document, and its text."""

@@ -5,21 +5,40 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from framework.core.errors import DataError
-from framework.core.messages import counted, notice
+from framework.core.messages import notice
 from framework.core.registry import register
 from framework.core.textfile import read_text
 from framework.data.example import Example
 from framework.data.files import images
-from framework.data.files.folders import entries, walk
+from framework.data.files.folders import entries, legible, walk
+from framework.data.files.locating import as_folder
+from framework.data.files.texts import announce_skipped, text_files
 from framework.data.reader import ImageReader, TextReader
 
+_UNLABELLED = "unsup"  # IMDB's archive keeps 50,000 reviews without a label beside its two classes.
 
-def _classified(folder: Path, ignore: list[str] | None) -> Iterator[tuple[str, Path]]:
-    if not folder.is_dir():
-        raise DataError(f"{folder} should be a folder with one sub-folder for each class.")
-    for entry in entries(folder):
-        if entry.is_dir() and entry.name not in (ignore or ()):
-            yield from ((entry.name, path) for path in walk(Path(entry.path)))
+
+def _sub_folders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
+
+
+def _classes(given: Path, ignore: list[str] | None) -> list[Path]:
+    """The folder of each class."""
+    folder = as_folder(given)
+    found = _sub_folders(folder) if folder.is_dir() else []
+    while len(found) == 1 and (inner := _sub_folders(found[0])) and folder != given:  # An archive's wrapping.
+        folder, found = found[0], inner
+    if not found:
+        raise DataError(f"{given} should be a folder, or an archive of one, with one sub-folder for each class.")
+    names = {path.name.lower(): path for path in found}
+    if "train" in names and _sub_folders(names["train"]):
+        train = given / names["train"].relative_to(as_folder(given))
+        raise DataError(f"{given} holds splits, not classes. Name one of them, as in data.train={train}.")
+    if ignore is None and _UNLABELLED in names:
+        notice(f'{given}: "{_UNLABELLED}" is taken for unlabelled data. To make it a class, set data.ignore=[].')
+        ignore = [names[_UNLABELLED].name]
+    announce_skipped([folder / entry.name for entry in entries(folder) if not entry.is_dir()], "outside any class")
+    return [path for path in found if legible(path.name) not in (ignore or ())]
 
 
 @register("data", "text_folder")
@@ -28,14 +47,16 @@ class TextFolderReader(TextReader):
     """One sub-folder for each class, and one file for each text.
 
     Options:
-        ignore: Sub-folders that are no class.
+        ignore: Sub-folders that are no class; null is only `unsup`.
     """
 
     ignore: list[str] | None = None
 
     def read(self, *paths: Path) -> Iterator[Example]:
-        for label, path in _classified(paths[0], self.ignore):
-            yield Example(texts=(read_text(path, self.encoding),), target=label, origin=str(path))
+        for folder in _classes(paths[0], self.ignore):
+            label = legible(folder.name)
+            for path, encoding in text_files(walk(folder), self.encoding):
+                yield Example(texts=(read_text(path, encoding),), target=label, origin=legible(str(path)))
 
 
 @register("data", "image_folder")
@@ -44,17 +65,17 @@ class ImageFolderReader(ImageReader):
     """One sub-folder of images for each class.
 
     Options:
-        ignore: Sub-folders that are no class.
+        ignore: Sub-folders that are no class; null is only `unsup`.
     """
 
     ignore: list[str] | None = None
 
     def read(self, *paths: Path) -> Iterator[Example]:
         skipped = []
-        for label, path in _classified(paths[0], self.ignore):
-            if path.suffix.lower() in images.SUFFIXES:
-                yield Example(image=path, target=label, origin=str(path))
-            else:
-                skipped.append(path)
-        if skipped:
-            notice(f"Skipped {counted(len(skipped), 'file')} with no image's extension, first {skipped[0]}.")
+        for folder in _classes(paths[0], self.ignore):
+            for path in walk(folder):
+                if path.suffix.lower() in images.SUFFIXES:
+                    yield Example(image=path, target=legible(folder.name), origin=legible(str(path)))
+                else:
+                    skipped.append(path)
+        announce_skipped(skipped, "without an image's extension")

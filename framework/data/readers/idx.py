@@ -1,6 +1,7 @@
 """The image files of MNIST and its relatives."""
 
 import math
+import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from framework.core.errors import DataError
-from framework.core.packing import open_bytes
+from framework.core.packing import check_unpacked, open_bytes
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.reader import ImageReader
@@ -19,6 +20,7 @@ class IdxReader(ImageReader):
     """`PREFIX-images-idx3-ubyte` and `PREFIX-labels-idx1-ubyte`, named by their `PREFIX`."""
 
     def files(self, name: str) -> list[Path]:
+        name = re.sub(r"-(images-idx3|labels-idx1)-ubyte(\.gz)?$", "", name)  # Shells complete the whole name.
         return [self.locate(f"{name}-images-idx3-ubyte"), self.locate(f"{name}-labels-idx1-ubyte")]
 
     def read(self, *paths: Path) -> Iterator[Example]:
@@ -35,7 +37,9 @@ def _array(path: Path, dimensions: int) -> np.ndarray:
         if len(header) < 4 + 4 * dimensions or header[:4] != bytes([0, 0, 8, dimensions]):
             raise DataError(f"{path} is not an IDX file of bytes in {dimensions} dimensions.")
         shape = struct.unpack(f">{dimensions}I", header[4:])
-        values = np.frombuffer(file.read(), np.uint8)
+        check_unpacked(path, math.prod(shape))
+        values = np.frombuffer(file.read(math.prod(shape) + 1), np.uint8)
     if len(values) != math.prod(shape):
-        raise DataError(f"{path} is damaged: it should hold {math.prod(shape):,} values, but has {len(values):,}.")
+        found = "more" if len(values) > math.prod(shape) else f"{len(values):,}"
+        raise DataError(f"{path} is damaged: it should hold {math.prod(shape):,} values, but has {found}.")
     return values.reshape(shape)

@@ -1,7 +1,9 @@
 """Source and target sentences."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -9,8 +11,9 @@ from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.core.options import Natural
 from framework.core.registry import register
-from framework.core.textfile import read_lines
+from framework.core.textfile import detect_encoding, read_lines
 from framework.data.example import Example
+from framework.data.files.delimited import is_blank, split_records, tabs_are_quoted
 from framework.data.reader import TextReader
 
 
@@ -22,40 +25,61 @@ class PairsReader(TextReader):
     Options:
         source: The source's column, counted from 0, or its file's suffix.
         target: The same for the target.
+        quoted: Whether a quote that opens a column is a spreadsheet's quoting, not text; null detects it.
     """
 
     offers = ("text", "stream", "sentences")
 
     source: Natural | str = 0
     target: Natural | str = 1
+    quoted: bool | None = None
 
     def files(self, name: str) -> list[Path]:
-        if Path(name).expanduser().is_file() or isinstance(self.source, int):
+        path = Path(os.path.expanduser(name))
+        if isinstance(self.source, str) and isinstance(self.target, str) and not os.path.isfile(path):
+            return [self.locate(f"{name}.{suffix.lstrip('.')}") for suffix in (self.source, self.target)]
+        try:
             return [self.locate(name)]
-        return [self.locate(f"{name}.{suffix}") for suffix in (self.source, self.target)]
+        except DataError as error:
+            if not str(error).startswith("there is no"):
+                raise
+            raise DataError(f"{error} For two files, set their suffixes as data.source and data.target.") from None
 
     def read(self, *paths: Path) -> Iterator[Example]:
-        skipped = []
+        skipped: list[int] = []
+        last = 0
         for line, source, target in self._columns(*paths) if len(paths) == 1 else self._parallel(*paths):
             if source.strip() or target.strip():
                 yield Example(texts=(source,), target=target, origin=f"{paths[0]}, line {line}")
+                last = line
             else:
                 skipped.append(line)
-        if skipped:
-            notice(f"{paths[0]}: skipped {counted(len(skipped), 'blank line')}, first at line {skipped[0]}.")
+        if inner := [line for line in skipped if line < last]:
+            notice(f"{paths[0]}: skipped {counted(len(inner), 'blank line')}, first at line {inner[0]}.")
 
     def _columns(self, path: Path) -> Iterator[tuple[int, str, str]]:
         source = self.source if isinstance(self.source, int) else 0
         target = self.target if isinstance(self.target, int) else 1
-        for line, text in enumerate(read_lines(path, self.encoding), 1):
-            cells = text.split("\t") if text.strip() else [""] * (max(source, target) + 1)
-            if len(cells) <= max(source, target):
-                raise DataError(f"{path}, line {line}: expected a source and a target parted by a tab.")
-            yield line, cells[source], cells[target]
+        lines = partial(read_lines, path, detect_encoding(path, self.encoding))
+        quoted = tabs_are_quoted(str(path), lines) if self.quoted is None else self.quoted
+        for line, cells in split_records(lines(), "\t", quoted):
+            if len(cells) > max(source, target):
+                yield line, str(cells[source]), str(cells[target])
+            elif is_blank(cells):
+                yield line, "", ""
+            else:
+                raise DataError(
+                    f"{path}, line {line}: expected {max(source, target) + 1} columns parted by tabs, but found "
+                    f"{len(cells)}. For a CSV or a file with a header, use data=table task=translate."
+                )
 
     def _parallel(self, *paths: Path) -> Iterator[tuple[int, str, str]]:
-        for line, (source, target) in enumerate(zip_longest(*(read_lines(p, self.encoding) for p in paths)), 1):
-            if source is None or target is None:
-                counts = [f"{p} has {sum(1 for _ in read_lines(p, self.encoding)):,} lines" for p in paths]
-                raise DataError(f"Parallel files must match line for line, but {' and '.join(counts)}.")
-            yield line, source, target
+        sides = [partial(read_lines, path, detect_encoding(path, self.encoding)) for path in paths]
+        for line, (source, target) in enumerate(zip_longest(*(lines() for lines in sides)), 1):
+            if (source is None or target is None) and (source or target or "").strip():
+                counts = [counted(sum(1 for _ in lines()), "line") for lines in sides]
+                raise DataError(
+                    f"Parallel files must match line for line, but {paths[0]} has {counts[0]} and {paths[1]} has "
+                    f"{counts[1]}."
+                )
+            yield line, source or "", target or ""
