@@ -1,7 +1,9 @@
 """What TensorBoard shows of a run."""
 
+import io
 import re
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from typing import Any
 
 import torch
@@ -9,7 +11,7 @@ import yaml
 from tensorboard.plugins.hparams import summary_v2
 from torch.utils.tensorboard import SummaryWriter
 
-from framework.artifacts.run_folder import Run, flat_settings
+from framework.artifacts.run_folder import SWEEP_RECORD, Run, flat_settings
 from framework.core.messages import printable
 from framework.nn import Batch
 from framework.nn.attention import Attention
@@ -27,6 +29,20 @@ def code_block(text: str) -> str:
     return "".join(f"    {line}\n" for line in re.split(r"\n|\x85|\u2028|\u2029", printable(text)))
 
 
+def hyperparameters(run: Run) -> dict[str, bool | int | float | str]:
+    """A run's columns in HParams. A single run has all its settings, and a trial those that were typed.
+
+    HParams opens with the first five that differ, and across architectures dozens differ that nobody swept.
+    """
+    record = run.record
+    settings = flat_settings(run.config, record["names"])
+    if (run.dir.parent / SWEEP_RECORD).exists():
+        typed = dict(override.partition("=")[::2] for override in record["overrides"])
+        settings = record["names"] | {key: settings.get(key, text) for key, text in typed.items() if key != "plugins"}
+    # One null would turn a column of numbers into text, which sorts wrongly. An empty cell does not.
+    return {key: v if isinstance(v, int | float | str) else str(v) for key, v in settings.items() if v is not None}
+
+
 class Board:
     """Writes curves and samples while a run trains, and pictures of its best model at the end."""
 
@@ -38,9 +54,8 @@ class Board:
         config = yaml.safe_dump(dict(learner.job.config), allow_unicode=True, sort_keys=False)
         self.writer.add_text("config", code_block(config), self.progress.step)
         # With no experiment summary, HParams joins the columns of all runs instead of taking one run's.
-        settings = flat_settings(run.config, run.record["names"])
-        plain = {key: v if isinstance(v, bool | int | float | str) else str(v) for key, v in settings.items()}
-        self.writer._get_file_writer().add_summary(summary_v2.hparams_pb(plain, trial_id=run.dir.name))
+        # With no trial id it names a row by the run's path, so that no two runs are merged.
+        self.writer._get_file_writer().add_summary(summary_v2.hparams_pb(hyperparameters(run), trial_id=""))
 
     def _scalars(self, values: Mapping[str, float]) -> None:
         for name, value in values.items():
@@ -66,7 +81,10 @@ class Board:
 
     def finish(self, metrics: Mapping[str, float], details: Mapping[str, Any]) -> None:
         """Describe the saved model. HParams shows a tag's last value, so these get tags of their own."""
-        self._scalars({f"best/{name.replace('/', '_')}": value for name, value in metrics.items()})
+        # It opens with the first five by name, so validation and cost sort before the test.
+        self._scalars({f"best/{name.replace('/', '_')}": v for name, v in metrics.items() if name.startswith("val/")})
+        self._scalars({f"cost/{name}": metrics[name] for name in ("parameters", "train_seconds")})
+        self._scalars({name: value for name, value in metrics.items() if name.startswith("test/")})
         if "confusion" in details:
             from framework.pictures.confusion import confusion_figure
 
@@ -112,4 +130,5 @@ class Board:
             names = [repr(self.task.fields["labels"].names[label])[1:-1] for label in labels]
         else:
             return
-        self.writer.add_embedding(vectors.float().cpu(), names, global_step=self.progress.step, tag=tag)
+        with redirect_stdout(io.StringIO()):  # It prints a warning when a resumed run ends at the same step.
+            self.writer.add_embedding(vectors.float().cpu(), names, global_step=self.progress.step, tag=tag)

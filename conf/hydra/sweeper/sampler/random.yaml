@@ -1,0 +1,3 @@
+# Random search.
+name: random
+seed: 0

@@ -1,0 +1,79 @@
+"""The pictures of a comparison: learning curves, and quality against cost."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+
+from framework.pictures.canvas import label, style
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, with a brown for their yellow.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a4b1e", "#000000")
+_GREY = "#a0a7ae"
+
+
+class Contender(NamedTuple):
+    """One row of a leaderboard."""
+
+    name: str
+    histories: Sequence[Sequence[Mapping[str, float]]]  # For each seed, its validations.
+    score: float
+    spread: float
+    parameters: float
+    seconds: float
+
+
+def curves_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
+    """The monitored metric and the losses against steps, for the best few."""
+    shown = list(zip(contenders, COLOURS, strict=False))
+    metrics = list(dict.fromkeys([monitor, "val/loss", "train/loss"]))
+    names = [f"{rank}. {label(contender.name, 110)}" for rank, (contender, _) in enumerate(shown, 1)]
+    across = max(1, min(len(names), 130 // (max(map(len, names)) + 8)))
+    with style():
+        figure = Figure((10, 3.2 + 0.2 * math.ceil(len(names) / across)), layout="constrained")
+        for axes, metric in zip(figure.subplots(1, len(metrics)), metrics, strict=True):
+            for contender, colour in reversed(shown):  # The best is drawn last, on top.
+                for history in contender.histories:
+                    steps, values = ([point.get(key, math.nan) for point in history] for key in ("step", metric))
+                    marker = "o" if len(history) < 4 else None
+                    axes.plot(steps, values, color=colour, linewidth=1.1, alpha=0.8, marker=marker, markersize=3)
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            _finish(axes, "step", metric)
+        lines = [Line2D([], [], color=colour, linewidth=2) for _, colour in shown]
+        figure.legend(lines, names, loc="outside lower center", ncols=across, frameon=False)
+    return figure
+
+
+def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
+    """The monitored metric against parameters and against training time."""
+    with style():
+        figure = Figure((10, 3.2), layout="constrained")
+        panels = zip(figure.subplots(1, 2), ("parameters", "seconds"), ("parameters", "training seconds"), strict=True)
+        for axes, cost, title in panels:
+            costs = [getattr(contender, cost) for contender in contenders]
+            for index, contender in reversed(list(enumerate(contenders))):
+                colour, place = COLOURS[index] if index < len(COLOURS) else _GREY, (costs[index], contender.score)
+                axes.errorbar(*place, contender.spread or None, fmt="o", color=colour, capsize=3, linewidth=1)
+                if index < len(COLOURS):
+                    axes.annotate(str(index + 1), place, (6, 3), textcoords="offset points", color=colour)
+            if max(costs) > 10 * min(costs) > 0:
+                axes.set_xscale("log")
+                axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+                axes.xaxis.set_minor_formatter(NullFormatter())
+            plain = FuncFormatter(lambda value, _: f"{value:g}")
+            axes.xaxis.set_major_formatter(EngFormatter(sep="") if cost == "parameters" else plain)
+            axes.margins(0.1)
+            _finish(axes, title, monitor)
+    return figure
+
+
+def _finish(axes: Axes, across: str, up: str) -> None:
+    axes.set(xlabel=across, ylabel=up)
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e6e9ec", linewidth=0.6)
+    axes.set_axisbelow(True)
