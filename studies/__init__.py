@@ -1,0 +1,1 @@
+"""Three questions, each answered by sweeps and one figure: `python -m studies NAME`."""
