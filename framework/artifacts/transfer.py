@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from framework.artifacts.model_folder import SavedModel, find_model
 from framework.artifacts.weights import tensors_of
@@ -57,9 +57,22 @@ def inherited_fields(source: SavedModel, task: Task) -> dict[str, Any]:
     return {name: theirs.fields[name].state() for name in names if name in task.fields}
 
 
+def rehearse_transfer(source: SavedModel, task: Task) -> None:
+    """Refuse sizes that the source's weights do not fit, before any data is read. The task is of no use after."""
+    task.adopt(inherited_fields(source, task))
+    shapes = {name: tensor.to("meta") for name, tensor in source.weights().items()}
+    with torch.device("meta"):
+        _copy(source, shapes, task, task.build())
+
+
 def transfer_weights(source: SavedModel, task: Task, model: nn.Module) -> None:
     """Copy every weight that still means the same, and say which are new and which were left."""
-    theirs, weights = source.task(), source.weights()
+    report = _copy(source, source.weights(), task, model)
+    say("; ".join(f"{what}: {', '.join(names)}" for what, names in report.items() if names) + ".")
+
+
+def _copy(source: SavedModel, weights: dict[str, Tensor], task: Task, model: nn.Module) -> dict[str, list[str]]:
+    theirs = source.task()
     parts = inherited_parts(source, task.slots(task.reader, task.parts["task"].options))
     old_labels, labels = _labels(theirs), _labels(task)
     same_outputs = theirs.parts["task"].name == task.parts["task"].name and sorted(old_labels) == sorted(labels)
@@ -87,13 +100,12 @@ def transfer_weights(source: SavedModel, task: Task, model: nn.Module) -> None:
             raise ConfigError(f"init: the source has no weights that fit {name}. Leave the sizes of {key} as they are.")
         else:
             new.append(name)
-    report = {
+    return {
         "Loaded": _grouped(loaded, new),
         "resized": resized,
         "new": _grouped(new, loaded),
         "left behind in the source": _grouped(weights, used),
     }
-    say("; ".join(f"{what}: {', '.join(names)}" for what, names in report.items() if names) + ".")
 
 
 def _labels(task: Task) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from framework.artifacts.transfer import inherited_parts, open_source
+from framework.artifacts.transfer import inherited_parts, open_source, rehearse_transfer
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.messages import collected_notices, notice
 from framework.core.options import options_of
@@ -50,7 +50,10 @@ def resolve(composed: dict[str, Any], overrides: Sequence[str], choices: Mapping
     with collected_notices() as notices:
         resolver = _Resolver(composed, [key_of(override) for override in overrides], raw, choices)
         config = resolver.config()
-        Job(config).rehearse()
+        job = Job(config)
+        job.rehearse()
+        if config["init"]:
+            rehearse_transfer(open_source(config["init"]), job.task)
     names = {group: choices[group] for group in ("model", "data", "experiment") if choices.get(group)}
     if config["init"] and "model" not in resolver.typed:
         names["model"] = os.path.basename(config["init"])

@@ -95,7 +95,7 @@ class Pretrain(Task):
     def mask(self, ids: np.ndarray, chance: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The ids as the model sees them, and the originals at the chosen places, with 0 elsewhere."""
         special = self.text.tokenizer.special
-        eligible = np.flatnonzero((ids != special.start) & (ids != special.end))
+        eligible = np.flatnonzero((ids != special.start) & (ids != special.end) & (ids != special.pad))
         count = max(1, int(self.mask_rate * len(eligible) + chance.random()))
         chosen = chance.permutation(eligible)[:count]
         shown, hidden = ids.copy(), np.zeros_like(ids)
@@ -122,7 +122,7 @@ class Pretrain(Task):
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         states, relation = self._outputs(model, batch)
-        mean = model.head.loss(states, batch["hidden"]) / len(states)
+        mean = model.head.loss(states, batch["hidden"]) / max(1, len(states))
         if relation is not None:
             mean = mean + F.cross_entropy(relation, batch["relation"])
         return Loss(mean, 1, real_tokens(batch))
@@ -141,15 +141,23 @@ class Pretrain(Task):
         return metrics
 
     def _with_masks(self, text: str) -> list[int]:
-        first, *rest = (self.text.tokenizer.encode(part) for part in text.split(MASK))
-        return [*first, *(i for ids in rest for i in (self.text.tokenizer.special.mask, *ids))]
+        """The ids of a text. Only `[MASK]` is a mask, also where a published tokenizer has another spelling."""
+        tokenizer, special = self.text.tokenizer, self.text.tokenizer.special
+        parts = ([special.unknown if i == special.mask else i for i in tokenizer.encode(p)] for p in text.split(MASK))
+        return [i for ids in parts for i in (special.mask, *ids)][1:]
+
+    def _windows(self, example: Example) -> list[Row]:
+        """One row if the texts fit. Otherwise several, so that no mask is cut off."""
+        parts, room = [self._with_masks(text) for text in example.texts], self.text.max_length - 2
+        rows = [self.text.frame(parts)]
+        if rows[0]["cut"][0]:
+            rows = [self.text.frame([ids[i : i + room]]) for ids in parts for i in range(0, len(ids), room)]
+        return [{"segments": np.zeros(len(row["tokens"]), np.uint8)} | row for row in rows]
 
     def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
-        tokenizer, room = self.text.tokenizer, self.text.max_length - 2
+        tokenizer = self.text.tokenizer
         texts = [" ".join(example.texts) for example in examples]
-        # A long text is read in several windows, so that no mask is cut off.
-        windows = [ids[i : i + room] for ids in map(self._with_masks, texts) for i in range(0, len(ids) or 1, room)]
-        batch = self.batch_for(model, [self.text.frame([ids]) for ids in windows])
+        batch = self.batch_for(model, [row for example in examples for row in self._windows(example)])
         states = model.encode(batch).states[batch["tokens"] == tokenizer.special.mask]
         probabilities = model.head(states).softmax(-1)
         probabilities[:, list(tokenizer.special)] = -1

@@ -120,7 +120,7 @@ class Conversion:
         self.fields["labels"] = {"names": names, "counts": [1] * len(names)}
 
     def headless(self) -> None:
-        """A model whose only answer is that it has no head, where random weights would give plausible ones."""
+        """A model that gives vectors but refuses to predict, where random weights would give plausible answers."""
         notice(
             f"{self.checkpoint.name} has no head that seqlab can use, so it predicts nothing. "
             "Fine-tune it with init=, or take its vectors with `seqlab predict --vectors`."
