@@ -1,8 +1,9 @@
 """The folder of one run. Reading it needs no torch."""
 
 import logging
+import shlex
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,12 +25,25 @@ def refuse_used(folder: Path) -> None:
     """Nothing that a user has is overwritten."""
     if folder.exists() and not folder.is_dir():
         raise ConfigError(f"run_dir: {folder} is a file.")
-    for name in (RECORD, SWEEP_RECORD, "config.yaml", "metrics.json", "model", "checkpoints"):
+    if (folder / RECORD).exists() or (folder / SWEEP_RECORD).exists():
+        raise ConfigError(
+            f"run_dir: {folder} already holds a run. Choose another folder, or go on with "
+            f"`seqlab resume {shlex.quote(str(folder))}`."
+        )
+    for name in ("config.yaml", "metrics.json", "history.json", "model", "checkpoints"):
         if (folder / name).exists():
-            raise ConfigError(
-                f"run_dir: {folder} already holds a run (it has {name}). Choose another folder, or go on with "
-                f"`seqlab resume {folder}`."
-            )
+            raise ConfigError(f"run_dir: {folder} already holds {name}, which a run would replace. Choose another.")
+
+
+class _LogFile(logging.FileHandler):
+    """On a full disk the checkpoint's error is the one to show, not a traceback for each lost message."""
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        pass
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
 
 
 @dataclass(frozen=True)
@@ -101,11 +115,18 @@ class Run:
         """Change the record."""
         write_json(self.dir / RECORD, self.record | facts)
 
+    def refuse_links(self) -> None:
+        """A run from elsewhere could otherwise have a file outside it overwritten. `checkpoints` may be a link."""
+        for pattern in ("train.log", "model", ".*.partial", "model/.*.partial", "checkpoints/.*.partial"):
+            for path in self.dir.glob(f"{pattern}*"):
+                if path.is_symlink() and path.match(pattern):
+                    raise ConfigError(f"{path} is a link, and training would write through it. Replace or remove it.")
+
     @contextmanager
     def logging(self) -> Iterator[None]:
         """Copy all messages to the run's log."""
         with writing(self.dir):
-            handler = logging.FileHandler(self.dir / "train.log", encoding="utf-8", errors="replace")
+            handler = _LogFile(self.dir / "train.log", encoding="utf-8", errors="replace")
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         log.addHandler(handler)
         try:

@@ -7,7 +7,7 @@ import shlex
 import time
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # What may change between a stop and a resume. Data may move, as long as its content is the same.
 _RESUMABLE = re.compile(
-    r"trainer\.\w+|data\.(train|val|test|folder)|patience|planned_steps|checkpoint_minutes|threads|compile"
+    r"trainer\.\w+|data\.(train|val|test|folder)|data_dir|patience|planned_steps|checkpoint_minutes|threads|compile"
 )
 
 
@@ -88,12 +88,21 @@ def execute(run: Run, config: dict[str, Any]) -> None:
         log.disabled = True
         _prepare(config, run).train(run)
         return
+    run.refuse_links()
     with run.locked():
-        begun = run.record["status"] != "pending" and run.checkpoint.exists()
+        begun = run.checkpoint.exists()
+        if not begun and run.status == "done" and run.history:
+            raise ConfigError(
+                f"{shown(run.dir)} has no checkpoint, so it cannot be extended. Start a new run from its weights "
+                f"with init={shown(run.dir)}."
+            )
         fit = _prepare(config, run) if begun else None  # A refused resume leaves the record as it was.
         with _recorded(run, config["plugins"]):
+            if not begun and run.record["status"] != "pending":
+                notice("This run has no checkpoint, so it starts from the beginning.")
             fit = fit or _prepare(config, run)
-            write_yaml(run.dir / "config.yaml", config | {"data": run.config["data"] | config["data"]})
+            places = {"data": run.config["data"] | config["data"], "run_dir": str(run.dir)}
+            write_yaml(run.dir / "config.yaml", config | places)
             _train(fit, run)
 
 
@@ -111,13 +120,26 @@ def stored_config(run: Run, overrides: Sequence[str], plugins: Sequence[str]) ->
                 f"threads, compile and where its data lies. To change more, start a new one with init={shown(run.dir)}."
             )
         group, _, name = key.rpartition(".")
-        (config[group] if group else config)[name] = absolute(str(value)) if group == "data" and value else value
-    # A new length replaces the old one, whichever unit that had.
-    keys, lengths = {key_of(override) for override in overrides}, {"trainer.max_epochs", "trainer.max_steps"}
-    if keys & lengths:
-        config["trainer"] |= {key.removeprefix("trainer."): None for key in lengths - keys}
+        node = config[group] if group else config
+        if value and (group == "data" or key == "data_dir"):
+            value = absolute(str(value))
+            if name in ("folder", "data_dir"):
+                _move_data(config["data"], node.get(name), value)
+        node[name] = value
+    # A new length replaces the old one, whichever unit that had. A run that is under way keeps its deadline.
+    keys, limits = {key_of(override) for override in overrides}, {"trainer.max_epochs", "trainer.max_steps"}
+    limits |= {"trainer.max_time"} if run.status == "done" else set()
+    if keys & {*limits, "planned_steps"}:
+        config["trainer"] |= {key.removeprefix("trainer."): None for key in limits - keys}
     Job(config)
     return config
+
+
+def _move_data(data: dict[str, Any], old: Any, new: str) -> None:
+    """Point the paths below one folder at another."""
+    for name in ("train", "val", "test", "folder") if isinstance(old, str) else ():
+        if isinstance(data.get(name), str) and Path(data[name]).is_relative_to(absolute(old)):
+            data[name] = str(new / Path(data[name]).relative_to(absolute(old)))
 
 
 def _prepare(config: dict[str, Any], resumed: Run | None) -> "Fit":
@@ -129,33 +151,34 @@ def _prepare(config: dict[str, Any], resumed: Run | None) -> "Fit":
 def _train(fit: "Fit", run: Run) -> None:
     reader = fit.task.reader
     run.update(status="running", reason=None, data=reader.identity(), files=reader.digests)
-    if not fit.workers_needed:
-        fit.train(run)
-        return
-    try:
+    if fit.workers_needed:
         run_workers(run.dir, fit.workers_needed, fit.job.config["plugins"] or [])
-    except TrainingError as error:
-        raise TrainingError(run.record["reason"] or str(error)) from None
+    else:
+        fit.train(run)
 
 
 @contextmanager
 def _recorded(run: Run, plugins: Sequence[str] | None) -> Iterator[None]:
+    def record(status: str, reason: str) -> None:
+        with suppress(SeqlabError):  # On a full disk, the first error is the one to show.
+            run.update(status=status, reason=reason)
+
+    go_on = f"To go on: {command('resume', run.dir, plugins)}"
     with run.logging():
         try:
             yield
         except KeyboardInterrupt as stop:
-            run.update(status="stopped", reason=str(stop) or "Stopped.")
-            message = f"{str(stop) or 'Stopped.'} To go on: {command('resume', run.dir, plugins)}"
-            raise Stopped(message, getattr(stop, "exit_status", 130)) from None
+            record("stopped", str(stop) or "Stopped.")
+            raise Stopped(f"{str(stop) or 'Stopped.'} {go_on}", getattr(stop, "exit_status", 130)) from None
         except Exception as error:
             log.debug(traceback.format_exc())
-            known = isinstance(error, SeqlabError)
-            no_memory = isinstance(error, MemoryError) or re.search("out of memory|can't allocate", str(error))
-            reason = str(error) if known else f"{type(error).__name__}: {error}"
-            if no_memory:
+            reason = str(error) if isinstance(error, SeqlabError) else f"{type(error).__name__}: {error}"
+            if re.search("^MemoryError|out of memory|can't allocate", reason) or isinstance(error, MemoryError):
                 reason = f"Out of memory. Lower data.batch_size, data.max_length or the model's width. ({reason})"
-            run.update(status="failed", reason=reason)
-            if no_memory:
+                record("failed", reason)
                 raise TrainingError(reason) from error
+            record("failed", reason)
+            if reason.startswith(("Cannot write", "A training process")):  # The run itself is not at fault.
+                raise TrainingError(f"{reason} {go_on}") from error
             raise
     run.update(status="done")

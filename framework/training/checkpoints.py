@@ -13,17 +13,19 @@ from framework.artifacts.formats import FORMAT_VERSION, check_format
 from framework.artifacts.weights import snapshot
 from framework.core.errors import DataError
 from framework.core.storage import replacing
+from framework.training.progress import Progress
 
 if TYPE_CHECKING:
     from framework.training.module import Learner
 
 
-def save_checkpoint(path: Path, learner: "Learner", best: dict[str, Tensor], carried: list[Any]) -> None:
+def save_checkpoint(path: Path, learner: "Learner", best: dict[str, Tensor], carried: list[list[Tensor]]) -> None:
     """`carried` has each process's state between batches."""
     state = {
         "format_version": FORMAT_VERSION,
         "progress": dataclasses.asdict(learner.progress),
         "fields": json.dumps(learner.job.task.state()),
+        "adopted": list(learner.job.task.adopted),
         "weights": snapshot(learner.model),
         # A kill can come between saving a better model and the next checkpoint, so the two travel together.
         "best_weights": None if learner.progress.best_step == learner.progress.step else best,
@@ -44,6 +46,10 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     except Exception as error:  # Unpickling fails in many ways.
         raise DataError(f"{path} is damaged, or holds more than tensors and plain values.") from error
     check_format(state, path)
-    if state["best_weights"] is None:
-        state["best_weights"] = state["weights"]
-    return state | {"fields": json.loads(state["fields"])}
+    try:
+        parsed = {"fields": json.loads(state["fields"]), "progress": Progress(**state["progress"])}
+        parsed["best_weights"] = state["weights"] if state["best_weights"] is None else state["best_weights"]
+        parsed["adopted"] = {name: parsed["fields"][name] for name in state["adopted"]}
+        return parsed | {name: state[name] for name in ("weights", "optimizer", "precision", "carried")}
+    except (KeyError, TypeError, ValueError) as error:
+        raise DataError(f"{path} is damaged: {type(error).__name__}: {error}") from error

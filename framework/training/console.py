@@ -1,9 +1,12 @@
 """Progress on standard error: a bar in a terminal, and an occasional line anywhere else."""
 
+import math
 import sys
 import time
 from types import TracebackType
+from typing import Any
 
+import lightning
 from rich.console import Console as RichConsole
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -12,18 +15,22 @@ from framework.tasks.task import Tally
 from framework.training.module import Learner
 
 _QUIET_SECONDS = 15
+_REFRESH_SECONDS = 0.25
 
 
-class Console:
+class Console(lightning.Callback):
     """Every validation goes to the run's log; the screen gets a line only now and then."""
 
     def __init__(self, learner: Learner) -> None:
         self.learner, self.shown = learner, learner.job.options.enable_progress_bar
         columns = (TextColumn("{task.description}", markup=False), BarColumn(24), TimeRemainingColumn())
         live = self.shown and sys.stderr.isatty()
-        self.bar = Progress(*columns, console=RichConsole(stderr=True), transient=True, refresh_per_second=4)
-        self.row = self.bar.add_task("starting", total=1.0) if live else None
-        self._validation, self._spoke = "", time.monotonic()
+        self.bar = Progress(
+            *columns, console=RichConsole(stderr=True), transient=True, refresh_per_second=1 / _REFRESH_SECONDS
+        )
+        self.row = self.bar.add_task("starting", total=1.0, completed=self._done()) if live else None
+        self._validation, self._spoke, self._moved = "", time.monotonic(), 0.0
+        self._loss: float | None = None
 
     def __enter__(self) -> "Console":
         if self.row is not None:
@@ -39,15 +46,25 @@ class Console:
         total = f"/{budget.steps:,}" if budget.steps else ""
         return f"epoch {progress.step / budget.steps_per_epoch:.1f}  step {progress.step:,}{total}"
 
-    def stepped(self, loss: float) -> None:
-        """Move the bar."""
+    def _done(self) -> float:
         progress, budget = self.learner.progress, self.learner.budget
-        text = f"{self._place()}  loss {loss:.4f}"
+        return max(progress.step / (budget.steps or math.inf), progress.wall_seconds / (budget.seconds or math.inf))
+
+    def on_train_batch_end(self, *_: Any) -> None:
+        """Move the bar by the clock, because the steps between two points of a curve can take minutes."""
+        now = time.monotonic()
+        if not self.shown or now - self._moved < _REFRESH_SECONDS:
+            return
+        self._moved, loss = now, self.learner.last_loss if self._loss is None else self._loss
+        text = self._place() + f"  loss {loss:.4f}" * math.isfinite(loss)
         if self.row is not None:
-            done = max(progress.step / (budget.steps or 1e18), progress.wall_seconds / (budget.seconds or 1e18))
-            self.bar.update(self.row, completed=done, description=text + self._validation)
-        elif self.shown and time.monotonic() - self._spoke > 4 * _QUIET_SECONDS:
+            self.bar.update(self.row, completed=self._done(), description=text + self._validation)
+        elif now - self._spoke > 4 * _QUIET_SECONDS:
             self._say(text)
+
+    def stepped(self, loss: float) -> None:
+        """Show the mean of some steps' losses, which is calmer than the last one."""
+        self._loss = loss
 
     def validated(self, metrics: dict[str, float], tally: Tally, improved: bool) -> None:
         """Report a validation."""

@@ -11,15 +11,18 @@ from typing import Any
 
 import lightning
 import torch
-from lightning.fabric.plugins.environments import LightningEnvironment
+from lightning.fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from framework.core.errors import ConfigError
 from framework.core.messages import notice
+from framework.core.storage import cache_folder
 from framework.training.job import Job
-from framework.training.processes import launched_by_cluster
+from framework.training.processes import cluster, cluster_shape, is_worker
+from framework.training.settings import TrainerOptions
 
 _PRECISIONS = {"32": "32-true", "16": "16-mixed", "bf16": "bf16-mixed"}
+_MOST_CPU_PROCESSES = max(8, os.cpu_count() or 1)
 
 
 def mixed_precisions(device: str) -> list[str]:
@@ -46,25 +49,58 @@ def make_trainer(job: Job) -> lightning.Trainer:
     """A Trainer that only runs steps: the conductor validates, saves and stops."""
     options = job.options
     arguments: dict[str, Any] = {"enable_model_summary": False} | job.lightning_arguments
-    arguments |= {"accelerator": options.accelerator, "devices": options.devices, "num_nodes": options.num_nodes}
-    if "LOCAL_WORLD_SIZE" in os.environ and (options.devices, options.num_nodes) == (1, 1):  # As torchrun says.
-        local = int(os.environ["LOCAL_WORLD_SIZE"])
-        arguments |= {"devices": local, "num_nodes": int(os.environ["WORLD_SIZE"]) // local}
-    if str(arguments.get("strategy")).startswith(("ddp_spawn", "ddp_fork", "ddp_notebook")):
-        arguments["strategy"] = "ddp"  # The workers are started by `processes`, in a sweep or a notebook too.
+    arguments |= {"accelerator": options.accelerator, **_layout(options)}
+    # Whichever way to start processes the strategy names, `processes` has started them or will.
+    finds_unused = arguments.pop("strategy", "auto").endswith("find_unused_parameters_true")
+    if is_worker() and finds_unused:
+        arguments["strategy"] = "ddp_find_unused_parameters_true"
+    # Under Slurm, Lightning would load any hpc_ckpt_*.ckpt that it finds in the working folder.
+    arguments["default_root_dir"] = cache_folder() / "lightning"
     arguments |= {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
     arguments |= {"max_epochs": -1, "limit_val_batches": 0, "num_sanity_val_steps": 0}
     arguments |= {"use_distributed_sampler": False, "reload_dataloaders_every_n_epochs": 1}
     arguments["accumulate_grad_batches"] = options.accumulate_grad_batches
 
     def trainer(precision: Any) -> lightning.Trainer:
-        plugins: Any = None if launched_by_cluster() else [LightningEnvironment()]
-        return lightning.Trainer(precision=precision, plugins=plugins, **arguments)
+        return lightning.Trainer(precision=precision, plugins=[_environment()], **arguments)
 
     try:
-        return trainer(choose_precision(options.precision, trainer("32-true").strategy.root_device.type))
-    except (MisconfigurationException, ValueError, TypeError) as error:
+        device = trainer("32-true").strategy.root_device
+        made = trainer(choose_precision(options.precision, device.type))
+    except (MisconfigurationException, RuntimeError, ValueError, TypeError) as error:
         raise ConfigError(f"trainer: {error}") from None
+    if device.type == "cpu" and made.num_devices > _MOST_CPU_PROCESSES and not is_worker():
+        raise ConfigError(f"trainer.devices: on this CPU at most {_MOST_CPU_PROCESSES} processes can train together.")
+    # Its SIGTERM handler exits with status 0, and makes a collective call that the other processes do not expect.
+    made._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
+    return made
+
+
+def _environment() -> Any:
+    if cluster() == "slurm":
+        return SLURMEnvironment(auto_requeue=False)
+    return TorchElasticEnvironment() if cluster() else LightningEnvironment()
+
+
+def _layout(options: TrainerOptions) -> dict[str, Any]:
+    """The machines and devices. A process that waited for others that nobody has started would hang."""
+    devices = options.devices
+    if not cluster():
+        if options.num_nodes > 1:
+            raise ConfigError(
+                f"trainer.num_nodes={options.num_nodes} needs torchrun or Slurm's srun to start the processes. "
+                "On one machine, set trainer.num_nodes=1."
+            )
+        return {"devices": devices, "num_nodes": 1}
+    nodes, each = cluster_shape()
+    listed = isinstance(devices, list)
+    fits = len(devices) == each if isinstance(devices, list) else str(devices) in ("1", "-1", "auto", str(each))
+    if not fits or options.num_nodes not in (1, nodes):
+        raise ConfigError(
+            f"trainer.devices={devices} and trainer.num_nodes={options.num_nodes} do not match what {cluster()} "
+            f"has started. Set trainer.devices={each} and trainer.num_nodes={nodes}."
+        )
+    return {"devices": devices if listed else each, "num_nodes": nodes}
 
 
 def describe_devices(trainer: lightning.Trainer) -> str:
@@ -80,6 +116,7 @@ def calm_lightning() -> Iterator[None]:
     """Hide Lightning's advice, which is about arguments that the user did not choose."""
     loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
     levels = [logger.level for logger in loggers]
+    logging.getLogger("lightning.pytorch.profilers").setLevel(logging.INFO)  # A report that was asked for.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"lightning\..*")
         warnings.filterwarnings("ignore", message=".*LeafSpec.*")

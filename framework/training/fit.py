@@ -1,6 +1,9 @@
 """One run, from its data to its metrics."""
 
-from contextlib import ExitStack, closing, nullcontext
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -11,7 +14,7 @@ from framework.artifacts.run_folder import Run
 from framework.artifacts.transfer import inherited_fields, open_source, transfer_weights
 from framework.artifacts.weights import count_parameters, load_weights, snapshot
 from framework.core.errors import DataError, Stopped
-from framework.core.messages import counted, log, notice, say
+from framework.core.messages import collected_notices, counted, log, notice, say
 from framework.core.storage import write_json, writing
 from framework.nn import Embedding
 from framework.nn.blocks import Block
@@ -29,6 +32,22 @@ from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
 
 
+@contextmanager
+def _quiet_event_writer() -> Iterator[None]:
+    """On a full disk TensorBoard's thread prints a traceback, and then hands the same error to the next call."""
+    earlier = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        if not (isinstance(failure.exc_value, OSError) and type(failure.thread).__module__.startswith("tensorboard")):
+            earlier(failure)
+
+    threading.excepthook = hook
+    try:
+        yield
+    finally:
+        threading.excepthook = earlier
+
+
 class Fit:
     """Making one prepares the data and reads any checkpoint of a `resumed` run; `train` does the rest."""
 
@@ -36,16 +55,21 @@ class Fit:
         self.job, self.task = job, job.task
         with calm_lightning():
             self.trainer = make_trainer(job)
-            self.checkpoint = None
+            self.checkpoint: dict[str, Any] | None = None
             if resumed and resumed.checkpoint.exists():
                 self.checkpoint = load_checkpoint(resumed.checkpoint)
-                self._refuse_changed_data(resumed)
+            if resumed:
+                self._notice_changed_data(resumed)
             self.source = open_source(job.settings.init) if job.settings.init and not self.checkpoint else None
             if self.checkpoint:
-                self.task.adopt(self.checkpoint["fields"])
+                self.task.adopt(self.checkpoint["adopted"])
             elif self.source:
                 self.task.adopt(inherited_fields(self.source, self.task))
-            self.prepared = prepare(self.task)
+            self.prepared = prepare(self.task)  # Asked for as at the start of the run, so the cache has it.
+            if self.checkpoint and json.loads(json.dumps(self.task.state())) != self.checkpoint["fields"]:
+                self.task.adopt(self.checkpoint["fields"])  # The weights belong to the vocabulary of that time.
+                with collected_notices():
+                    self.prepared = prepare(self.task)
             for concern in concerns(self.prepared.surveys):
                 notice(concern)
 
@@ -54,25 +78,30 @@ class Fit:
         """How many processes must be started, if this one cannot train alone."""
         return self.trainer.num_devices if self.trainer.world_size > 1 and not is_worker() else 0
 
-    def _refuse_changed_data(self, run: Run) -> None:
-        then = run.record["files"]
+    def _notice_changed_data(self, run: Run) -> None:
+        then = run.record.get("files") or {}
         for name, digests in self.task.reader.digests.items():
-            if digests != then[name]:
+            if digests == then.get(name, digests):
+                continue
+            change = f"data.{name}: {getattr(self.task.reader, name)} has changed since this run began"
+            if self.checkpoint:
                 raise DataError(
-                    f"data.{name}: {getattr(self.task.reader, name)} has changed since this run began, so it cannot "
-                    f"go on. Restore the data, or start a new run from these weights with init={run.dir}."
+                    f"{change}, so it cannot go on. Restore the data, or start a new run from these weights with "
+                    f"init={run.dir}."
                 )
+            notice(f"{change}. The run starts over on the data as it is now.")
 
     def train(self, run: Run) -> None:
         """Train to the run's limits, then score and save the best model."""
         self.run = run
         with calm_lightning(), tuned_cpu(self.job.settings.threads), writing(self.run.dir), ExitStack() as stack:
-            progress = Progress(**self.checkpoint["progress"]) if self.checkpoint else Progress()
+            progress = self.checkpoint["progress"] if self.checkpoint else Progress()
             data = Data(self.job, self.prepared, progress, process_rank(), self.trainer.world_size)
             learner = self._learner(data)
             self._announce(learner)
             board = None
             if data.rank == 0 and self.job.options.logger:
+                stack.enter_context(_quiet_event_writer())
                 board = stack.enter_context(closing(Board(learner, data, self.run)))
             best = self.checkpoint["best_weights"] if self.checkpoint else {}
             if not progress.ended:
@@ -104,19 +133,28 @@ class Fit:
         progress, planned = data.progress, self.job.settings.planned_steps or self.task.usual_steps
         budget = Budget.plan(self.job.options, len(data.plan(0, 0)), planned)
         limits = [budget.steps, budget.seconds]
+        patience = self.job.settings.patience
+        if progress.ended == "patience" and not (patience and progress.stale >= patience):
+            progress.ended = budget.reached(progress.step, progress.wall_seconds)
         if progress.limits != limits:
             progress.ended = budget.reached(progress.step, progress.wall_seconds)
             if progress.limits and not progress.ended:
                 progress.origin, progress.stale = [progress.step, progress.wall_seconds], 0
                 notice(f"The limits have changed, so the schedule is planned again from step {progress.step:,}.")
             progress.limits = limits
+        if progress.ended and self.checkpoint:
+            limit = "patience" if progress.ended == "patience" else f"limit of {progress.ended}"
+            notice(f"At step {progress.step:,} this run has reached its {limit}, so it is only scored.")
         if progress.batch >= budget.batches:  # More devices than before make an epoch shorter.
             progress.epoch, progress.batch = progress.epoch + 1, 0
         learner = Learner(self.job, self._model(), progress, budget)
         if self.checkpoint:
             learner.restored = self.checkpoint
             carried = self.checkpoint["carried"]
-            learner.carried = carried[data.rank] if len(carried) == data.processes else None
+            if len(carried) == data.processes:
+                learner.restored_carried = carried[data.rank]
+            elif not progress.ended:
+                notice(f"The number of processes was {len(carried)}, so batches will differ from an unbroken run's.")
         return learner
 
     def _announce(self, learner: Learner) -> None:
@@ -134,13 +172,14 @@ class Fit:
         with Console(learner) if data.rank == 0 else nullcontext() as console:
             watchers: list[Watcher] = [watcher for watcher in (console, board) if watcher]
             conductor = Conductor(learner, data, self.run, watchers, best)
-            self.trainer.callbacks.append(conductor)  # type: ignore[attr-defined]
-            self.trainer.fit(learner, datamodule=data)
-        if data.processes > 1:
+            self.trainer.callbacks += filter(None, (conductor, console))  # type: ignore[attr-defined]
+            with conductor.signals:
+                self.trainer.fit(learner, datamodule=data)
+        if torch.distributed.is_available() and torch.distributed.is_initialized() and is_worker():
             torch.distributed.destroy_process_group()
-        if conductor.signal:
+        if number := conductor.signal or conductor.signals.received:
             saved = " and saved" * self.job.options.enable_checkpointing
-            raise Stopped(f"Stopped{saved} at step {learner.progress.step:,}.", 128 + conductor.signal)
+            raise Stopped(f"Stopped{saved} at step {learner.progress.step:,}.", 128 + number)
         if learner.progress.ended == "patience":
             say(f"Stopped early: no better {self.job.monitor} in {counted(learner.progress.stale, 'validation')}.")
         return conductor.best

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from framework.core.errors import TrainingError
 from framework.nn import Batch
 from framework.nn.state import map_state
+from framework.tasks.evaluation import evaluating
 from framework.tasks.preparation import Prepared
+from framework.training import collectives
 from framework.training.job import Job
 from framework.training.progress import Budget, Progress, limited
 
@@ -67,12 +69,14 @@ class Learner(lightning.LightningModule):
         self.job, self.model, self.progress, self.budget = job, model, progress, budget
         self.restored: dict[str, Any] = {}  # A checkpoint's optimizer and precision state.
         self.carried: Any = None  # What the task's loss passes from batch to batch.
+        self.restored_carried: list[Tensor] = []  # Its tensors, from a checkpoint.
         self.seconds = progress.wall_seconds  # The time that all processes agree on.
         self.learning_rate = 0.0
         self.gradient_norm: Tensor = torch.zeros(())
-        # Each batch's mean loss and tokens stay on the device until they are needed.
-        self._unread: list[tuple[Tensor, Tensor | int]] = []
+        # Each batch's step, mean loss and tokens. They stay on the device until they are needed.
+        self._unread: list[tuple[int, Tensor, Tensor | int]] = []
         self.recent_losses: list[float] = []
+        self.last_loss = math.nan
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         self.learned = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
@@ -82,15 +86,32 @@ class Learner(lightning.LightningModule):
             optimizer.load_state_dict(optimizer.state_dict() | {"state": self.restored["optimizer"]})
             if self.restored["precision"]:
                 self.trainer.precision_plugin.load_state_dict(self.restored["precision"])
-        self.carried = map_state(lambda tensor: tensor.to(self.device), self.carried)
         return optimizer
+
+    def carried_tensors(self) -> list[Tensor]:
+        """The carried state without its containers, whose classes a checkpoint could not name safely."""
+        tensors: list[Tensor] = []
+
+        def keep(tensor: Tensor) -> Tensor:
+            tensors.append(tensor.to("cpu", copy=True))
+            return tensor
+
+        map_state(keep, self.carried)
+        return tensors
+
+    def on_train_batch_start(self, batch: Batch, index: int) -> None:
+        if self.restored_carried:  # One pass shows which containers they go into.
+            tensors, self.restored_carried = iter(self.restored_carried), []
+            with evaluating(self.model):
+                like = self.job.task.loss(self.model, batch, None).state
+            self.carried = map_state(lambda _: next(tensors).to(self.device), like)
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         self._seed_batch()
         loss = self.job.task.loss(self.model, batch, self.carried if self.progress.batch else None)
         self.carried = loss.state
         mean = loss.total / loss.terms
-        self._unread.append((mean.detach(), loss.tokens))
+        self._unread.append((self.progress.step + 1, mean.detach().float(), loss.tokens))
         return mean
 
     def _seed_batch(self) -> None:
@@ -120,20 +141,24 @@ class Learner(lightning.LightningModule):
             nn.utils.clip_grads_with_norm_(self.learned, limit, self.gradient_norm)
 
     def read_losses(self) -> None:
-        """Fetch the losses from the device, and stop if one is not a number."""
-        unread, self._unread = self._unread, []
-        for age, (loss, tokens) in zip(range(len(unread) - 1, -1, -1), unread, strict=True):
-            value = loss.item()
+        """Fetch the losses from the device, as means over all processes, and stop if one is not a number."""
+        if not self._unread:
+            return
+        (steps, losses, counts), self._unread = zip(*self._unread, strict=True), []
+        tokens = torch.as_tensor(sum(counts), dtype=torch.float32, device=self.device)
+        *values, mean_tokens = collectives.mean(torch.stack([*losses, tokens]), self.trainer.world_size).tolist()
+        for step, value in zip(steps, values, strict=True):
             if not math.isfinite(value):
-                raise self.diverged(f"The loss is {value}", age // self.job.options.accumulate_grad_batches)
-            self.recent_losses.append(value)
+                raise self.diverged(f"The loss is {value}", step)
             self.progress.loss_sum += value
-            self.progress.loss_batches += 1
-            self.progress.tokens += int(tokens)
+        self.recent_losses += values
+        self.last_loss = values[-1]
+        self.progress.loss_batches += len(values)
+        self.progress.tokens += mean_tokens
 
-    def diverged(self, symptom: str, steps_ago: int = 0) -> TrainingError:
+    def diverged(self, symptom: str, step: int) -> TrainingError:
         """The error for a run whose numbers are no longer numbers."""
         return TrainingError(
-            f"{symptom} at step {self.progress.step - steps_ago}: training has diverged. Lower optimizer.lr, "
+            f"{symptom} at step {step}: training has diverged. Lower optimizer.lr, "
             "lengthen schedule.warmup, set trainer.gradient_clip_val, or use trainer.precision=32-true."
         )

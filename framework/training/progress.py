@@ -17,7 +17,7 @@ class Progress:
     step: int = 0  # Optimizer steps made.
     epoch: int = 0  # Epochs finished.
     batch: int = 0  # Batches finished in this epoch.
-    tokens: float = 0  # Real tokens trained on, by this process.
+    tokens: float = 0  # Real tokens trained on, by the average process.
     train_seconds: float = 0.0  # Without validation and saving.
     wall_seconds: float = 0.0
     loss_sum: float = 0.0  # Since the last validation.

@@ -19,6 +19,16 @@ _OURS = frozenset(
     "callbacks plugins default_root_dir barebones use_distributed_sampler reload_dataloaders_every_n_epochs "
     "limit_predict_batches inference_mode model_registry".split()
 )
+# Lightning's arguments that name a class. Other strategies shard the model, which a checkpoint here cannot hold.
+_CHOICES: dict[str, list[Any]] = {
+    "profiler": [None, "simple", "advanced", "pytorch"],
+    "strategy": ["auto"]
+    + [
+        start + ending
+        for start in ("ddp", "ddp_spawn", "ddp_fork", "ddp_notebook")
+        for ending in ("", "_find_unused_parameters_true", "_find_unused_parameters_false")
+    ],
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +70,7 @@ class TrainerOptions:
     """Lightning's arguments, with Lightning's meaning. Those not listed here are passed on to it.
 
     Options:
-        max_epochs: Stop after this many passes over the data.
+        max_epochs: Stop after this many passes over the data; -1 is the same as null.
         max_steps: Stop after this many optimizer steps.
         max_time: Stop after `DD:HH:MM:SS`. The schedule follows the clock, so that it still decays.
         min_epochs: Do not stop early before this many epochs.
@@ -91,7 +101,7 @@ class TrainerOptions:
     max_time: str | dict[str, NonNegative] | None = None
     min_epochs: Natural | None = None
     min_steps: Natural | None = None
-    accelerator: str = "auto"
+    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = "auto"
     devices: int | list[int] | str = 1
     num_nodes: Count = 1
     precision: Literal[
@@ -124,7 +134,7 @@ class TrainerOptions:
             time = dict(zip(("days", "hours", "minutes", "seconds"), map(float, time.split(":")), strict=True))
         try:
             return None if time is None else max(1e-3, timedelta(**time).total_seconds())  # type: ignore[arg-type]
-        except TypeError:
+        except (TypeError, OverflowError):
             raise ConfigError(f"trainer.max_time: found {time!r}, but it should be DD:HH:MM:SS.") from None
 
 
@@ -158,6 +168,11 @@ def trainer_options(config: Mapping[str, Any]) -> tuple[TrainerOptions, dict[str
             if name in _OURS:
                 raise ConfigError(f"trainer.{name}: seqlab sets this argument of Lightning's itself.")
             if name not in known:
-                raise ConfigError(f"trainer.{name}: no such argument of Lightning's Trainer. {suggest(name, known)}")
-            others[name] = check_value(f"trainer.{name}", hints[name], value)
+                hint = suggest(str(name), known)
+                raise ConfigError(f"trainer.{name}: no such argument of Lightning's Trainer. {hint}")
+            if name not in _CHOICES:
+                others[name] = check_value(f"trainer.{name}", hints[name], value)
+            elif value not in _CHOICES[name]:
+                hint = suggest(str(value), filter(None, _CHOICES[name]))
+                raise ConfigError(f"trainer.{name}: {value!r} is not supported. {hint}")
     return options, others
