@@ -53,7 +53,7 @@ class LanguageModelling(Task):
 
     def encode(self, example: Example) -> list[Row]:
         text = _running_text(example)
-        ids = self.text.compact(self.text.tokenizer.encode(text))
+        ids = self.text.compact(self.text.tokenizer.encode_long(text))
         return [{"tokens": ids, "characters": np.array([len(text)], np.int64)}]
 
     def plan(self, split: Split, chance: Chance) -> Sequence[Any]:

@@ -170,13 +170,15 @@ class Task:
         """Rows as padded tensors."""
         fixed = isinstance(self.reader, TextReader) and self.reader.fixed_length
         batch = {}
-        for name in rows[0]:
-            values = [row[name] for row in rows]
+        for name in dict.fromkeys(name for row in rows for name in row):
+            # A single text among pairs has no segments: it is all first segment, as padding is.
+            values = [row.get(name, np.zeros(0, np.uint8)) for row in rows]
             if name == "image":
                 batch[name] = self.fields["image"].batch(torch.from_numpy(np.stack(values)), chance)
             else:
-                aligned = fixed and name in ("tokens", "segments", "word")
-                batch[name] = pad(values, self.reader.max_length if aligned else 0)
+                aligned = name in ("tokens", "segments", "word")
+                longest = max(len(row["tokens"]) for row in rows) if aligned else 0
+                batch[name] = pad(values, self.reader.max_length if aligned and fixed else longest)
         return batch
 
     def batch_for(self, model: nn.Module, rows: Sequence[Row]) -> Batch:

@@ -34,6 +34,7 @@ CASES = {
     f"model=lstm {PROSE}": TEXTS,
     f"model=transformer_lm encoder.layers=1 {PROSE}": TEXTS,
     f"model=bert task=pretrain {PROSE}": ["The [MASK] is.", "", "[MASK] " * 40],
+    f"model=bert task=classify {RECALL}": ["a b c d e f g", ("red", "b"), ""],
     "model=vit data.examples=100": IMAGES,
     "model=resnet data.examples=100": IMAGES,
 }

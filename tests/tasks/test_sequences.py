@@ -23,9 +23,9 @@ def corpus(*overrides):
 def test_a_prompt_is_continued_past_the_context_length(model_name):
     run = framework.train(corpus(*model_name.split(), "trainer.max_steps=80", "optimizer.lr=0.01", "trainer.logger=false"))
     model = framework.load(run.dir)
-    results = model.predict(["abc", ALPHABET[:20], ""], temperature=0, max_tokens=40)
-    assert [result["prediction"] for result in results] == [(ALPHABET * 3)[at : at + 40] for at in (3, 20, 0)]
-    samples = [model.predict(["a"], temperature=5.0, seed=seed, max_tokens=20) for seed in (1, 1, 2)]
+    results = model.predict([ALPHABET[:7], ALPHABET[:20], ALPHABET], temperature=0, max_tokens=40)
+    assert [result["prediction"] for result in results] == [(ALPHABET * 3)[at : at + 40] for at in (7, 20, 0)]
+    samples = [model.predict([""], temperature=5.0, seed=seed, max_tokens=20) for seed in (1, 1, 2)]
     assert samples[0] == samples[1] != samples[2]
 
 
