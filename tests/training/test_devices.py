@@ -1,0 +1,96 @@
+"""`trainer.*`, the presets and the choice of precision."""
+
+from pathlib import Path
+
+import pytest
+import torch
+
+import framework
+from framework.core.messages import collected_notices
+from framework.experiments.composition import plan
+from framework.training import devices
+from framework.training.job import Job
+from tests.training.recipes import TASKS, checkpoint, recipe
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("trainer.max_epoch=3", 'Did you mean "max_epochs"'),
+        ("trainer.max_time=soon", "DD:HH:MM:SS"),
+        ("trainer.strategy=fsdp", "trainer.strategy"),
+        ("trainer.deterministic=perhaps", "trainer.deterministic"),
+        ("trainer.devices=0", "devices"),
+        ("trainer.devices=100000", "trainer.devices"),
+        ("trainer.num_nodes=2", "torchrun"),
+    ],
+)
+def test_a_wrong_trainer_is_refused_before_the_data_is_read(seqlab, override, message):
+    overrides = recipe("classify", override)
+    Path("labels.csv").unlink()
+    assert message in seqlab("train", *overrides, status=2).err
+    assert not Path("outputs").exists()
+
+
+def test_a_layout_that_the_launcher_has_not_started_is_refused(seqlab, monkeypatch):
+    for name, value in {"TORCHELASTIC_RUN_ID": "x", "RANK": "0", "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}.items():
+        monkeypatch.setenv(name, value)
+    assert "Set trainer.devices=2" in seqlab("train", *recipe("classify", "trainer.devices=4"), status=2).err
+
+
+@pytest.mark.parametrize(
+    ("preset", "there"),
+    [("cpu", True), ("ddp", True), ("gpu", torch.cuda.is_available()), ("mps", torch.backends.mps.is_available())],
+)
+def test_a_preset_works_or_says_that_its_hardware_is_missing(seqlab, preset, there):
+    overrides = [item for item in recipe("classify", "trainer.max_steps=1") if "accelerator" not in item]
+    said = seqlab("train", *overrides, f"trainer={preset}", status=0 if there else 2).err
+    assert ("Training lstm" if there else "Error: trainer:") in said
+
+
+@pytest.mark.parametrize("strategy", ["auto", "ddp", "ddp_spawn"])
+def test_a_notebook_can_ask_for_several_devices(monkeypatch, strategy):
+    monkeypatch.setattr("lightning.pytorch.trainer.connectors.accelerator_connector._IS_INTERACTIVE", True)
+    job = Job(plan(recipe("classify", "trainer.devices=2", f"trainer.strategy={strategy}")).config)
+    assert devices.make_trainer(job).world_size == 2
+
+
+@pytest.mark.parametrize(
+    ("wanted", "device", "native", "chosen", "noticed"),
+    [
+        ("auto", "cuda", True, "bf16-mixed", False),
+        ("auto", "cuda", False, "16-mixed", False),
+        ("bf16", "cuda", False, "32-true", True),
+        ("auto", "cpu", True, "32-true", False),
+        ("bf16-mixed", "cpu", True, "bf16-mixed", False),
+        ("bf16-mixed", "cpu", False, "32-true", True),
+        (16, "cpu", True, "32-true", True),
+        (16, "mps", False, "16-mixed", False),
+    ],
+)
+def test_mixed_precision_only_where_the_hardware_has_it(monkeypatch, wanted, device, native, chosen, noticed):
+    for check in ("cuda.is_bf16_supported", "cpu._is_avx512_bf16_supported", "cpu._is_amx_tile_supported"):
+        monkeypatch.setattr(f"torch.{check}", lambda **_: native)
+    with collected_notices() as notices:
+        assert devices.choose_precision(wanted, device) == chosen
+    assert bool(notices) == noticed
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_task_trains_under_autocast_and_saves_float32(monkeypatch, task):
+    monkeypatch.setattr(devices, "mixed_precisions", lambda device: ["bf16-mixed"])  # Emulation will do here.
+    run = framework.train(recipe(task, "trainer.precision=bf16-mixed", "trainer.max_steps=2"))
+    assert "bf16-mixed" in (run.dir / "train.log").read_text(encoding="utf-8")
+    assert {weight.dtype for weight in checkpoint(run.dir)["weights"].values()} <= {torch.float32, torch.int64}
+
+
+def test_a_profiler_that_is_asked_for_reports(caplog):
+    import logging
+
+    logger = logging.getLogger("lightning.pytorch.profilers")
+    logger.addHandler(caplog.handler)
+    try:
+        framework.train(recipe("classify", "trainer.profiler=simple", "trainer.max_steps=1"))
+    finally:
+        logger.removeHandler(caplog.handler)
+    assert "run_training_batch" in caplog.text
