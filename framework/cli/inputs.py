@@ -93,7 +93,7 @@ def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: P
         encoding=arguments.encoding,
         delimiter=arguments.delimiter,
         quoted=None,
-        decimal=getattr(arguments, "decimal", None) or own.decimal,
+        decimal=arguments.decimal or own.decimal,
         text=arguments.text or own.text,
     )
     has_columns, is_pair = "columns" in model.task.fields, len(listed(reader.text)) > 1

@@ -4,14 +4,14 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from annotated_types import Ge
 
-from framework.core.errors import DataError, OptionError
+from framework.core.errors import DataError, OptionError, suggest
 from framework.core.inputs import DataKind
 from framework.core.options import Count, Natural, Rate, Share
 from framework.data import holdout
@@ -41,6 +41,7 @@ class Reader:
         test_share: The same for a missing `test`.
         limit: Train on a fixed sample of this many rows.
         label_map: New names for labels, such as `{0: bad, 1: good}`.
+        only_labels: Keep only the rows with these labels, as `label_map` names them, in every split.
         batch_size: Examples in a batch, on each device.
         folder: A named set's folder. Files that are missing there are sought in its archives, or downloaded.
         download: A named set's files: each a `url`, with a `hash` where one is published.
@@ -59,6 +60,7 @@ class Reader:
     test_share: Rate = 0.0
     limit: Count | None = None
     label_map: dict[str, str] | None = None
+    only_labels: list[str] | None = None
     batch_size: Count = 32
     folder: str | None = None
     download: list[dict[str, str]] | None = None
@@ -90,6 +92,8 @@ class Reader:
             raise OptionError("train", "name the training data, as in data.train=FILE.")
         if (0 if self.val else self.val_share) + (0 if self.test else self.test_share) >= 1:
             raise OptionError("val_share", "with data.test_share it leaves nothing to train on.")
+        if self.only_labels and self.targets != "label":
+            raise OptionError("only_labels", "this task has no label for each example.")
 
     def split(self, name: str) -> Stream | None:
         """The examples of `train`, `val` or `test`; None if there is no such split."""
@@ -128,7 +132,18 @@ class Reader:
             if example is None:
                 raise DataError(f"data.{name}: {getattr(self, name)} holds no examples.")
 
-        return examples
+        return partial(self._with_chosen_labels, examples, name) if self.only_labels else examples
+
+    def _with_chosen_labels(self, stream: Stream, name: str) -> Iterator[Example]:
+        chosen = set(map(label_key, self.only_labels or ()))
+        seen = set()
+        for example in stream():
+            seen.add(label := label_key(example.target))
+            if label in chosen:
+                yield example
+        if absent := sorted(chosen - seen if name == "train" or not chosen & seen else ()):
+            hint = suggest(absent[0], sorted(seen)[:100])
+            raise DataError(f'data.only_labels: no row of data.{name} has the label "{absent[0]}". {hint}')
 
     def _paths(self, name: str) -> list[Path]:
         try:
@@ -147,7 +162,9 @@ class Reader:
 
     def identity(self) -> str:
         """The same for two runs exactly if their metrics are about the same rows and targets."""
-        facts = [self.digests, self.settings(without=BATCHING | PLACES | _VIEWS)]
+        settings = self.settings(without=BATCHING | PLACES | _VIEWS)
+        # Unset options are left out, so that a later version's new ones keep old runs comparable.
+        facts = [self.digests, {name: value for name, value in settings.items() if value is not None}]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 

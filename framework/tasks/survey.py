@@ -1,8 +1,10 @@
 """What the model will see: facts about each split, and warnings where they look harmful."""
 
 import hashlib
+import unicodedata
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -98,10 +100,19 @@ def concerns(surveys: dict[str, dict[str, Any]]) -> list[str]:
             f"The labels are unbalanced: always answering {max(counts, key=counts.get)!r} is {share:.0%} accurate. "
             "To classify, consider monitor=f1 and task.class_weights=balanced."
         )
-    rows = surveys.get("train", {}).get("rows", 0)
-    if len(counts) > max(20, rows / 2) and sum(counts.values()) == rows:
+    if len(counts) > max(20, (total := sum(counts.values())) / 2):
         found.append(
-            f"There are {len(counts):,} classes for {rows:,} rows. If data.label is a number, use task=regress; "
+            f"There are {len(counts):,} classes for {total:,} examples. If data.label is a number, use task=regress; "
             "if it is a text, task=translate."
         )
+    elif alike := _alike(counts):
+        found.append(f"The labels {alike} are separate classes. If they mean the same, join them with data.label_map.")
     return found
+
+
+def _alike(labels: Iterable[str]) -> str:
+    """Labels that differ only in case, in width or by a full stop."""
+    groups = defaultdict(list)
+    for label in labels:
+        groups[unicodedata.normalize("NFKC", label).casefold().removesuffix(".")].append(label)
+    return next((" and ".join(map(repr, sorted(group))) for group in groups.values() if len(group) > 1), "")

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from framework.core.errors import DataError
@@ -12,6 +12,7 @@ from framework.data.files.tables import Table
 from framework.data.files.typed_tables import Number
 
 _MISSING = frozenset({"", *r"? - -- – — . .. na n/a n.a. #n/a #na <na> nan -nan null none nil missing \n".split()})
+_OPTION = "data.decimal (--decimal in predict)"
 _LARGEST = 1e38  # Models compute in 32 bits.
 
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
@@ -33,10 +34,12 @@ def is_missing(cell: str) -> bool:
 
 
 def _bare(cell: str) -> tuple[str, float]:
-    """A cell without its currency, percent sign or accountant's brackets, and the factor that those stand for."""
+    """A cell without its currency, percent sign or accountant's minus, and the factor that those stand for."""
     text, factor = unicodedata.normalize("NFKC", cell).strip().replace("−", "-"), 1.0
     if text.startswith("(") and text.endswith(")"):
         text, factor = text[1:-1], -1.0
+    elif text.endswith("-"):
+        text, factor = text[:-1], -1.0
     if text.endswith("%"):
         text, factor = text[:-1].rstrip(), factor / 100
     return _CURRENCY.sub(r"\1", text, count=1), factor
@@ -55,24 +58,30 @@ def _readings(text: str) -> dict[str, float]:
 
 def _shown_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks of the cells that can be read in only one way."""
-    readings = (_readings(_bare(cell)[0]) for cell in cells if len(cell) < 40 and ("," in cell or "." in cell))
+    readings = (
+        _readings(_bare(cell)[0]) for cell in cells if type(cell) is not Number and ("," in cell or "." in cell)
+    )
     return {mark for values in readings if len(values) == 1 for mark in values}
 
 
-def number_reader(table: Table, column: str, decimal: str | None) -> Callable[[str, int], float]:
+def number_reader(
+    table: Table, column: str, decimal: str | None, beside: Sequence[str] = ()
+) -> Callable[[str, int], float]:
     """A function from a cell of this column and its line to a number; NaN if it is missing.
 
-    Only a number like 1,234 needs to know the decimal mark. Without `decimal`, its neighbours say which it is.
+    Only a number like 1,234 needs to know the decimal mark. Without `decimal`, the rest of its column says
+    which it is, or else the numeric columns `beside` it.
     """
     position = table.position(column)
     settled: list[str] = [decimal] if decimal else []
 
     @cache
     def shown() -> set[str]:
-        in_column = _shown_marks(cells[position] for _, cells in table.rows())
-        if in_column or table.delimiter != ";":
+        if in_column := _shown_marks(cells[position] for _, cells in table.rows()):
             return in_column
-        return _shown_marks(cell for _, cells in table.rows() for cell in cells)
+        others = [table.position(name) for name in beside]
+        elsewhere = _shown_marks(cells[index] for _, cells in table.rows() for index in others)
+        return elsewhere if len(elsewhere) == 1 else set()
 
     def settle(text: str, line: int) -> str:
         where = f'{table.name}, line {line}: "{text}" in column "{column}"'
@@ -81,9 +90,9 @@ def number_reader(table: Table, column: str, decimal: str | None) -> Callable[[s
         elif not shown() and (table.delimiter == "," or ("." in text and table.delimiter != ";")):
             mark = "."
         else:
-            raise DataError(f'{where} may have a decimal mark or a thousands separator. Set data.decimal to . or ",".')
+            raise DataError(f"{where} has a decimal mark or a thousands separator. Set {_OPTION} to the decimal mark.")
         if mark != "." or "," in text or table.delimiter == ";":
-            notice(f"{where} is read as {_readings(text)[mark]:g}. If that is wrong, set data.decimal.")
+            notice(f"{where} is read as {_readings(text)[mark]:g}. If that is wrong, set {_OPTION}.")
         return mark
 
     def read(cell: str, line: int) -> float:

@@ -139,7 +139,7 @@ def _delimited(
             if not sample:
                 return (-1,)
             if columns:
-                return _is_header(sample[0], wanted), widths[len(columns)], candidate == _WHOLE_LINE
+                return _has_header(sample, wanted), widths[len(columns)], candidate == _WHOLE_LINE
             header = sample[_header_row(sample, wanted)][1]
             several = len(header) > 1
             return _matches(header, wanted), several or candidate == _WHOLE_LINE, several * widths[len(header)]
@@ -160,9 +160,10 @@ def _matches(cells: list[str], wanted: Sequence[str]) -> int:
     return len(set(map(_plain, wanted)).intersection(map(_plain, cells)))
 
 
-def _is_header(record: Record, wanted: Sequence[str]) -> bool:
+def _has_header(sample: list[Record], wanted: Sequence[str]) -> bool:
     """A model that was trained on a file without a header can meet one with."""
-    return _matches(record[1], wanted) == len(wanted) > 0
+    first = next((cells for _, cells in sample if _filled(cells) > 1), sample[0][1])
+    return _matches(first, wanted) == len(wanted) > 0
 
 
 def _filled(cells: list[str]) -> int:
@@ -186,7 +187,7 @@ def _headed(
     sample = _sample(records())
     if not sample:
         raise DataError(f"{name} is empty.")
-    if columns and _is_header(sample[0], wanted):
+    if columns and _has_header(sample, wanted):
         columns = None
     if columns:
         header = list(columns)

@@ -47,15 +47,20 @@ class PairsReader(TextReader):
 
     def read(self, *paths: Path) -> Iterator[Example]:
         skipped: list[int] = []
+        halves: list[int] = []
         last = 0
         for line, source, target in self._columns(*paths) if len(paths) == 1 else self._parallel(*paths):
             if source.strip() or target.strip():
                 yield Example(texts=(source,), target=target, origin=f"{paths[0]}, line {line}")
                 last = line
+                if self.targets == "text" and not (source.strip() and target.strip()):
+                    halves.append(line)
             else:
                 skipped.append(line)
         if inner := [line for line in skipped if line < last]:
             notice(f"{paths[0]}: skipped {counted(len(inner), 'blank line')}, first at line {inner[0]}.")
+        if halves:
+            notice(f"{paths[0]}: one side is empty in {counted(len(halves), 'pair')}, first at line {halves[0]}.")
 
     def _columns(self, path: Path) -> Iterator[tuple[int, str, str]]:
         source = self.source if isinstance(self.source, int) else 0

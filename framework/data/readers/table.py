@@ -85,7 +85,8 @@ class TableReader(TextReader):
     def inputs(self, table: Table) -> Iterator[tuple[int, list[str], Example]]:
         """Each row's line, its cells and its inputs."""
         texts, categories = ([table.position(c) for c in listed(names)] for names in (self.text, self.categorical))
-        numbers = [(table.position(c), number_reader(table, c, self.decimal)) for c in listed(self.numeric)]
+        numeric = listed(self.numeric)
+        numbers = [(table.position(c), number_reader(table, c, self.decimal, numeric)) for c in numeric]
         for line, cells in table.rows():
             example = Example(
                 texts=tuple(cells[i] for i in texts),
@@ -101,7 +102,9 @@ class TableReader(TextReader):
             yield from (example for _, _, example in self.inputs(table))
             return
         position = table.position(self.label)
-        read_number = number_reader(table, self.label, self.decimal) if self.targets == "number" else None
+        read_number = None
+        if self.targets == "number":
+            read_number = number_reader(table, self.label, self.decimal, listed(self.numeric))
         skipped = []
         for line, cells, example in self.inputs(table):
             example.target = read_number(cells[position], line) if read_number else cells[position]
