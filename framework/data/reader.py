@@ -18,6 +18,7 @@ from framework.data import holdout
 from framework.data.example import Example, Stream, Targets, label_key
 from framework.data.files.digests import digest
 from framework.data.files.locating import locate
+from framework.data.replay import Replay
 
 SPLITS = ("train", "val", "test")
 
@@ -50,6 +51,7 @@ class Reader:
     kind: ClassVar[str] = "data"
     offers: ClassVar[tuple[Targets, ...]] = ("label",)
     generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
+    slow_to_read: ClassVar[bool] = False  # Whether a copy of the training examples pays for itself.
 
     targets: Targets = "label"
     _: KW_ONLY
@@ -115,7 +117,8 @@ class Reader:
     @cached_property
     def _parts(self) -> dict[str, Stream]:
         shares = (0 if self.val else self.val_share, 0 if self.test else self.test_share)
-        return self.divide(self._whole("train"), *shares)
+        whole = self._whole("train")
+        return self.divide(Replay(whole) if self.slow_to_read else whole, *shares)
 
     def _whole(self, name: str) -> Stream:
         paths = self._paths(name)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from framework.data import Example, Reader
 from framework.data.readers.corpus import CorpusReader
+from framework.data.replay import Replay
 
 
 def divide(examples, targets="label", val=0.2, test=0.1, limit=None):
@@ -64,6 +65,12 @@ def test_decomposed_accents_change_no_split():
         return [example.origin for example in divide(examples, targets)["val"]]
 
     assert all(held_out("NFC", targets) == held_out("NFD", targets) for targets in ("label", "text"))
+
+
+def test_a_slow_source_is_read_once_for_any_number_of_passes():
+    examples, passes = labelled({"a": 400, "b": 200}), []
+    stream = Replay(lambda: passes.append(1) or iter(examples))
+    assert list(zip(stream(), stream(), strict=True)) == list(zip(examples, examples, strict=True)) and passes == [1]
 
 
 def test_a_corpus_holds_out_its_tail():

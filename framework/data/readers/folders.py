@@ -50,6 +50,8 @@ class TextFolderReader(TextReader):
         ignore: Sub-folders that are no class; null is only `unsup`.
     """
 
+    slow_to_read = True
+
     ignore: list[str] | None = None
 
     def read(self, *paths: Path) -> Iterator[Example]:

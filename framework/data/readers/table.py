@@ -40,6 +40,7 @@ class TableReader(TextReader):
     """
 
     offers = ("label", "number", "text", "stream", "sentences")
+    slow_to_read = True
 
     label: str | None = None
     text: Names = None

@@ -106,7 +106,7 @@ def test_one_column():
 
 
 def test_a_cell_that_spells_a_missing_column_is_no_header():
-    with pytest.raises(DataError, match='no column "text". It has "word", "kind"'):
+    with pytest.raises(DataError, match=r'no column "text"\. It has "word", "kind"'):
         read("word,kind\ncat,noun\ntext,noun\ndog,noun\n", wanted=["text"])
 
 
