@@ -21,12 +21,12 @@ def test_the_docs_show_the_example_as_it_is(example):
 def test_a_users_cell_trains_sweeps_and_loads_again(seqlab, seqlab_process, monkeypatch):
     monkeypatch.setitem(registry._components, "cell", registry.components("cell"))
     shutil.copy(CELL, "my_cell.py")
-    quick = "data.examples=400 data.distance=2 trainer.max_steps=60 trainer.logger=false".split()
+    quick = "data.examples=400 data.distance=2 trainer.max_steps=80 optimizer.lr=0.01 trainer.logger=false".split()
     seqlab(
-        "train", "-m", "model=lstm", "cell=mgu,gru", "cell.gate_bias=-2", "plugins=[my_cell.py]", "run_dir=s", *quick
+        "train", "-m", "model=lstm", "cell=mgu,gru", "cell.gate_bias=-0.5", "plugins=[my_cell.py]", "run_dir=s", *quick
     )
     trials = json.loads(seqlab("compare", "s", "--json").out)
-    assert [trial["status"] for trial in trials] == ["done", "done"]
+    assert len(trials) == 2 and all(trial["metrics"]["val/accuracy"] > 0.9 for trial in trials)
     (ours,) = (trial["dir"] for trial in trials if "cell=mgu" in trial["overrides"])
     assert "gate_bias" in seqlab("list", "cell", "--plugins", "my_cell.py").out
 
