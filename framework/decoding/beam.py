@@ -1,9 +1,9 @@
 """Beam search."""
 
 import torch
-from torch import Tensor
 
 from framework.decoding.problem import Hypothesis, Problem
+from framework.decoding.ranking import best_extensions
 from framework.nn.state import select_rows
 
 
@@ -16,7 +16,9 @@ def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float
     written = tokens.new_zeros(len(live), 0)  # (sentence * beam, time)
     while live:
         scores, state = problem.advance(tokens, state)
-        totals, parents, tokens = _best_extensions(totals, scores, 2 * width)
+        first_rows = totals.size(1) * torch.arange(len(live), device=device).unsqueeze(1)
+        totals, places = best_extensions(totals, scores.unflatten(0, totals.shape), 2 * width)
+        parents, tokens = first_rows + places // scores.size(1), places % scores.size(1)
         length = written.size(1) + 1
 
         # An extension that ends counts only if it is among the `width` best.
@@ -45,13 +47,3 @@ def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float
         written = torch.cat([written[parents], tokens.unsqueeze(1)], 1)
         state = select_rows(state, parents, sentences)
     return [found or [Hypothesis([], -torch.inf)] for found in finished]
-
-
-def _best_extensions(totals: Tensor, scores: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each sentence's best totals, with the rows that they extend and the tokens that they add."""
-    sentences, beams = totals.shape
-    vocabulary = scores.size(1)
-    candidates = scores.add_(totals.view(-1, 1)).view(sentences, -1)
-    best, index = candidates.topk(min(count, candidates.size(1)))
-    first_rows = beams * torch.arange(sentences, device=scores.device).unsqueeze(1)
-    return best, first_rows + index // vocabulary, index % vocabulary

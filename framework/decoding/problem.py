@@ -19,7 +19,7 @@ class Hypothesis(NamedTuple):
 class Problem:
     """A batch of sequences to continue."""
 
-    step: Callable[[Tensor, Any], tuple[Tensor, Any]]  # (tokens, state) to (logits, state)
+    step: Callable[[Tensor, Any], tuple[Tensor, Any]]  # (tokens, state) to (logits, state); the logits are overwritten
     state: Any
     first: Tensor  # (batch,) the token that each row reads first
     limits: Sequence[int]  # The most tokens that each row may generate, its end token included.
@@ -29,7 +29,8 @@ class Problem:
     def advance(self, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
         """The log-probabilities of the next token, and the next state."""
         logits, state = self.step(tokens, state)
-        scores = logits.float().log_softmax(-1)
+        scores = logits.detach().float().contiguous()
+        torch.log_softmax(scores, -1, out=scores)
         scores[:, list(self.banned)] = -torch.inf
         return scores, state
 

@@ -11,6 +11,7 @@ from framework.core.errors import ConfigError
 from framework.core.options import Count, Natural, NonNegative, Share, check_value, options_of
 from framework.decoding.beam import beam_search
 from framework.decoding.problem import Hypothesis, Problem
+from framework.decoding.ranking import best_tokens
 from framework.decoding.single import draw, follow
 
 __all__ = ["Hypothesis", "Problem", "Search"]
@@ -47,7 +48,7 @@ class Search:
         if self.beam > 1:
             return beam_search(problem, self.beam, self.n_best, self.length_penalty)
         if not self.temperature:
-            return [[found] for found in follow(problem, lambda scores, _: scores.argmax(-1))]
+            return [[found] for found in follow(problem, lambda scores, _: best_tokens(scores))]
         generators = [np.random.default_rng([self.seed, number]) for number in numbers]
 
         def sample(scores: Tensor, live: list[int]) -> Tensor:

@@ -27,13 +27,30 @@ class EncoderModel(nn.Module):
         """The encoder's states and summary."""
         return self.encoder(*self.embedding(batch))
 
+    def encode_for(self, head: Head | None, batch: Batch, places: Tensor | None = None) -> Encoding:
+        """An encoding that need only serve `head`, and hold the states at `places` of the flattened batch.
+
+        In training the encoder may then skip the other positions. Outside it, all are kept for inspection.
+        """
+        if not self.training or (head is not None and not head.reads_first_only):
+            return self.encode(batch)
+        x, mask = self.embedding(batch)
+        wanted = (
+            torch.zeros_like(mask[:, :1])
+            if places is None
+            else mask.new_zeros(mask.shape).put_(places, mask.take(places))
+        )
+        wanted[:, 0] = True
+        states = self.encoder.states_at(x, mask, wanted)
+        return Encoding(states, wanted, states[:, 0])
+
     def side(self, batch: Batch) -> Tensor | None:
         """The columns beside the input, as one vector a row."""
         return self.columns(batch)[0].mean(1) if self.columns else None
 
     def forward(self, batch: Batch) -> Tensor:
         """The logits of each sequence, or of each position."""
-        encoding = self.encode(batch)
+        encoding = self.encode_for(self.head, batch)
         if self.head.predicts == "token":
             return self.head(encoding.states)
         return self.head(encoding, self.side(batch))

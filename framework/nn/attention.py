@@ -12,6 +12,7 @@ from framework.core.errors import OptionError
 from framework.core.registry import Part
 from framework.nn.contracts import Score
 from framework.nn.dropout import Dropout
+from framework.nn.linear import Linear
 from framework.nn.packing import UNPACKED, Packing
 
 # Where the queries come from: the attended sequence itself, a second sequence, or a learned vector.
@@ -29,7 +30,27 @@ class Memory(NamedTuple):
         """This memory appended to that of earlier steps."""
         if past is None:
             return self
+        if isinstance(past, Selection) and past.room and self.keys.size(2) == 1:
+            whole, past.room = past.room, None  # It can be given away only once.
+            whole.keys[:, :, -1:], whole.values[:, :, -1:] = self.keys, self.values
+            return whole
         return Memory(torch.cat([past.keys, self.keys], 2), torch.cat([past.values, self.values], 2))
+
+
+class Selection(Memory):
+    """Some rows of a memory, copied with room for one more step, so that a search copies its cache only once a step."""
+
+    room: Memory | None = None
+
+    @classmethod
+    def of(cls, memory: Memory, rows: Tensor) -> "Selection":
+        """Those rows. Gradients do not flow through them."""
+        parts = memory.keys.detach(), memory.values.detach()
+        whole = [part.new_empty(len(rows), part.size(1), part.size(2) + 1, part.size(3)) for part in parts]
+        filled = [torch.index_select(part, 0, rows, out=new[:, :, :-1]) for part, new in zip(parts, whole, strict=True)]
+        selection = cls(filled[0], filled[1], None if memory.mask is None else memory.mask[rows])
+        selection.room = Memory(*whole)
+        return selection
 
 
 class Source(Memory):
@@ -62,10 +83,10 @@ class Attention(nn.Module):
         self.output_width = inner = width or memory_width
         if inner % heads:
             raise OptionError("heads", f"{heads} heads cannot share a width of {inner} equally.")
-        self.query = nn.Linear(query_width, inner) if width or query_width != inner else nn.Identity()
-        self.key = nn.Linear(memory_width, inner) if width else nn.Identity()
-        self.value = nn.Linear(memory_width, inner) if width else nn.Identity()
-        self.output = nn.Linear(inner, inner) if merge else nn.Identity()
+        self.query = Linear(query_width, inner) if width or query_width != inner else nn.Identity()
+        self.key = Linear(memory_width, inner) if width else nn.Identity()
+        self.value = Linear(memory_width, inner) if width else nn.Identity()
+        self.output = Linear(inner, inner) if merge else nn.Identity()
         self.score = score(heads, inner // heads)
         self.dropout = Dropout(dropout)
         self.observer: Callable[[Tensor], None] | None = None

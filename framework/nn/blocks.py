@@ -10,6 +10,7 @@ from framework.core.registry import Part
 from framework.nn.attention import Attention, Memory, Role
 from framework.nn.contracts import Score
 from framework.nn.dropout import Dropout
+from framework.nn.linear import Linear
 from framework.nn.packing import Packing
 
 Norm = Literal["before", "after", "none"]
@@ -57,7 +58,7 @@ class Residual(nn.Module):
 
     def add(self, x: Tensor, change: Tensor) -> Tensor:
         """Join the sub-layer's result to its input."""
-        return self.after(x + self.dropout(change))
+        return self.after(self.dropout.added_to(x, change))
 
 
 class SelfAttentionLayer(Residual):
@@ -90,12 +91,13 @@ class FeedForwardLayer(Residual):
 
     def __init__(self, shape: BlockShape) -> None:
         super().__init__(shape)
-        self.expand = nn.Linear(shape.width, shape.feed_forward)
-        self.activation = ACTIVATIONS[shape.activation]()
-        self.contract = nn.Linear(shape.feed_forward, shape.width)
+        self.expand = Linear(shape.width, shape.feed_forward)
+        self.activation = nn.ReLU(inplace=True) if shape.activation == "relu" else ACTIVATIONS[shape.activation]()
+        self.contract = Linear(shape.feed_forward, shape.width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.add(x, self.contract(self.activation(self.expand(self.before(x)))))
+        rows = self.before(x).flatten(0, -2)  # Otherwise the ReLU would change a view, whose gradient is copied.
+        return self.add(x, self.contract(self.activation(self.expand(rows))).view(x.shape))
 
 
 class Block(nn.Module):
@@ -114,3 +116,11 @@ class Block(nn.Module):
         if self.cross_attention:
             x = self.cross_attention(x, source, packing)
         return self.feed_forward(x), memory
+
+    def only_at(self, wanted: Tensor, x: Tensor, mask: Tensor, packing: Packing) -> Tensor:
+        """The outputs of an encoder's block at the `wanted` positions. The others serve only as keys and values."""
+        layer, chosen = self.self_attention, Packing(wanted)
+        memory = layer.attention.remember(layer.before(x), mask, packing)
+        x = chosen.pack(packing.unpack(x)[:, : wanted.size(1)])
+        x = layer.add(x, layer.attention(layer.before(x), memory, False, chosen))
+        return chosen.unpack(self.feed_forward(x))

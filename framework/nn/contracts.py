@@ -79,6 +79,10 @@ class Encoder(nn.Module):
         """`x` is (batch, time, width)."""
         raise NotImplementedError
 
+    def states_at(self, x: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
+        """The states of the positions that `wanted` spans, from the first on. Only where it is true do they count."""
+        return self(x, mask).states[:, : wanted.size(1)]
+
 
 class Decoder(nn.Module):
     """A causal stack that also reads an encoding. The parent passes the input's and the encoder's width."""
@@ -106,6 +110,7 @@ class Head(nn.Module):
 
     kind: ClassVar[str] = "head"
     predicts: ClassVar[str]  # sequence or token
+    reads_first_only: bool = False  # Whether the first position's state is all that it needs of an encoding.
 
     def loss(self, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
         """For a head over tokens: the summed cross-entropy of states (rows, width)."""

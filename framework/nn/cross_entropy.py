@@ -1,7 +1,7 @@
 """An output layer and its cross-entropy in one pass, a few rows at a time.
 
-The logits of a whole batch over a large vocabulary do not fit a CPU's cache. Here each slice of them is made,
-turned into its gradient in place, and forgotten.
+The logits of a whole batch over a large vocabulary do not fit a CPU's cache, and each pass over them costs. Here a
+slice of them is made, turned into its gradient in place by one softmax, and forgotten.
 """
 
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
 
-ROWS = 256
+ROWS = 384
+_SMALLEST = 1e-30  # A probability below this is about to lose its digits.
 
 
 class LinearCrossEntropy(torch.autograd.Function):
@@ -18,23 +20,35 @@ class LinearCrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-        loss = x.new_zeros(())
-        d_x, d_weight, d_bias = torch.empty_like(x), torch.zeros_like(weight), torch.zeros_like(bias)
+        d_x, d_weight, d_bias = torch.empty_like(x), torch.empty_like(weight), torch.zeros_like(bias)
+        chances, ones = x.new_empty(len(x), 1), x.new_ones(ROWS)
         buffer = x.new_empty(min(ROWS, len(x)), len(weight))
-        for rows, wanted, d_rows in zip(x.split(ROWS), targets.split(ROWS), d_x.split(ROWS), strict=True):
-            scores = torch.addmm(bias, rows, weight.T, out=buffer[: len(rows)])
-            index = wanted.unsqueeze(1)
-            right = scores.gather(1, index)
-            loss -= (1 - smoothing) * right.sum() + (smoothing * scores.sum() / len(weight) if smoothing else 0)
-            highest = scores.amax(1, keepdim=True)
-            total = scores.sub_(highest).exp_().sum(1, keepdim=True)
-            loss += (highest + total.log()).sum()
-            # The gradient of the logits: the probabilities less the smoothed target.
-            torch.addcmul(x.new_tensor(-smoothing / len(weight)), scores, total.reciprocal(), out=scores)
-            scores.scatter_add_(1, index, torch.full_like(right, smoothing - 1))
+        # With many rows it is cheaper to make the bias a column of the matrix than to add it to every logit.
+        folded = torch.cat([weight, bias.unsqueeze(1)], 1) if len(x) > 2 * x.size(1) else None
+        slices = zip(*(part.split(ROWS) for part in (x, targets.unsqueeze(1), chances, d_x)), strict=True)
+        for number, (rows, wanted, chance, d_rows) in enumerate(slices):
+            scores = buffer[: len(rows)]
+            if folded is None:
+                torch.addmm(bias, rows, weight.T, out=scores)
+            else:
+                torch.mm(F.pad(rows, (0, 1), value=1), folded.T, out=scores)
+            torch.gather(torch.softmax(scores, 1, out=scores), 1, wanted, out=chance)
+            scores.scatter_(1, wanted, chance - (1 - smoothing))
             torch.mm(scores, weight, out=d_rows)
-            d_weight.addmm_(scores.T, rows)
-            d_bias += scores.sum(0)
+            d_weight.addmm_(scores.T, rows, beta=min(number, 1))
+            d_bias.addmv_(scores.T, ones[: len(rows)])
+
+        losses, faint = -chances.squeeze(1).log(), chances.squeeze(1) < _SMALLEST
+        if faint.any():
+            losses[faint] = F.cross_entropy(F.linear(x[faint], weight, bias), targets[faint], reduction="none")
+        loss = losses.sum()
+        if smoothing:  # It adds the right logit less the mean one, and both follow from the weights alone.
+            mean_weight, total = weight.mean(0), x.sum(0)
+            right = (x * weight[targets]).sum() + bias[targets].sum()
+            loss += smoothing * (right - total @ mean_weight - len(x) * bias.mean())
+            d_x.sub_(mean_weight, alpha=smoothing)
+            d_weight.sub_(total, alpha=smoothing / len(weight))
+            d_bias.sub_(len(x) * smoothing / len(weight))
         ctx.save_for_backward(d_x, d_weight, d_bias)
         return loss
 

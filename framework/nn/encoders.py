@@ -11,6 +11,7 @@ from framework.nn.attention import Attention
 from framework.nn.cells import Cell
 from framework.nn.contracts import Encoder, Encoding, Score, last_real, mean_real
 from framework.nn.dropout import Dropout
+from framework.nn.packing import Reversal
 
 LSTM: Part[Cell] = Part("cell", "lstm")
 SCALED_DOT: Part[Score] = Part("score", "scaled_dot")
@@ -19,15 +20,6 @@ SCALED_DOT: Part[Score] = Part("score", "scaled_dot")
 def cell_stack(cell: Part[Cell], input_widths: list[int], width: int) -> Any:
     """One cell for each input width."""
     return nn.ModuleList(cell(input_width, width) for input_width in input_widths)
-
-
-def reverse_real(x: Tensor, mask: Tensor) -> Tensor:
-    """Reverse each row's real positions, and leave its padding at the end."""
-    batch, time = mask.shape
-    positions = torch.arange(time, device=x.device)
-    mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
-    order = mirrored + time * torch.arange(batch, device=x.device).unsqueeze(1)
-    return x.flatten(0, 1).index_select(0, order.flatten()).view(batch, time, -1)
 
 
 @register("encoder", "recurrent")
@@ -67,15 +59,16 @@ class RecurrentEncoder(Encoder):
 
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
         state = list(state or self.initial_state(len(x)))
+        reversal = Reversal(mask) if self.backward_cells else None
         for depth, cell in enumerate(self.cells):
             inputs = self.dropout(x) if depth else x
             x, state[depth] = cell(inputs, state[depth])
             summary = last_real(x, mask)
-            if self.backward_cells:
+            if reversal:
                 backward = self.backward_cells[depth]
-                mirrored, _ = backward(reverse_real(inputs, mask), backward.initial_state(len(x)))
+                mirrored, _ = backward(reversal.reverse(inputs), backward.initial_state(len(x)))
                 summary = torch.cat([summary, last_real(mirrored, mask)], -1)
-                x = torch.cat([x, reverse_real(mirrored, mask)], -1)
+                x = torch.cat([x, reversal.restore(mirrored)], -1)
         return Encoding(x, mask, summary, state if self.causal else None, final=summary)
 
 

@@ -13,6 +13,7 @@ from framework.nn.blocks import ACTIVATIONS, Activation
 from framework.nn.contracts import Encoding, Head, last_real, mean_real
 from framework.nn.cross_entropy import LinearCrossEntropy
 from framework.nn.dropout import Dropout
+from framework.nn.linear import Linear
 
 
 @register("head", "pooled")
@@ -41,7 +42,7 @@ class PooledHead(Head):
         dropout: Rate = 0.1,
     ) -> None:
         super().__init__()
-        self.pooling = pooling
+        self.pooling, self.reads_first_only = pooling, pooling == "first"
         if pooling == "attention":
             self.query = nn.Parameter(torch.randn(1, 1, input_width) * input_width**-0.5)
             self.attention = Attention(input_width, input_width, Part("score", "additive"), "pooling")
@@ -109,7 +110,7 @@ class TokenHead(Head):
         self.hidden = nn.Linear(input_width, width) if transform or width != input_width else nn.Identity()
         self.activation = ACTIVATIONS[transform]() if transform else nn.Identity()
         self.norm = nn.LayerNorm(width, eps=norm_eps) if transform else nn.Identity()
-        self.output = nn.Linear(width, outputs)
+        self.output = Linear(width, outputs)
         nn.init.zeros_(self.output.bias)
         if shared is not None:
             self.output.weight = shared

@@ -5,19 +5,19 @@ from typing import Any
 
 from torch import Tensor
 
-from framework.nn.attention import Source
+from framework.nn.attention import Memory, Selection, Source
 
 
-def map_state(change: Callable[[Tensor], Tensor], state: Any, source: Callable[[Source], Source] | None = None) -> Any:
-    """Change every tensor. If `source` is given, it handles each `Source` as a whole."""
+def map_state(change: Callable[[Tensor], Tensor], state: Any, memory: Callable[[Memory], Memory] | None = None) -> Any:
+    """Change every tensor. If `memory` is given, it handles each attention `Memory` as a whole."""
     if isinstance(state, Tensor):
         return change(state)
-    if source and isinstance(state, Source):
-        return source(state)
+    if memory and isinstance(state, Memory):
+        return memory(state)
     if isinstance(state, dict):
-        return {key: map_state(change, value, source) for key, value in state.items()}
+        return {key: map_state(change, value, memory) for key, value in state.items()}
     if isinstance(state, tuple | list):
-        items = [map_state(change, item, source) for item in state]
+        items = [map_state(change, item, memory) for item in state]
         return type(state)(*items) if hasattr(state, "_fields") else type(state)(items)
     return state
 
@@ -29,7 +29,9 @@ def select_rows(state: Any, rows: Tensor, sentences: Tensor | None) -> Any:
     that some have finished.
     """
 
-    def cut(source: Source) -> Source:
-        return source if sentences is None else map_state(lambda tensor: tensor[sentences], source)
+    def cut(memory: Memory) -> Memory:
+        if not isinstance(memory, Source):
+            return Selection.of(memory, rows)
+        return memory if sentences is None else map_state(lambda tensor: tensor.index_select(0, sentences), memory)
 
     return map_state(lambda tensor: tensor.index_select(0, rows), state, cut)

@@ -99,6 +99,17 @@ class TransformerEncoder(Stack, Encoder):
             summary = (last_real if self.summary == "last" else mean_real)(states, mask)
         return Encoding(states, mask, summary, memories if self.causal else None)
 
+    def states_at(self, x: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
+        # A subclass with a pass of its own must not inherit this shortcut.
+        if self.causal or type(self).forward is not TransformerEncoder.forward:
+            return super().states_at(x, mask, wanted)
+        packing = Packing(mask)
+        x = self.project(packing.pack(x))
+        *lower, top = self.blocks
+        for block in lower:
+            x, _ = block(x, mask, None, None, packing)
+        return self.norm(top.only_at(wanted, x, mask, packing))
+
 
 @register("decoder", "transformer")
 class TransformerDecoder(Stack, Decoder):

@@ -7,7 +7,8 @@ import torch
 
 from framework.core.errors import OptionError
 from framework.core.registry import Part, components
-from framework.nn.attention import Attention, recorded_attention
+from framework.nn.attention import Attention, Memory, recorded_attention
+from framework.nn.state import select_rows
 
 FORMULAS = {
     "dot": lambda score, head, s, h: s @ h,
@@ -73,6 +74,15 @@ def test_hypotheses_can_share_a_row_of_memory(name, scrambled, mask_of):
     x, source, mask = leaf(6, 1, 5), leaf(2, 4, 4), mask_of(4, 2)
     repeated = attention.remember(source.repeat_interleave(3, 0), mask.repeat_interleave(3, 0))
     torch.testing.assert_close(attention(x, attention.remember(source, mask)), attention(x, repeated))
+
+
+def test_a_selected_cache_can_be_continued_in_two_ways():
+    past, rows = Memory(*torch.randn(2, 3, 2, 4, 5)), torch.tensor([2, 2, 0, 1])
+    (selected,) = select_rows([past], rows, None)
+    steps = [Memory(*torch.randn(2, 4, 2, 1, 5)) for _ in range(2)]
+    for step, longer in zip(steps, [step.after(selected) for step in steps], strict=True):
+        assert torch.equal(longer.keys, torch.cat([past.keys[rows], step.keys], 2))
+        assert torch.equal(longer.values, torch.cat([past.values[rows], step.values], 2))
 
 
 def test_dropout_of_weights_acts_only_in_training_and_keeps_the_mean(scrambled):

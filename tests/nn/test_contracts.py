@@ -109,6 +109,17 @@ def test_an_encoder_keeps_its_contract(config, scrambled):
     check_gradients(model, model.head(whole.states[real]))
 
 
+@every(config for config in variants("encoder") if "cell" not in config)
+@pytest.mark.parametrize("places", [None, [1, 4, 6]])
+def test_skipping_unread_positions_changes_nothing(config, places, scrambled, assert_same):
+    embedding, encoder = reader(part("encoder", config))
+    head = part("head", {"name": "pooled", "pooling": "first"})(encoder.output_width, 3)
+    model, batch = scrambled(EncoderModel(embedding, encoder, head)).train(), {"tokens": SOURCES}
+    short, whole = model.encode_for(head, batch, places and torch.tensor(places)), model.encode(batch)
+    ours, theirs = ([head(encoding), encoding.states.flatten(0, 1)[places or [0]]] for encoding in (short, whole))
+    assert_same([model(batch), *ours], [theirs[0], *theirs], model.parameters())
+
+
 @every([*variants("decoder"), {"name": "recurrent", "score": None}, {"name": "transformer", "feed_forward": 0}])
 def test_a_decoder_keeps_its_contract(config, scrambled):
     encoder = part("encoder", {"name": "recurrent"}, layers=1, width=4)
