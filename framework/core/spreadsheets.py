@@ -19,7 +19,7 @@ _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
 
 def is_spreadsheet(path: Path) -> bool:
     """Whether the name asks for columns."""
-    return path.suffix.lower() in (".csv", ".tsv", ".xlsx")
+    return path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
 def inert(cell: object) -> object:
