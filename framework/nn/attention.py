@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from framework.core.errors import OptionError
 from framework.core.registry import Part
 from framework.nn.contracts import Score
+from framework.nn.deferred import Deferred
 from framework.nn.dropout import Dropout
 from framework.nn.linear import Linear
 from framework.nn.packing import UNPACKED, Packing
@@ -57,6 +58,13 @@ class Source(Memory):
     """A memory that stays the same during a search, so that a sentence's hypotheses can share it."""
 
     __slots__ = ()
+
+
+class Reread(Memory):
+    """A memory that each step of a loop reads in training. Its gradients wait for the end of the loop."""
+
+    def __init__(self, *_: Tensor | None) -> None:
+        self.match, self.blend = Deferred(self.keys.contiguous().mT), Deferred(self.values.contiguous())
 
 
 class Attention(nn.Module):
@@ -113,7 +121,8 @@ class Attention(nn.Module):
     def _attend(self, queries: Tensor, memory: Memory, causal: bool) -> Tensor:
         keys, values, mask = memory
         allowed = None if mask is None else mask[:, None, None, :]
-        fused = self._can_fuse(queries)
+        reread = memory if isinstance(memory, Reread) else None
+        fused = not reread and self._can_fuse(queries)
         if fused and causal and mask is None and queries.size(2) == keys.size(2):
             return F.scaled_dot_product_attention(
                 queries, keys, values, None, self._dropout_rate, is_causal=True, scale=self.score.dot_scale
@@ -127,14 +136,16 @@ class Attention(nn.Module):
                 queries, keys, values, allowed, self._dropout_rate, scale=self.score.dot_scale
             )
 
-        logits = self.score(queries, keys)
+        scale = self.score.dot_scale
+        logits = reread.match(queries) * scale if reread and scale else self.score(queries, keys)
         if allowed is None:
             weights = logits.softmax(-1)
         else:  # Masking before the softmax keeps the sum at one; a row with no key gets no weight at all.
             weights = logits.masked_fill(~allowed, torch.finfo(logits.dtype).min).softmax(-1) * allowed
         if self.observer:
             self.observer(weights)
-        return self.dropout(weights) @ values
+        weights = self.dropout(weights)
+        return reread.blend(weights) if reread else weights @ values
 
     @property
     def _dropout_rate(self) -> float:

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from framework.core.options import Count, Rate
 from framework.core.registry import Part, register
-from framework.nn.attention import Attention, Source
+from framework.nn.attention import Attention, Reread, Source
 from framework.nn.cells import Cell, CellState
 from framework.nn.contracts import Decoder, Encoding, Score
+from framework.nn.deferred import deferred_gradients, worth_deferring
 from framework.nn.dropout import Dropout
 from framework.nn.encoders import LSTM, SCALED_DOT, cell_stack
 
@@ -91,6 +92,13 @@ class RecurrentDecoder(Decoder):
             x = torch.cat([x, state.summary.expand(-1, x.size(1), -1)], -1)
         if not (self.attends_first or self.feeds_output):
             return self._advance(x, state)
+        if not worth_deferring(x, self.output_width):
+            return self._loop(x, state)
+        with deferred_gradients(self):
+            outputs, last = self._loop(x, state._replace(source=Reread(*state.source)))
+        return outputs, last._replace(source=state.source)
+
+    def _loop(self, x: Tensor, state: RecurrentState) -> tuple[Tensor, RecurrentState]:
         outputs = []
         for item in x.split(1, dim=1):
             output, state = self._advance(item, state)

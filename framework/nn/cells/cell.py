@@ -34,7 +34,7 @@ class Cell(nn.Module):
         for item in x.unbind(1):
             state = self.step(item, state)
             outputs.append(state[0])
-        return torch.stack(outputs, 1), state
+        return torch.stack(outputs, 1) if len(outputs) > 1 else outputs[0].unsqueeze(1), state
 
     def forward(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
         # A subclass that redefines the step must not inherit a fast path written for another step.
