@@ -1,0 +1,1 @@
+"""seqlab's speed beside its peers'. Run `python -m benchmarks --help`; docs/performance.md has the figures."""

@@ -1,0 +1,100 @@
+"""Running the sides of a comparison in turns, under the same conditions."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from benchmarks.environments import PEERS, python_of
+
+Job = dict[str, Any]  # `worker` names a module of `workers`; the rest is for that module.
+Rounds = list[dict[str, float]]
+
+_CHECKOUT = Path(__file__).parent.parent
+# glibc's allocator keeps freed memory, for every side alike. seqlab asks for the same by itself in training.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
+
+
+class BenchmarkError(Exception):
+    """A side failed, or the sides did not do the same work."""
+
+
+@dataclass
+class Bench:
+    """The conditions that all sides share."""
+
+    folder: Path
+    device: str = "cpu"
+    threads: int = 1
+    rounds: int = 3
+    clock: str = "wall"
+    run: Path | None = None  # A trained Transformer, for the rows that need one.
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables of every measured process."""
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(self.threads))
+        return os.environ | _ALLOCATOR | threads | {"PYTHONPATH": str(_CHECKOUT), "HF_HUB_OFFLINE": "1"}
+
+    def scratch(self) -> Path:
+        """A new empty folder."""
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def race(self, jobs: Mapping[str, Job]) -> dict[str, Rounds]:
+        """Start all sides, and when all are warm let one at a time measure a round, in alternating order."""
+        with ExitStack() as stack:
+            workers = {name: stack.enter_context(self._worker(name, job)) for name, job in jobs.items()}
+            for worker in workers.values():
+                worker.answer()
+            results: dict[str, Rounds] = {name: [] for name in jobs}
+            for number in range(self.rounds):
+                for name in list(jobs)[:: -1 if number % 2 else 1]:
+                    results[name].append(workers[name].round())
+        return results
+
+    @cached_property
+    def limit(self) -> float:
+        """Floating-point operations a second in large matrix products, at their best size."""
+        job = {"worker": "layers", "do": "products", "sides": [1024, 2048], "steps": 5}
+        rounds = self.race({"limit": job})["limit"]
+        return max(2 * side**3 / figures[str(side)] for figures in rounds for side in job["sides"])  # type: ignore[attr-defined]
+
+    @contextmanager
+    def _worker(self, name: str, job: Job) -> Iterator["_Worker"]:
+        peer = job["worker"].removeprefix("with_")
+        python = python_of(peer) if peer in PEERS else sys.executable
+        folder, (reading, writing) = self.scratch(), os.pipe()
+        job = job | {"device": self.device, "clock": self.clock, "pipe": writing}
+        command = [python, "-m", f"benchmarks.workers.{job['worker']}", json.dumps(job)]
+        with (folder / "log").open("wb") as log, os.fdopen(reading, encoding="utf-8") as answers:
+            streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log, "pass_fds": [writing]}
+            with subprocess.Popen(command, cwd=folder, env=self.environment, bufsize=0, **streams) as process:
+                os.close(writing)
+                try:
+                    yield _Worker(name, process, answers, folder / "log")
+                finally:
+                    process.kill()
+
+
+@dataclass
+class _Worker:
+    name: str
+    process: Any
+    answers: Any
+    log: Path
+
+    def answer(self) -> dict[str, float]:
+        if line := self.answers.readline():
+            return json.loads(line)
+        raise BenchmarkError(f"{self.name} ended early:\n{self.log.read_text('utf-8', 'replace')[-3000:]}")
+
+    def round(self) -> dict[str, float]:
+        self.process.stdin.write(b"\n")
+        return self.answer()

@@ -1,0 +1,22 @@
+"""Recurrent layers, forward and backward, beside a dense `nn.LSTM`."""
+
+from collections.abc import Iterator
+
+from benchmarks.bench import Bench
+from benchmarks.report import Comparison
+
+_CELLS = ["peephole", "coupled", "gru", "simple"]
+# Batch, length, input width and state width; the goal for `_CELLS`; the passes in a round.
+_SHAPES = [((64, 100, 128, 256), 1.25, 5), ((32, 200, 32, 32), 2.7, 25)]
+
+
+def cells(bench: Bench) -> Iterator[Comparison]:
+    """Each cell in the recurrent encoder, on rows of half to full length."""
+    for shape, goal, steps in _SHAPES:
+        job = {"worker": "layers", "do": "recurrent", "shape": shape, "cells": _CELLS, "steps": steps}
+        rounds = bench.race({"layers": job})["layers"]
+        times = {name: [1000 * figures[name] for figures in rounds] for name in rounds[0]}
+        for name in ("lstm", "lstm, both directions", *_CELLS):
+            other, most = (name.replace("lstm", "nn.LSTM"), 1.15) if name.startswith("lstm") else ("nn.LSTM", goal)
+            yield Comparison(f"{name}, width {shape[-1]}", "ms", times[name], other, times[other], at_most=most)
+        yield Comparison(f"gru, width {shape[-1]}", "ms", times["gru"], "nn.GRU", times["nn.GRU"])

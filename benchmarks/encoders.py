@@ -1,0 +1,83 @@
+"""BERT pre-training and ViT training, beside `transformers`."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain, count, islice
+from typing import Any
+
+import torch
+
+from benchmarks.bench import Bench, Rounds
+from benchmarks.report import Comparison, memory, shares, throughput
+from benchmarks.subject import Subject
+from benchmarks.workers.with_seqlab import work
+from framework.artifacts.weights import count_parameters
+from framework.nn import Batch
+from framework.training.module import Batches, Data
+from framework.training.progress import Progress
+
+_PACE = {"do": "train", "warm_up": 10, "steps": 50}
+_IGNORED = -100  # The label of a position that has no loss in `transformers`.
+
+
+def _race(
+    bench: Bench, subject: Subject, model: str, config: dict[str, Any], convert: Callable[[Batch], Batch], extra: int
+) -> dict[str, Rounds]:
+    """Both sides train on the same batches in the same order. The peer's model has `extra` parameters more."""
+    data = Data(subject.job, subject.prepared, Progress(), 0, 1)
+    batches = chain.from_iterable(Batches(data, epoch, 0, 0) for epoch in count())
+    needed = islice(batches, 10 + 50 * bench.rounds + 1)
+    path = bench.scratch() / "batches.pt"
+    torch.save([(int(work(None, batch)), convert(batch)) for batch in needed], path)
+    encoder = subject.task.parts["encoder"].options
+    config = config | {
+        "hidden_size": encoder["width"], "num_hidden_layers": encoder["layers"],
+        "num_attention_heads": encoder["heads"],
+        "intermediate_size": encoder["feed_forward"] or 4 * encoder["width"],
+        "hidden_dropout_prob": encoder["dropout"], "attention_probs_dropout_prob": encoder["attention_dropout"],
+    }
+    peer = {"model": model, "config": config, "parameters": count_parameters(subject.model) + extra}
+    return bench.race(
+        {
+            "seqlab": _PACE | {"worker": "with_seqlab", "overrides": subject.overrides},
+            "transformers": _PACE | peer | {"worker": "with_transformers", "batches": str(path)},
+        }
+    )
+
+
+def _for_bert(batch: Batch) -> Batch:
+    tokens = batch["tokens"]
+    labels = torch.full_like(tokens, _IGNORED).put_(batch["chosen"], batch["hidden"])
+    inputs = {"input_ids": tokens, "attention_mask": tokens != 0, "token_type_ids": batch["segments"]}
+    return inputs | {"labels": labels, "next_sentence_label": batch["relation"]}
+
+
+def bert(bench: Bench) -> Iterator[Comparison]:
+    """Pre-training `model=bert` on WikiText."""
+    subject = Subject(["model=bert", "data=wikitext"])
+    text, masked = subject.task.text, subject.task.parts["task"].options["mask_rate"]
+    config = {"vocab_size": len(text.tokenizer.tokens), "max_position_embeddings": text.max_length}
+    results = _race(bench, subject, "bert", config, _for_bert, extra=0)
+    uses = {"encoder": 1, "embedding.table": masked, "head": masked}
+    operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
+    notes = shares(results, operations, bench.limit)
+    yield from throughput("BERT pre-training", "tokens/s", results, {"transformers": 1.3}, notes)
+    yield memory("BERT pre-training", results, "transformers")
+
+
+def vit(bench: Bench) -> Iterator[Comparison]:
+    """Training `model=vit` on Fashion-MNIST."""
+    subject = Subject(["model=vit", "data=fashion_mnist"])
+    image, embedding = subject.task.fields["image"].describe(), subject.model.embedding
+    config = {"image_size": image.width, "num_channels": image.channels, "num_labels": 10}
+    config["patch_size"] = subject.task.parts["embedding"].options["patch"]
+
+    def convert(batch: Batch) -> Batch:
+        return {"pixel_values": batch["image"], "labels": batch["label"].flatten()}
+
+    results = _race(bench, subject, "vit", config, convert, extra=embedding.output_width)  # The class token's position.
+    patches = embedding.grid[0] * embedding.grid[1]
+    uses = {"encoder": patches + 1, "embedding.project.weight": patches, "head": 1}
+    operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
+    notes = shares(results, operations, bench.limit)
+    yield from throughput("ViT training", "images/s", results, {"transformers": 1.1}, notes)
+    yield memory("ViT training", results, "transformers")

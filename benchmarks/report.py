@@ -1,0 +1,67 @@
+"""Rounds to medians and ratios, and those to a table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from benchmarks.bench import Rounds
+
+HEADER = "| Work | seqlab | Beside | Its figure | Ratio (range) | Goal | Notes |\n" + "|---" * 7 + "|"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One figure of seqlab's and of something else, round by round."""
+
+    work: str
+    unit: str
+    ours: Sequence[float]
+    other: str
+    theirs: Sequence[float]
+    at_least: float | None = None
+    at_most: float | None = None
+    notes: str = ""
+
+    @property
+    def ratios(self) -> list[float]:
+        """Each round's own ratio, so that a drift of the machine cancels."""
+        return [ours / theirs for ours, theirs in zip(self.ours, self.theirs, strict=True)]
+
+    @property
+    def goal(self) -> str:
+        """The goal, and whether the median ratio meets it."""
+        ratio = median(self.ratios)
+        if self.at_least:
+            return f"at least {self.at_least:g}: {'met' if ratio >= self.at_least else 'MISSED'}"
+        return f"at most {self.at_most:g}: {'met' if ratio <= self.at_most else 'MISSED'}" if self.at_most else ""
+
+    def __str__(self) -> str:
+        ours, theirs = (f"{_number(median(side))} {self.unit}" for side in (self.ours, self.theirs))
+        ratio = f"{median(self.ratios):.2f} ({min(self.ratios):.2f} to {max(self.ratios):.2f})"
+        return f"| {' | '.join([self.work, ours, self.other, theirs, ratio, self.goal, self.notes])} |"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def throughput(
+    work: str, unit: str, results: Mapping[str, Rounds], goals: Mapping[str, float], notes: Mapping[str, str]
+) -> Iterator[Comparison]:
+    """seqlab's rate beside each peer's."""
+    rates = {name: [figures["rate"] for figures in rounds] for name, rounds in results.items()}
+    ours = rates.pop("seqlab")
+    for peer, theirs in rates.items():
+        yield Comparison(work, unit, ours, peer, theirs, at_least=goals.get(peer), notes=notes.get(peer, ""))
+
+
+def memory(work: str, results: Mapping[str, Rounds], peer: str, at_most: float | None = None) -> Comparison:
+    """The peak memory of two sides, over the whole of their runs."""
+    ours, theirs = ([results[name][-1]["peak_bytes"] / 2**20] for name in ("seqlab", peer))
+    return Comparison(f"{work}, peak memory", "MiB", ours, peer, theirs, at_most=at_most)
+
+
+def shares(results: Mapping[str, Rounds], operations: float, limit: float) -> dict[str, str]:
+    """For each peer, how much of the matrix-multiplication limit it and seqlab turn into useful work."""
+    share = {name: median(f["rate"] for f in rounds) * operations / limit for name, rounds in results.items()}
+    return {name: f"{share['seqlab']:.0%} and {value:.0%} of the limit" for name, value in share.items()}

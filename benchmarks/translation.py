@@ -1,0 +1,129 @@
+"""Training and beam search on Multi30k, beside eole and Joey NMT.
+
+The peers read seqlab's tokens, ready cut and spelled as numbers, and so spend no time on tokenizing.
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from sacrebleu import corpus_bleu
+
+import framework
+from benchmarks.bench import Bench, BenchmarkError, Job
+from benchmarks.report import Comparison, memory, shares, throughput
+from benchmarks.subject import Subject
+from framework.artifacts.model_folder import WEIGHTS, SavedModel
+
+_SPECIAL = ("<blank>", "<unk>", "<s>", "</s>")  # eole's names for seqlab's first four ids.
+_READS_SOURCE = re.compile(r"^encoder\.|(cross_attention|decoder)\.attention\.(key|value|score)")
+_LEAST_AGREEMENT = 0.95  # Of greedy outputs. The limits on their length differ, and rounding may break a tie.
+
+
+def _write(path: Path, rows: Iterable[Sequence[int]]) -> str:
+    spelled = (" ".join(_SPECIAL[i] if i < len(_SPECIAL) else str(i) for i in ids) for ids in rows)
+    path.write_text("".join(f"{line}\n" for line in spelled), encoding="utf-8")
+    return str(path)
+
+
+def _vocabulary(folder: Path, size: int) -> str:
+    return _write(folder / "vocabulary", ([i] for i in range(size)))
+
+
+def _peer_job(bench: Bench, subject: Subject) -> Job:
+    """The training pairs without start and end tokens: each peer adds those that it wants."""
+    folder, split = bench.scratch(), subject.train
+    for side, field in (("source", "tokens"), ("target", "target_tokens")):
+        _write(folder / f"train.{side}", (split.get(field, row)[1:-1].tolist() for row in range(len(split))))
+    vocabulary = _vocabulary(folder, len(subject.task.text.tokenizer.tokens))
+    return {"corpus": str(folder / "train"), "vocabulary": vocabulary, "pairs": len(split)}
+
+
+def _operations(subject: Subject) -> float:
+    """For each real target token."""
+    targets = (subject.train.lengths("target_tokens") - 1).sum()
+    sources, sentences = subject.train.lengths("tokens").sum() / targets, len(subject.train) / targets
+    tied = subject.model.head.output.weight is subject.model.embedding.table
+
+    def uses(name: str) -> float:
+        if name == "embedding.table":
+            return tied
+        return sources if _READS_SOURCE.search(name) else sentences if "bridge" in name else 1
+
+    return subject.operations(uses)
+
+
+def transformer(bench: Bench) -> Iterator[Comparison]:
+    """Training the Transformer of `experiment=speed_transformer`."""
+    subject, pace = Subject(["experiment=speed_transformer"]), {"do": "train", "warm_up": 3, "steps": 12}
+    peer = _peer_job(bench, subject) | pace | {"model": "transformer"}
+    results = bench.race(
+        {
+            "seqlab": pace | {"worker": "with_seqlab", "overrides": subject.overrides},
+            "eole": peer | {"worker": "with_eole"},
+            "eole, same dropout": peer | {"worker": "with_eole", "same_dropout": True},
+            "Joey NMT": peer | {"worker": "with_joeynmt", "warm_up": 2, "steps": 6},
+        }
+    )
+    notes = shares(results, _operations(subject), bench.limit)
+    yield from throughput("Transformer training", "tokens/s", results, {"eole": 1.4}, notes)
+    yield memory("Transformer training", results, "eole", at_most=1)
+
+
+def lstm(bench: Bench) -> Iterator[Comparison]:
+    """Training the LSTM with attention of `experiment=speed_lstm`."""
+    subject, pace = Subject(["experiment=speed_lstm"]), {"do": "train", "warm_up": 3, "steps": 20}
+    results = bench.race(
+        {
+            "seqlab": pace | {"worker": "with_seqlab", "overrides": subject.overrides},
+            "eole": pace | _peer_job(bench, subject) | {"worker": "with_eole", "model": "lstm"},
+        }
+    )
+    notes = shares(results, _operations(subject), bench.limit)
+    yield from throughput("LSTM translation training", "tokens/s", results, {"eole": 1.3}, notes)
+    yield memory("LSTM translation training", results, "eole")
+
+
+def trained_run(bench: Bench) -> Path:
+    """The Transformer that was named, or else one that is trained now."""
+    if bench.run is None:
+        print("Training a Transformer for three epochs. Name one with --run to skip this.", file=sys.stderr)
+        bench.run = bench.scratch() / "run"
+        overrides = ["experiment=speed_transformer", "data.batch_tokens=1024", f"trainer.accelerator={bench.device}"]
+        command = [sys.executable, "-m", "framework", "train", *overrides, f"run_dir={bench.run}"]
+        subprocess.run(command, env=bench.environment, stdout=sys.stderr, check=True)
+    return bench.run
+
+
+def beam(bench: Bench) -> Iterator[Comparison]:
+    """Beam search over test2016 with the same weights."""
+    run, folder = trained_run(bench), bench.scratch()
+    field = framework.load(run, device="cpu").task.text
+    examples = list(Subject(["experiment=speed_transformer"]).task.reader.split("test")())
+    (folder / "text").write_text("".join(f"{example.texts[0]}\n" for example in examples), encoding="utf-8")
+    search = {"do": "translate", "beam": 5, "batch": 64, "steps": 1}
+    ours = {"worker": "with_seqlab", "run": str(run), "source": str(folder / "text"), "output": str(folder / "ours")}
+    theirs = {
+        "worker": "with_eole", "model": "transformer", "weights": str(SavedModel.open(run).folder / WEIGHTS),
+        "vocabulary": _vocabulary(folder, len(field.tokenizer.tokens)),
+        "source": _write(folder / "ids", (field.encode(example)["tokens"].tolist() for example in examples)),
+        "output": str(folder / "theirs"),
+    }
+    results = bench.race({"seqlab": search | ours, "eole": search | theirs})
+
+    def outputs(suffix: str) -> tuple[list[str], list[str], float]:
+        texts, spelled = ((folder / f"{side}.{suffix}").read_text("utf-8").splitlines() for side in ("ours", "theirs"))
+        decoded = [field.tokenizer.decode(int(word) for word in line.split() if word.isdigit()) for line in spelled]
+        return texts, decoded, sum(map(str.__eq__, texts, decoded)) / len(texts)
+
+    # The two beams stop by different rules, so it is the greedy outputs that show the models to be the same.
+    *_, greedy = outputs("greedy")
+    if greedy < _LEAST_AGREEMENT:
+        raise BenchmarkError(f"Only {greedy:.0%} of eole's greedy outputs are seqlab's. Is {run} of the usual shape?")
+    *found, same = outputs("beam")
+    bleu = [corpus_bleu(texts, [[example.target for example in examples]]).score for texts in found]
+    note = f"BLEU {bleu[0]:.1f} and {bleu[1]:.1f}; the same output for {same:.1%}, and {greedy:.1%} when greedy"
+    yield from throughput("Beam 5", "sentences/s", results, {"eole": 1.5}, {"eole": note})
+    yield memory("Beam 5", results, "eole")

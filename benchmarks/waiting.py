@@ -1,0 +1,51 @@
+"""How long a user waits before work begins: start-up, and preparing data."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+from benchmarks.bench import Bench, BenchmarkError
+from benchmarks.report import Comparison
+from benchmarks.translation import trained_run
+
+_SENTENCE = "Ein Mann fährt mit dem Fahrrad durch die Stadt."
+_RUNS = 3  # In a round.
+
+
+def _run(bench: Bench, *arguments: str) -> tuple[float, str]:
+    """The seconds that Python takes from start to exit, and what it wrote to standard error."""
+    clock = (lambda: sum(os.times()[2:4])) if bench.clock == "cpu" else time.perf_counter
+    start = clock()
+    done = subprocess.run([sys.executable, *arguments], env=bench.environment, capture_output=True, encoding="utf-8")
+    if done.returncode:
+        raise BenchmarkError(f"python {' '.join(arguments)} failed:\n{done.stderr}")
+    return clock() - start, done.stderr
+
+
+def startup(bench: Bench) -> Iterator[Comparison]:
+    """`seqlab --help`, and `seqlab predict` on one line with the Transformer."""
+    commands = {
+        "torch": ["-c", "import torch"],
+        "help": ["-m", "framework", "--help"],
+        "predict": ["-m", "framework", "predict", str(trained_run(bench)), _SENTENCE, "--device", bench.device],
+    }
+    _, imports = _run(bench, "-X", "importtime", *commands["help"])
+    if "torch" in (line.rpartition("|")[2].strip() for line in imports.splitlines()):
+        raise BenchmarkError("seqlab --help imports torch.")
+    _run(bench, *commands["predict"])  # Fills the system's file cache.
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(_RUNS * bench.rounds):
+        for name, command in commands.items():
+            times[name].append(_run(bench, *command)[0])
+    yield Comparison("seqlab --help", "s", times["help"], "import torch", times["torch"], notes="imports no torch")
+    yield Comparison("seqlab predict, one line", "s", times["predict"], "import torch", times["torch"], at_most=1.5)
+
+
+def preparation(bench: Bench) -> Iterator[Comparison]:
+    """Preparing IMDB for two trials of a sweep, starting from an empty cache."""
+    trials = [["experiment=imdb_lstm", f"cell={cell}"] for cell in ("lstm", "gru")]
+    rounds = bench.race({"seqlab": {"worker": "with_seqlab", "do": "prepare", "trials": trials}})["seqlab"]
+    first, second = ([figures[trial] for figures in rounds] for trial in "01")
+    yield Comparison("Preparing IMDB, second trial", "s", second, "first trial", first, at_most=0.1)

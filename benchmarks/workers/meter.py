@@ -1,0 +1,66 @@
+"""A worker's end of the conversation: its job, its clock and its answers."""
+
+import json
+import os
+import resource
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+
+class Meter:
+    """Times rounds of `steps` steps, after `warm_up` steps. Between rounds the process sleeps."""
+
+    def __init__(self) -> None:
+        self.job: dict[str, Any] = json.loads(sys.argv[1])
+        self.device = torch.device(self.job["device"])
+        self._left, self._work, self._start = self.job.get("warm_up", 0), 0.0, 0.0
+
+    def now(self) -> float:
+        """The time, once the device has caught up."""
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize()
+        return time.process_time() if self.job["clock"] == "cpu" else time.perf_counter()
+
+    def step(self, work: Any) -> None:
+        """Call this as each step begins, so that all that happens between two steps is timed too."""
+        if not self._left:
+            self.answer({"rate": float(self._work) / (self.now() - self._start)})
+            self._left, self._work, self._start = self.job["steps"], 0.0, self.now()
+        self._left -= 1
+        self._work += work
+
+    def answer(self, figures: dict[str, float]) -> None:
+        """Hand in a round, and wait for the next. The first answer only says that the worker is ready."""
+        os.write(self.job["pipe"], json.dumps(figures | {"peak_bytes": self._peak_bytes()}).encode() + b"\n")
+        if not sys.stdin.readline():
+            os._exit(0)  # What a system does after training is not measured.
+
+    def _peak_bytes(self) -> int:
+        if self.device.type == "cuda":
+            return torch.cuda.max_memory_allocated()
+        if sys.platform == "linux":  # There `ru_maxrss` starts at the parent's.
+            return 1024 * int(Path("/proc/self/status").read_text(encoding="utf-8").split("VmHWM:")[1].split()[0])
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+    def watch(self, owner: type, method: str, work: Any) -> None:
+        """Count a step at each call of a system's own method; `work` gets the same arguments."""
+        original = getattr(owner, method)
+
+        def counted(*arguments: Any, **options: Any) -> Any:
+            self.step(work(*arguments))
+            return original(*arguments, **options)
+
+        setattr(owner, method, counted)
+
+    def search(self, translate: Callable[[list[str], int], list[str]]) -> None:
+        """Warm up on a few batches, greedily, and then translate the whole source with a beam in each round."""
+        lines, output = Path(self.job["source"]).read_text(encoding="utf-8").splitlines(), self.job["output"]
+        Path(f"{output}.greedy").write_text("\n".join(translate(lines[: 4 * self.job["batch"]], 1)) + "\n", "utf-8")
+        while True:
+            self.step(len(lines))
+            Path(f"{output}.beam").write_text("\n".join(translate(lines, self.job["beam"])) + "\n", "utf-8")
