@@ -1,6 +1,7 @@
 """`seqlab resume`."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from framework.cli.arguments import add_plugins
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from framework.artifacts.run_folder import RECORD, SWEEP_RECORD, Run
+    from framework.artifacts.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run
     from framework.core.plugins import load_plugins
     from framework.experiments import runs, sweeps
     from framework.training.processes import process_rank
@@ -30,5 +31,8 @@ def run(arguments: Namespace) -> int:
     elif Run(folder).status == "done" and not arguments.overrides:
         notice("This run is done. To extend it, add a new limit such as trainer.max_epochs=20.")
     else:
+        if (folder.parent / SWEEP_RECORD).exists():  # One that was killed while stopping has left its request.
+            with suppress(OSError):
+                (folder.parent / STOP_REQUEST).unlink()
         runs.execute(Run(folder), runs.stored_config(Run(folder), arguments.overrides, plugins))
     return 0 if process_rank() else conclude(folder)

@@ -120,6 +120,7 @@ def calm_lightning() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"lightning\..*")
         warnings.filterwarnings("ignore", message=".*LeafSpec.*")
+        warnings.filterwarnings("ignore", message="Grad strides do not match")  # Of a 1 x 1 convolution; harmless.
         for logger in loggers:
             logger.setLevel(logging.ERROR)
         try:

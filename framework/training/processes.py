@@ -18,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import torch
+from rich.console import Console
 
 from framework.core.errors import SeqlabError, Stopped, TrainingError, UserError
 from framework.core.messages import log
@@ -94,6 +95,8 @@ def run_workers(folder: Path, count: int, plugins: Sequence[str]) -> None:
             for worker in workers:
                 worker.kill()
                 worker.communicate()
+            if sys.stderr.isatty():  # A killed worker's progress bar would leave the cursor hidden.
+                Console(stderr=True).show_cursor()
         if any(statuses) or signals.received:
             raise _ending(statuses, signals.received, report)
 
@@ -129,7 +132,7 @@ def _ending(statuses: list[int], received: int, report: Path) -> BaseException:
     killed = [-status for status in statuses if status < 0]
     if killed and (received or signal.SIGTERM in killed):  # Before or after training, with nothing to save.
         return Stopped("Stopped.", 128 + (received or signal.SIGTERM))
-    if killed:
+    if killed and not (killed[0] == signal.SIGABRT and report.exists()):  # A process aborts when its peer fails.
         cause = ", which often means that memory ran out" * (killed[0] == 9)
         return TrainingError(f"A training process was killed by signal {killed[0]}{cause}.")
     try:

@@ -11,15 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
-PRELOADED = [
-    "pytest",
-    "sacrebleu",
-    "torch._dynamo",
-    "framework.training.worker",
-    "framework.experiments.application",
-    "framework.cli.resume",
-]
 PATIENCE_SECONDS = 300  # Only a process that hangs takes so long.
 
 
@@ -101,12 +94,13 @@ class Fork:
 
     def __init__(self, arguments, fault=None, environment=None, worker=False):
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload(PRELOADED)
+        context.set_forkserver_preload(["tests.training.preloaded"])
         self._output = tempfile.NamedTemporaryFile()  # noqa: SIM115 - it lives as long as this object.
         theirs, self.stdin = context.Pipe(duplex=False)
         setting = (dict(os.environ | (environment or {})), os.getcwd(), fault, theirs, self._output.name)
         self._process = context.Process(target=_child, args=(worker, [*map(str, arguments)], *setting))
-        self._process.start()
+        with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):  # For the server, the first time.
+            self._process.start()
         self.terminate, self.kill = self._process.terminate, self._process.kill
 
     @property

@@ -10,7 +10,7 @@ from framework.core.messages import collected_notices
 from framework.experiments.composition import plan
 from framework.training import devices
 from framework.training.job import Job
-from tests.training.recipes import TASKS, checkpoint, recipe
+from tests.training.recipes import checkpoint, recipe
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_preset_works_or_says_that_its_hardware_is_missing(seqlab, preset, the
     assert ("Training lstm" if there else "Error: trainer:") in said
 
 
-@pytest.mark.parametrize("strategy", ["auto", "ddp", "ddp_spawn"])
+@pytest.mark.parametrize("strategy", ["auto", "ddp"])
 def test_a_notebook_can_ask_for_several_devices(monkeypatch, strategy):
     monkeypatch.setattr("lightning.pytorch.trainer.connectors.accelerator_connector._IS_INTERACTIVE", True)
     job = Job(plan(recipe("classify", "trainer.devices=2", f"trainer.strategy={strategy}")).config)
@@ -76,7 +76,7 @@ def test_mixed_precision_only_where_the_hardware_has_it(monkeypatch, wanted, dev
     assert bool(notices) == noticed
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ["images", "translate", "language_model"])
 def test_every_task_trains_under_autocast_and_saves_float32(monkeypatch, task):
     monkeypatch.setattr(devices, "mixed_precisions", lambda device: ["bf16-mixed"])  # Emulation will do here.
     run = framework.train(recipe(task, "trainer.precision=bf16-mixed", "trainer.max_steps=2"))

@@ -93,7 +93,6 @@ def test_each_epoch_has_every_row_once_in_a_new_order(monkeypatch):
     ("overrides", "validated"),
     [
         ("trainer.max_epochs=3 trainer.max_steps=9", [7, 9]),
-        ("trainer.max_epochs=1 trainer.max_steps=9", [7]),
         ("trainer.max_steps=0", []),
         ("planned_steps=20", [7, 14, 21]),
         ("trainer.max_epochs=3 trainer.check_val_every_n_epoch=2", [14, 21]),

@@ -50,16 +50,18 @@ HARDSHIPS = {
     "images": ["data.batch_size=4"],  # Each process has running statistics of its own.
     "tag": ["data.batch_tokens=30", "trainer.accumulate_grad_batches=2"],
     "translate": ["data.batch_tokens=35", "freeze=[encoder]"],
-    "language_model": ["data.batch_size=2", "data.max_length=5"],
+    "language_model": ["data.batch_size=2", "data.max_length=5", "trainer.limit_train_batches=3"],
     "pretrain": ["data.batch_tokens=60", "trainer.strategy=ddp_find_unused_parameters_true"],
 }
 
 
-@pytest.mark.parametrize("task", TASKS)
+# The sweep below does regression, and the cold workers classify.
+@pytest.mark.parametrize("task", [task for task in TASKS if task not in ("regress", "classify")])
 def test_two_processes_report_what_one_computes_from_their_model(seqlab, workers, task):
     seqlab("train", *recipe(task, *TWO, *HARDSHIPS[task], "run_dir=run"))
     first, second = workers.started
-    assert "2 processes" in first.output and "Preparing" not in first.output and "Training" not in second.output
+    assert "2 processes" in first.output and "Training" not in second.output
+    assert "Preparing" not in first.output and "UserWarning" not in first.output
     assert len(find_runs(Path())) == 1
     assert_scored_as_by_one_process(seqlab, Run(Path("run")))
 
@@ -76,11 +78,13 @@ def test_two_processes_make_the_step_of_two_accumulated_batches(workers):
 
 
 def test_a_sweep_starts_workers_for_each_trial_and_outlives_one_that_fails(seqlab, workers):
-    seqlab("train", "-m", *recipe("regress", *TWO), "optimizer.lr=1e30,0.01", "run_dir=sweep", status=1)
+    overrides = recipe("regress", *TWO, *HARDSHIPS["regress"])
+    seqlab("train", "-m", *overrides, "optimizer.lr=1e30,0.01", "run_dir=sweep", status=1)
     failed, done = find_runs(Path("sweep"))
     assert len(workers.started) == 4
     assert failed.status == "failed" and "diverged" in failed.record["reason"]
     assert done.status == "done" and done.config["optimizer"]["lr"] == 0.01
+    assert_scored_as_by_one_process(seqlab, done)
 
 
 def test_a_signal_to_one_process_or_the_parent_stops_all_and_they_resume_exactly(seqlab, workers):
@@ -152,7 +156,8 @@ def test_cold_workers_load_plugins_but_nothing_from_the_working_folder(seqlab):
         "    'Stays as it is.'\n",
         encoding="utf-8",
     )
-    command = ["train", *recipe("classify", *TWO, "run_dir=run"), "plugins=[mine.py]", "schedule=worker_test"]
+    command = ["train", *recipe("classify", *TWO, *HARDSHIPS["classify"], "run_dir=run")]
+    command += ["plugins=[mine.py]", "schedule=worker_test"]
     # In a process of its own, so that the plug-in does not stay registered in this one.
     said = Fork(command).ends_with(0)
     assert said.count("Training lstm") == 1 and "2 processes" in said

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from contextlib import chdir
 from pathlib import Path
 from unittest import mock
 
@@ -15,10 +16,19 @@ from framework.artifacts.run_folder import Run
 from tests.training.recipes import assert_same_outcome, checkpoint, recipe, stop_at
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("original")):
+        return framework.train(recipe("classify", "trainer.max_epochs=1", "run_dir=run")).dir.parent
+
+
 @pytest.fixture
-def run():
-    """A finished run of one epoch, which has seven steps."""
-    return framework.train(recipe("classify", "trainer.max_epochs=1", "run_dir=run"))
+def run(original):
+    """A finished run of one epoch, which has seven steps, with its data beside it."""
+    shutil.copytree(original, ".", dirs_exist_ok=True)
+    copy = Run(Path("run").absolute())
+    edit_config(copy, data=copy.config["data"] | {"train": os.path.abspath("labels.csv")})
+    return copy
 
 
 def contents(folder):

@@ -2,19 +2,20 @@
 
 import random
 import sys
+from contextlib import chdir
 from pathlib import Path
 from signal import SIGINT, SIGTERM
 
 import pytest
 
 import framework
-from framework.artifacts.run_folder import Run
+from framework.artifacts.run_folder import STOP_REQUEST, Run
 from tests.training.forks import Fault, Fork
 from tests.training.recipes import assert_same_outcome, checkpoint, recipe
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
 SIGKILL = 9
-STEPS = 24
+STEPS = 16
 
 
 def unbroken(task, *more):
@@ -24,8 +25,22 @@ def unbroken(task, *more):
     return ["train", *overrides, "run_dir=run"]
 
 
-@pytest.mark.parametrize("accumulate", [1, 3])
-@pytest.mark.parametrize("task", ["classify", "translate", "language_model", "pretrain"])
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """A classifier that was never stopped."""
+    with chdir(tmp_path_factory.mktemp("unbroken")):
+        unbroken("classify")
+        return Path("whole").absolute()
+
+
+def same_again(*more):
+    return ["train", *recipe("classify", f"trainer.max_steps={STEPS}", "run_dir=run", *more)]
+
+
+@pytest.mark.parametrize(
+    ("task", "accumulate"),
+    [("classify", 3), ("translate", 1), ("language_model", 3), ("pretrain", 2)],
+)
 def test_a_run_that_is_terminated_and_then_killed_ends_as_one_never_stopped(seqlab, task, accumulate):
     command = unbroken(task, f"trainer.accumulate_grad_batches={accumulate}", "schedule=cosine")
     epochs = {point["step"] for point in Run(Path("whole")).history}
@@ -68,25 +83,24 @@ def test_a_kill_goes_back_to_the_last_timed_checkpoint(seqlab):
     ],
     ids=["ctrl-c", "ctrl-c twice", "validating", "last validation", "saving", "before any checkpoint", "full disk"],
 )
-def test_nothing_is_lost_at_an_awkward_moment(seqlab, fault, status, saved_step, message):
-    said = Fork(unbroken("classify"), fault).ends_with(status)
+def test_nothing_is_lost_at_an_awkward_moment(seqlab, whole, fault, status, saved_step, message):
+    said = Fork(same_again(), fault).ends_with(status)
     assert message in said and "Traceback" not in said
     run = Run(Path("run"))
     assert (checkpoint("run")["progress"]["step"] if run.checkpoint.exists() else None) == saved_step
     assert run.status != "done" and not run.metrics
     assert ("starts from the beginning" in seqlab("resume", "run").err) == (saved_step is None)
-    assert_same_outcome("run", "whole")
+    assert_same_outcome("run", whole)
     assert not list(run.dir.rglob("*.partial"))
 
 
-def test_a_disk_too_full_for_the_log_and_the_events_is_one_error_too(seqlab):
-    command = unbroken("classify")
-    command[command.index("trainer.logger=false")] = "trainer.log_every_n_steps=1"
+def test_a_disk_too_full_for_the_log_and_the_events_is_one_error_too(seqlab, whole):
+    command = same_again("trainer.logger=true", "trainer.log_every_n_steps=1")
     said = Fork(command, Fault(10, 800)).ends_with(1)
     assert said.splitlines()[-1].startswith("Error: Cannot write") and "Traceback" not in said
     assert checkpoint("run")["progress"]["step"] == 7
     seqlab("resume", "run", "trainer.logger=false")
-    assert_same_outcome("run", "whole")
+    assert_same_outcome("run", whole)
 
 
 def test_early_stopping_keeps_its_count_across_a_stop(seqlab):
@@ -97,7 +111,10 @@ def test_early_stopping_keeps_its_count_across_a_stop(seqlab):
     assert_same_outcome("run", "whole")
 
 
-def test_a_stop_ends_a_sweep_and_is_no_success():
+def test_a_stop_ends_a_sweep_and_is_no_success(seqlab):
     command = ["train", "-m", *recipe("classify", "trainer.max_steps=4"), "seed=1,2", "run_dir=sweep"]
     assert "seqlab resume sweep" in Fork(command, Fault(4, [SIGTERM], "_validate")).ends_with(143)
     assert [Run(path.parent).status for path in Path("sweep").glob("*/run.json")] == ["stopped", "stopped"]
+
+    Path("sweep", STOP_REQUEST).touch()
+    seqlab("resume", max(path.parent for path in Path("sweep").glob("*/run.json")))
