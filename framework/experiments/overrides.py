@@ -61,8 +61,8 @@ def quoted(text: str) -> str:
 
 
 def _grammatical(value: str, sweep: bool) -> str:
-    if re.search(r"[^\w./-]", value) and os.path.exists(os.path.expanduser(value)):
-        return quoted(value)  # A file's name is never a list, a sweep or an interpolation.
+    if value == "," or (re.search(r"[^\w./-]", value) and os.path.exists(os.path.expanduser(value))):
+        return quoted(value)  # A delimiter or a file's name is never a list, a sweep or an interpolation.
     try:
         parse(f"key={value}")
         return value

@@ -116,7 +116,7 @@ class Pretrain(Task):
 
     def _outputs(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The states at the chosen places, and the logits of the sentences' relation."""
-        encoding = model.encode(batch)
+        encoding = model.encode_for(model.sentence_head, batch, batch["chosen"])
         relation = model.sentence_head(encoding) if self.next_sentence else None
         return encoding.states.flatten(0, 1).index_select(0, batch["chosen"]), relation
 

@@ -140,7 +140,17 @@ def tuned_cpu(threads: int | None) -> Iterator[None]:
         libc.mallopt(trim_threshold, 512 << 20)
     before = torch.get_num_threads()
     torch.set_num_threads(threads or before)
+    _flush_denormals(True)
     try:
         yield
     finally:
+        _flush_denormals(False)
         torch.set_num_threads(before)
+
+
+def _flush_denormals(flush: bool) -> None:
+    """A vanishing gradient passes through numbers so small that some CPUs take a hundred cycles over each."""
+    torch.set_flush_denormal(flush)
+    # Each thread has the flag, and inherits it when it starts. So OpenMP's idle threads must start again.
+    if os.name == "posix" and (end_threads := getattr(ctypes.CDLL(None), "omp_pause_resource_all", None)):
+        end_threads(1)

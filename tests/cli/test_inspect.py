@@ -48,7 +48,7 @@ def test_an_odd_file_gives_what_the_clean_one_gives(seqlab):
 @pytest.mark.parametrize(("option", "delimiter"), [(";", ";"), ("\\t", "\t"), ("|", "|")])
 def test_the_options_that_messages_name_can_be_typed(seqlab, option, delimiter):
     write("a.txt", [("1,234", "pos"), ("2,345", "neg")] * 5, delimiter)
-    settings = [f"data.delimiter={option}", "data.decimal=','", "data.quoted=false", "data.encoding=utf-8"]
+    settings = [f"data.delimiter={option}", "data.decimal=,", "data.quoted=false", "data.encoding=utf-8"]
     result = seqlab("inspect", *TABLE, "data.train=a.txt", "data.numeric=text", *settings)
     assert "1,234 | 1.234" in result.out
 
