@@ -13,6 +13,7 @@ import yaml
 
 import framework
 from framework.artifacts.run_folder import Run
+from framework.core.storage import cache_folder
 from tests.training.recipes import assert_same_outcome, checkpoint, recipe, stop_at
 
 
@@ -60,7 +61,9 @@ def test_a_folder_of_the_users_own_is_not_overwritten(seqlab):
 
 def test_an_extended_run_learns_on_with_a_new_schedule(seqlab, run):
     before, history = checkpoint("run")["weights"], run.history
+    prepared = set(cache_folder().glob("prepared/*"))
     assert "planned again from step 7" in seqlab("resume", "run", "trainer.max_steps=16").err
+    assert set(cache_folder().glob("prepared/*")) == prepared
     assert run.metrics["steps"] == 16 and run.history[:1] == history and len(run.history) == 3
     assert all(not torch.equal(weight, checkpoint("run")["weights"][name]) for name, weight in before.items())
     assert "only scored" in seqlab("resume", "run", "trainer.max_epochs=1").err

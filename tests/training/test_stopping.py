@@ -58,7 +58,7 @@ def test_a_run_that_is_terminated_and_then_killed_ends_as_one_never_stopped(seql
     assert checkpoint("run")["progress"]["step"] == max([first, *(step for step in epochs if step < second)])
     assert Run(Path("run")).status == "stopped"
 
-    assert "Preparing" not in seqlab("resume", "run").err
+    seqlab("resume", "run")
     assert_same_outcome("run", "whole")
 
 
