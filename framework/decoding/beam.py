@@ -1,9 +1,12 @@
 """Beam search."""
 
+from itertools import compress
+
 import torch
 
 from framework.decoding.problem import Hypothesis, Problem
 from framework.decoding.ranking import best_extensions
+from framework.nn.packing import UNPACKED, Packing
 from framework.nn.state import select_rows
 
 
@@ -13,12 +16,12 @@ def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float
     live = list(range(len(tokens)))
     finished: list[list[Hypothesis]] = [[] for _ in live]
     totals = torch.zeros(len(live), 1, device=device)  # (sentence, beam); the first step has one beam
-    written = tokens.new_zeros(len(live), 0)  # (sentence * beam, time)
+    written = tokens.new_zeros(len(live), 0)  # (hypothesis, time)
+    packing = UNPACKED  # From (sentence, beam) to the hypotheses that can still win.
     while live:
         scores, state = problem.advance(tokens, state)
-        first_rows = totals.size(1) * torch.arange(len(live), device=device).unsqueeze(1)
-        totals, places = best_extensions(totals, scores.unflatten(0, totals.shape), 2 * width)
-        parents, tokens = first_rows + places // scores.size(1), places % scores.size(1)
+        rows = packing.unpack(torch.arange(len(scores), device=device).unsqueeze(1)).view(totals.shape)
+        totals, parents, tokens = best_extensions(totals, rows, scores, 2 * width)
         length = written.size(1) + 1
 
         # An extension that ends counts only if it is among the `width` best.
@@ -33,17 +36,20 @@ def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float
         parents, tokens = parents.gather(1, kept), tokens.gather(1, kept)
 
         # Log-probability only falls, so the best that a live beam can do is to reach the limit at no cost.
-        going = []
-        for row, (sentence, total) in enumerate(zip(live, totals[:, 0].tolist(), strict=True)):
-            to_beat = finished[sentence][-1].score if len(finished[sentence]) == n_best else -torch.inf
-            if total / problem.limits[sentence] ** length_penalty > to_beat:
-                going.append(row)
-        sentences = None
-        if len(going) < len(live):
-            sentences = torch.tensor(going, dtype=torch.long, device=device)
-            live = [live[row] for row in going]
-            totals, parents, tokens = totals[sentences], parents[sentences], tokens[sentences]
-        parents, tokens = parents.flatten(), tokens.flatten()
+        floors = [
+            finished[sentence][-1].score * problem.limits[sentence] ** length_penalty
+            if len(finished[sentence]) == n_best
+            else -torch.inf
+            for sentence in live
+        ]
+        hopeful = totals > totals.new_tensor(floors).unsqueeze(1)
+        totals = totals.masked_fill(~hopeful, -torch.inf)
+        going, sentences = hopeful[:, 0].tolist(), None
+        if not all(going):
+            sentences, live = hopeful[:, 0].nonzero().squeeze(1), list(compress(live, going))
+            totals, parents, tokens, hopeful = (part[sentences] for part in (totals, parents, tokens, hopeful))
+        packing = Packing(hopeful)
+        parents, tokens = (packing.pack(part.unsqueeze(2)).flatten() for part in (parents, tokens))
         written = torch.cat([written[parents], tokens.unsqueeze(1)], 1)
-        state = select_rows(state, parents, sentences)
+        state = select_rows(state, parents, sentences, packing)
     return [found or [Hypothesis([], -torch.inf)] for found in finished]

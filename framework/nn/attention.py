@@ -57,7 +57,7 @@ class Selection(Memory):
 class Source(Memory):
     """A memory that stays the same during a search, so that a sentence's hypotheses can share it."""
 
-    __slots__ = ()
+    readers = UNPACKED  # From (sentence, beam) to hypotheses.
 
 
 class Reread(Memory):
@@ -111,9 +111,10 @@ class Attention(nn.Module):
         queries = packing.unpack(self.query(x))
         batch, time, width = queries.shape
         # The hypotheses that share a row of memory become that row's queries.
-        queries = self._split(queries.reshape(len(memory.keys), -1, width))
-        context = self._attend(queries, memory, causal and time > 1)
-        return self.output(packing.pack(context.transpose(1, 2).reshape(batch, time, width)))
+        readers = memory.readers if isinstance(memory, Source) else UNPACKED
+        queries = self._split(readers.unpack(queries.flatten(0, 1)).reshape(len(memory.keys), -1, width))
+        context = readers.pack(self._attend(queries, memory, causal and time > 1).transpose(1, 2))
+        return self.output(packing.pack(context.reshape(batch, time, width)))
 
     def _split(self, x: Tensor) -> Tensor:
         return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (batch, head, time, width)

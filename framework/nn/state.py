@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from framework.nn.attention import Memory, Selection, Source
+from framework.nn.packing import UNPACKED, Packing
 
 
 def map_state(change: Callable[[Tensor], Tensor], state: Any, memory: Callable[[Memory], Memory] | None = None) -> Any:
@@ -22,16 +23,18 @@ def map_state(change: Callable[[Tensor], Tensor], state: Any, memory: Callable[[
     return state
 
 
-def select_rows(state: Any, rows: Tensor, sentences: Tensor | None) -> Any:
+def select_rows(state: Any, rows: Tensor, sentences: Tensor | None, readers: Packing = UNPACKED) -> Any:
     """Keep the hypotheses in `rows`.
 
     The hypotheses of a sentence share one row of each `Source`, so that is cut only when `sentences` says
-    that some have finished.
+    that some have finished. Where sentences have unequally many hypotheses, `readers` says whose each one is.
     """
 
     def cut(memory: Memory) -> Memory:
         if not isinstance(memory, Source):
             return Selection.of(memory, rows)
-        return memory if sentences is None else map_state(lambda tensor: tensor.index_select(0, sentences), memory)
+        source = map_state(lambda tensor: tensor if sentences is None else tensor.index_select(0, sentences), memory)
+        source.readers = readers
+        return source
 
     return map_state(lambda tensor: tensor.index_select(0, rows), state, cut)

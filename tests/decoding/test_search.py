@@ -107,10 +107,11 @@ def test_ranking_by_groups_equals_a_full_ranking(beams, vocabulary, count, slope
     totals, scores = torch.randn(3, beams), torch.randn(3, beams, vocabulary) + slope * torch.arange(vocabulary)
     totals[0, 1:] = scores[:, :, :3] = -torch.inf
     sums = (scores + totals.unsqueeze(2)).flatten(1)
-    best, places = best_extensions(totals, scores, count)
+    best, rows, tokens = best_extensions(totals, torch.arange(3 * beams).view(3, -1), scores.flatten(0, 1), count)
+    places = rows % beams * vocabulary + tokens
     assert torch.equal(best, sums.topk(count).values) and torch.equal(best, sums.gather(1, places))
     assert all(len(set(row)) == count for row in places.tolist())
-    many = scores[:, 0].repeat(30, 1)
+    many = scores[:, 0].repeat(44, 1)
     assert torch.equal(best_tokens(many), many.argmax(1))
 
 
@@ -129,7 +130,11 @@ def test_a_beam_of_one_is_greedy(seed):
 
 
 @pytest.mark.parametrize("decoder", components("decoder"))
-@pytest.mark.parametrize("search", [Search(), Search(beam=3, n_best=2), Search(temperature=1.0, top_k=5)], ids=str)
+@pytest.mark.parametrize(
+    "search",
+    [Search(), Search(beam=3, n_best=2), Search(beam=5, length_penalty=0.0), Search(temperature=1.0, top_k=5)],
+    ids=["greedy", "beam", "pruned", "sampling"],
+)
 @torch.inference_mode()
 def test_a_real_model_scores_its_output_alike_alone_and_in_a_batch(decoder, search):
     torch.manual_seed(0)
@@ -151,7 +156,9 @@ def test_a_real_model_scores_its_output_alike_alone_and_in_a_batch(decoder, sear
             ids = torch.tensor([START, *tokens, end][: limits[row] + 1])
             scores = model({"tokens": source, "previous": ids[None, :-1]})[0].log_softmax(-1)
             total = scores.gather(1, ids[1:, None]).sum().item()
-            assert score == pytest.approx(total / (len(ids) - 1) if search.beam > 1 else total, abs=1e-4)
+            assert score == pytest.approx(
+                total / (len(ids) - 1) ** search.length_penalty if search.beam > 1 else total, abs=1e-4
+            )
 
 
 def samples(count=4000, limit=1, **options):
