@@ -1,0 +1,56 @@
+"""The benchmark's book-keeping. The peers are not installed for this, and no time is asserted."""
+
+import json
+import sys
+
+import pytest
+
+from benchmarks.bench import Bench, BenchmarkError
+from benchmarks.report import Comparison, memory, shares, throughput
+from benchmarks.workers.meter import Meter
+
+
+def test_a_ratio_is_the_median_of_the_rounds_own_ratios():
+    comparison = Comparison("Work", "tokens/s", [200, 3000, 90], "peer", [100, 1000, 90], at_least=1.5)
+    assert str(comparison) == (
+        "| Work | 200 tokens/s | peer | 100 tokens/s | 2.00 (1.00 to 3.00) | at least 1.5: met |  |"
+    )
+
+
+@pytest.mark.parametrize(
+    ("goal", "verdict"), [({"at_least": 2.5}, "MISSED"), ({"at_most": 1.5}, "MISSED"), ({"at_most": 2}, "met")]
+)
+def test_a_goal_is_judged(goal, verdict):
+    assert Comparison("Work", "s", [2], "peer", [1], **goal).goal.endswith(verdict)
+
+
+def test_rates_memory_and_shares_come_from_the_right_sides():
+    results = {"seqlab": [{"rate": 30, "peak_bytes": 2**20}], "peer": [{"rate": 10, "peak_bytes": 2**22}]}
+    (speed,) = throughput("Work", "tokens/s", results, {"peer": 2}, shares(results, operations=2, limit=100))
+    assert (speed.ratios, speed.notes) == ([3], "60% and 20% of the limit")
+    assert memory("Work", results, "peer").ratios == [0.25]
+
+
+def test_a_round_leaves_out_the_warm_up_and_the_wait(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["worker", json.dumps({"device": "cpu", "warm_up": 2, "steps": 3})])
+    meter, clock, rates = Meter(), [1.0], []
+
+    def answer(figures):
+        rates.append(figures["rate"])
+        clock[0] += 1000
+
+    monkeypatch.setattr(meter, "now", lambda: clock[0])
+    monkeypatch.setattr(meter, "answer", answer)
+    for work, seconds in [(1, 50), (1, 50), (10, 1), (20, 1), (30, 1), (8, 2), (8, 2), (8, 2), (1, 1)]:
+        meter.step(work)
+        clock[0] += seconds
+    assert rates[1:] == [20, 4]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the benchmark hands pipes to its workers as Unix does")
+def test_a_worker_answers_each_round_and_a_failure_shows_its_log(tmp_path):
+    bench = Bench(tmp_path, rounds=2)
+    rounds = bench.race({"side": {"worker": "layers", "do": "products", "sides": [4], "steps": 1}})["side"]
+    assert [sorted(figures) for figures in rounds] == [["4", "peak_bytes"]] * 2
+    with pytest.raises(BenchmarkError, match=r"(?s)side ended early.*No module named"):
+        bench.race({"side": {"worker": "missing"}})
