@@ -15,7 +15,8 @@ from framework.nn import Batch
 from framework.training.module import Batches, Data
 from framework.training.progress import Progress
 
-_PACE = {"do": "train", "warm_up": 10, "steps": 50}
+_WARM_UP, _STEPS = 10, 50
+_PACE = {"do": "train", "warm_up": _WARM_UP, "steps": _STEPS}
 _IGNORED = -100  # The label of a position that has no loss in `transformers`.
 
 
@@ -25,15 +26,17 @@ def _race(
     """Both sides train on the same batches in the same order. The peer's model has `extra` parameters more."""
     data = Data(subject.job, subject.prepared, Progress(), 0, 1)
     batches = chain.from_iterable(Batches(data, epoch, 0, 0) for epoch in count())
-    needed = islice(batches, 10 + 50 * bench.rounds + 1)
+    needed = islice(batches, _WARM_UP + _STEPS * bench.rounds + 1)
     path = bench.scratch() / "batches.pt"
     torch.save([(int(work(None, batch)), convert(batch)) for batch in needed], path)
     encoder = subject.task.parts["encoder"].options
     config = config | {
-        "hidden_size": encoder["width"], "num_hidden_layers": encoder["layers"],
+        "hidden_size": encoder["width"],
+        "num_hidden_layers": encoder["layers"],
         "num_attention_heads": encoder["heads"],
         "intermediate_size": encoder["feed_forward"] or 4 * encoder["width"],
-        "hidden_dropout_prob": encoder["dropout"], "attention_probs_dropout_prob": encoder["attention_dropout"],
+        "hidden_dropout_prob": encoder["dropout"],
+        "attention_probs_dropout_prob": encoder["attention_dropout"],
     }
     peer = {"model": model, "config": config, "parameters": count_parameters(subject.model) + extra}
     return bench.race(

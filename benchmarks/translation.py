@@ -106,7 +106,9 @@ def beam(bench: Bench) -> Iterator[Comparison]:
     search = {"do": "translate", "beam": 5, "batch": 64, "steps": 1}
     ours = {"worker": "with_seqlab", "run": str(run), "source": str(folder / "text"), "output": str(folder / "ours")}
     theirs = {
-        "worker": "with_eole", "model": "transformer", "weights": str(SavedModel.open(run).folder / WEIGHTS),
+        "worker": "with_eole",
+        "model": "transformer",
+        "weights": str(SavedModel.open(run).folder / WEIGHTS),
         "vocabulary": _vocabulary(folder, len(field.tokenizer.tokens)),
         "source": _write(folder / "ids", (field.encode(example)["tokens"].tolist() for example in examples)),
         "output": str(folder / "theirs"),

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import torch
 from eole.bin.run.train import train as eole_train
 from eole.config.run import PredictConfig, TrainConfig
 from eole.inference_engine import InferenceEnginePY
@@ -18,14 +17,23 @@ from benchmarks.workers.meter import Meter
 MODELS = {
     "transformer": {
         "architecture": "transformer",
-        "layers": 3, "hidden_size": 256, "heads": 4, "transformer_ff": 1024,
-        "add_qkvbias": True, "add_final_linear_bias": True, "add_ffnbias": True,
-        "share_embeddings": True, "share_decoder_embeddings": True,
+        "layers": 3,
+        "hidden_size": 256,
+        "heads": 4,
+        "transformer_ff": 1024,
+        "add_qkvbias": True,
+        "add_final_linear_bias": True,
+        "add_ffnbias": True,
+        "share_embeddings": True,
+        "share_decoder_embeddings": True,
         "embeddings": {"word_vec_size": 256, "position_encoding_type": "SinusoidalInterleaved"},
     },
     "lstm": {
         "architecture": "rnn",
-        "layers": 1, "hidden_size": 256, "input_feed": 1, "share_embeddings": True,
+        "layers": 1,
+        "hidden_size": 256,
+        "input_feed": 1,
+        "share_embeddings": True,
         "encoder": {"encoder_type": "brnn"},
         "decoder": {"decoder_type": "rnn", "global_attention": "general"},
         "embeddings": {"word_vec_size": 256, "position_encoding_type": None},
@@ -61,10 +69,20 @@ def shared_settings(meter: Meter) -> dict[str, Any]:
 def train(meter: Meter) -> None:
     job = meter.job
     training = devices(meter) | {
-        "batch_type": "tokens", "batch_size": 2048, "normalization": "tokens",
-        "bucket_size": job["pairs"], "num_workers": 0, "log_attention_entropy": False,
-        "optim": "adamw", "learning_rate": 5e-4, "adam_beta2": 0.98, "weight_decay": 0.01, "max_grad_norm": 1,
-        "dropout": [0.1], "attention_dropout": [0.0], "label_smoothing": 0.1,
+        "batch_type": "tokens",
+        "batch_size": 2048,
+        "normalization": "tokens",
+        "bucket_size": job["pairs"],
+        "num_workers": 0,
+        "log_attention_entropy": False,
+        "optim": "adamw",
+        "learning_rate": 5e-4,
+        "adam_beta2": 0.98,
+        "weight_decay": 0.01,
+        "max_grad_norm": 1,
+        "dropout": [0.1],
+        "attention_dropout": [0.0],
+        "label_smoothing": 0.1,
         "param_init_method": "xavier_uniform",
     }
     corpus = {"path_src": f"{job['corpus']}.source", "path_tgt": f"{job['corpus']}.target"}
@@ -112,5 +130,4 @@ def translate(meter: Meter) -> None:
 
 if __name__ == "__main__":
     meter = Meter()
-    torch.manual_seed(1)
     {"train": train, "translate": translate}[meter.job["do"]](meter)

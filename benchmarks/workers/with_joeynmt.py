@@ -20,13 +20,23 @@ def main(meter: Meter) -> None:
         for key, suffix in (("src", "source"), ("trg", "target"))
     }
     training = {
-        "batch_type": "token", "batch_size": 2048, "normalization": "tokens", "label_smoothing": 0.1,
-        "optimizer": "adam", "learning_rate": 5e-4, "adam_betas": [0.9, 0.98], "clip_grad_norm": 1.0,
-        "scheduling": "exponential", "epochs": 50, "validation_freq": 10**6,
+        "batch_type": "token",
+        "batch_size": 2048,
+        "normalization": "tokens",
+        "label_smoothing": 0.1,
+        "optimizer": "adam",
+        "learning_rate": 5e-4,
+        "adam_betas": [0.9, 0.98],
+        "clip_grad_norm": 1.0,
+        "scheduling": "exponential",
+        "epochs": 50,
+        "validation_freq": 10**6,
     }
     Path("model").mkdir()
     config = {
-        "name": "benchmark", "model_dir": "model", "use_cuda": meter.device.type == "cuda",
+        "name": "benchmark",
+        "model_dir": "model",
+        "use_cuda": meter.device.type == "cuda",
         "data": {"train": job["corpus"], "dev": job["corpus"], **sides},
         "model": {"tied_embeddings": True, "tied_softmax": True, "encoder": stack(), "decoder": stack()},
         "training": training,

@@ -35,11 +35,9 @@ class EncoderModel(nn.Module):
         if not self.training or (head is not None and not head.reads_first_only):
             return self.encode(batch)
         x, mask = self.embedding(batch)
-        wanted = (
-            torch.zeros_like(mask[:, :1])
-            if places is None
-            else mask.new_zeros(mask.shape).put_(places, mask.take(places))
-        )
+        wanted = mask.new_zeros(len(mask), 1 if places is None else mask.size(1))
+        if places is not None:
+            wanted.view(-1)[places] = True
         wanted[:, 0] = True
         states = self.encoder.states_at(x, mask, wanted)
         return Encoding(states, wanted, states[:, 0])

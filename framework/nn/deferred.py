@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd import Variable
 from torch.autograd.function import once_differentiable
 
 from framework.nn.linear import Linear
@@ -50,6 +51,8 @@ class _Product(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, None]:
         x, matrix = ctx.saved_tensors
         if ctx.needs_input_grad[1]:
+            if not ctx.tape:  # A backward pass that does not ask for the matrix must leave nothing for the next.
+                Variable._execution_engine.queue_callback(ctx.tape.clear)
             rows = *matrix.shape[:-2], -1
             ctx.tape.append((x.detach().reshape(*rows, x.size(-1)), gradient.reshape(*rows, gradient.size(-1))))
         return gradient @ matrix.mT if ctx.needs_input_grad[0] else None, None, None

@@ -1,5 +1,6 @@
 """A linear layer that adds its bias afterwards on a CPU."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -7,9 +8,10 @@ _LEAST_OUTPUTS = 1 << 15  # For fewer, a second operation costs more than it sav
 
 
 class Linear(nn.Linear):
-    """`nn.Linear`, which first fills its output with the bias and so makes the product read it back."""
+    """Equal to `nn.Linear`, which fills its output with the bias first and so makes the product read it back."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.is_cpu and self.bias is not None and x.numel() * self.out_features >= _LEAST_OUTPUTS * self.in_features:
+        ours = x.is_cpu and self.bias is not None and not torch.compiler.is_compiling()
+        if ours and x.numel() * self.out_features >= _LEAST_OUTPUTS * self.in_features:
             return F.linear(x, self.weight).add_(self.bias)
         return F.linear(x, self.weight, self.bias)

@@ -92,6 +92,6 @@ def test_deferred_gradients_equal_those_of_single_steps(score, query, scrambled,
         steps.append(output)
     outputs, last = decoder(x, start)
     leaves = [x, source, *(parameter for parameter in decoder.parameters() if parameter.requires_grad)]
-    for _ in range(2):  # A second backward pass must find nothing left of the first.
-        assert_same([outputs, *last.layers[1]], [torch.cat(steps, 1), *state.layers[1]], leaves)
+    for wanted in ([x], leaves, leaves):  # A backward pass must find nothing left of an earlier one.
+        assert_same([outputs, *last.layers[1]], [torch.cat(steps, 1), *state.layers[1]], wanted)
     assert type(last.source) is type(start.source)
