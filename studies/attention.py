@@ -10,8 +10,9 @@ from studies.sweeping import sweep
 def run(folder: Path) -> Curves:
     """BLEU on Multi30k for each fifth of the test sentences by length."""
     grid = ["model=seq2seq,seq2seq_attention", "score=dot,scaled_dot,bilinear,additive"]
+    size = ["tokenizer.vocab_size=4000", "optimizer.lr=6e-3", "trainer.max_epochs=2"]
     curves = Curves("source length in tokens", "test BLEU")
-    for trial in sweep(folder, "data=multi30k", *grid, "optimizer.lr=6e-3", "trainer.max_epochs=3"):
+    for trial in sweep(folder, "data=multi30k", *grid, *size):
         score = trial.config["decoder"]["score"]
         line = f"{score['name'] if score else 'no attention'} ({trial.metrics['test/bleu']:.1f} in all)"
         for group in evaluate(str(trial.dir), [], by_length=True).by_length:

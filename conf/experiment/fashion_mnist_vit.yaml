@@ -9,4 +9,4 @@ task: {label_smoothing: 0.1}
 embedding: {patch: 8, stride: 5, width: 96}
 encoder: {width: 96, heads: 3, feed_forward: 192}
 optimizer: {weight_decay: 0.1}
-trainer: {max_epochs: 16}
+trainer: {max_epochs: 13}
