@@ -14,4 +14,4 @@ heads:
   sequence: {name: pooled, pooling: first, hidden: 128}
   token: {name: token, transform: gelu, norm_eps: 1e-12}
 optimizer:
-  lr: 3e-4
+  lr: 1.5e-3

@@ -36,6 +36,7 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.partial")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        partial.unlink(missing_ok=True)  # Someone else's folder may have a link there.
         try:
             yield partial
             with partial.open("rb+") as file:
