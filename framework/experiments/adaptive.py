@@ -1,7 +1,7 @@
 """Adaptive search through Optuna.
 
 There is no database. Each trial's record holds the proposal that it came from, and the study is made again from
-those for each round, so a search that is resumed goes on as one that never stopped.
+those for each round, so a stopped search needs nothing but its folder to go on.
 """
 
 import json

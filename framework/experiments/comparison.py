@@ -160,7 +160,8 @@ class Comparison:
     """The runs that can be read, as one ranking for each way of measuring, and those that are not done."""
 
     def __init__(self, runs: Iterable[Run]) -> None:
-        self.results, damaged = [], []
+        self.results: list[Result] = []
+        damaged: list[DataError] = []
         for run in runs:
             try:
                 self.results.append(Result.read(run))

@@ -12,6 +12,7 @@ from hydra.core.utils import JobStatus
 from hydra.plugins.launcher import Launcher
 
 from framework.artifacts.run_folder import STOP_REQUEST, Run
+from framework.core.errors import ConfigError
 from framework.core.messages import notice, say
 from framework.experiments.overrides import quoted
 
@@ -46,6 +47,8 @@ class Dispatcher:
         if self.kind == "JoblibLauncher":
             from joblib import effective_n_jobs
 
+            if not options.n_jobs:
+                raise ConfigError("hydra.launcher.n_jobs: give a number of trials, or -1 for one on each core.")
             self.at_once = effective_n_jobs(options.n_jobs)
 
     @property

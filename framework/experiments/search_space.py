@@ -18,6 +18,7 @@ class Dimension:
     """One searched key. A list has no order, a `range` has one, and an `interval` has no gaps."""
 
     distribution: BaseDistribution
+    probes: list[Any]  # Values to check before the search starts.
 
     def __init__(self, override: Override) -> None:
         self.key, self.prefixed = override.key_or_group, override.get_key_element()

@@ -131,8 +131,9 @@ def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str])
     with stoppable(folder, plugins):
         if search:
             search.save()
-        for run, config in zip(trials, configs, strict=True):
-            attempt_here(run, config)
+        failed = [run for run, config in zip(trials, configs, strict=True) if attempt_here(run, config) is None]
         proposed = search.finish() if search else 0
+    if refused := [run.dir.name for run in failed if run.status == "done"]:  # The leaderboard would not show it.
+        raise SeqlabError(f"These trials could not be extended, and are as they were: {', '.join(refused)}.")
     if not trials and not proposed:
         notice("No trial is left to run.")

@@ -9,6 +9,7 @@ from framework.experiments.comparison import Ranking
 # The 97.5th percentile of Student's t, by degrees of freedom.
 _T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447, 8: 2.306, 10: 2.228, 15: 2.131, 30: 2.042}
 _NORMAL = 1.960
+_LONGEST_NAME = 30
 _SHARES_OF_EXAMPLES = ("val/accuracy", "val/exact_match")
 
 
@@ -46,6 +47,8 @@ def verdict(ranking: Ranking) -> str:
     first, second = (entry.values(ranking.monitor) for entry in top)
     means = statistics.fmean(first), statistics.fmean(second)
     gap, (leader, follower) = abs(means[0] - means[1]), map(ranking.name, top)
+    if max(len(leader), len(follower)) > _LONGEST_NAME:
+        leader, follower = "row 1", "row 2"
     if gap < 1e-12:
         return f"Too close to call: {leader} and {follower} have the same {ranking.monitor}."
     margins = {}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -43,9 +44,18 @@ def curves_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
                     axes.plot(steps, values, color=colour, linewidth=1.1, alpha=0.8, marker=marker, markersize=3)
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             _finish(axes, "step", metric)
+            _zoom(axes)
         lines = [Line2D([], [], color=colour, linewidth=2) for _, colour in shown]
         figure.legend(lines, names, loc="outside lower center", ncols=across, frameon=False)
     return figure
+
+
+def _zoom(axes: Axes) -> None:
+    """Let the first tenth of each curve leave the picture: its steep part would flatten where they differ."""
+    curves = [np.asarray(line.get_ydata(), float) for line in axes.lines]
+    settled = [value for curve in curves for value in curve[len(curve) // 10 :] if math.isfinite(value)]
+    if settled and (room := 0.06 * (max(settled) - min(settled))):
+        axes.set_ylim(min(settled) - room, max(settled) + room)
 
 
 def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:

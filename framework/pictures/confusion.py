@@ -16,11 +16,13 @@ def confusion_figure(confusion: Confusion, names: list[str]) -> Figure:
     counts = np.array([[confusion[true, predicted] for predicted in shown] for true in shown])
     shares = counts / np.array([[max(1, scores[true].support)] for true in shown])
     with style():
-        side = min(10, 2.6 + 0.36 * len(shown))
+        # As small as its numbers allow, because TensorBoard shrinks a picture to about 350 pixels.
+        labels = [label(names[index]) for index in shown]
+        cell = max(0.24, 0.08 * len(str(counts.max()))) if len(shown) <= _MOST_WITH_COUNTS else 0.18
+        side = max(2.4, cell * len(shown)) + 0.7 + 0.075 * max(map(len, labels))
         figure = Figure((side, side), layout="constrained")
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-        labels = [label(names[index]) for index in shown]
         axes.set_xticks(range(len(shown)), labels, rotation=90 if max(map(len, labels)) > 3 else 0)
         axes.set_yticks(range(len(shown)), labels)
         subset = f", the {len(shown)} commonest classes" if len(shown) < len(scores) else ""

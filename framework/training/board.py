@@ -8,7 +8,9 @@ from typing import Any
 
 import torch
 import yaml
+from tensorboard.compat.proto.summary_pb2 import DATA_CLASS_TENSOR, Summary
 from tensorboard.plugins.hparams import summary_v2
+from tensorboard.util.tensor_util import make_tensor_proto
 from torch.utils.tensorboard import SummaryWriter
 
 from framework.artifacts.run_folder import SWEEP_RECORD, Run, flat_settings
@@ -49,7 +51,8 @@ class Board:
     def __init__(self, learner: Learner, data: Data, run: Run) -> None:
         self.learner, self.data, self.task, self.progress = learner, data, learner.job.task, learner.progress
         # Events that a killed run wrote after its last checkpoint are dropped.
-        self.writer = SummaryWriter(str(run.dir), purge_step=self.progress.step + 1 if self.progress.step else None)
+        resumed = any(run.dir.glob("events.out.tfevents.*"))
+        self.writer = SummaryWriter(str(run.dir), purge_step=self.progress.step + 1 if resumed else None)
         self._since = (self.progress.tokens, self.progress.train_seconds)
         config = yaml.safe_dump(dict(learner.job.config), allow_unicode=True, sort_keys=False)
         self.writer.add_text("config", code_block(config), self.progress.step)
@@ -132,3 +135,7 @@ class Board:
             return
         with redirect_stdout(io.StringIO()):  # It prints a warning when a resumed run ends at the same step.
             self.writer.add_embedding(vectors.float().cpu(), names, global_step=self.progress.step, tag=tag)
+        # That writes files but no event, and without one TensorBoard opens with the tab listed as inactive.
+        marker = Summary.Value(tag="projector", tensor=make_tensor_proto(len(names)))
+        marker.metadata.plugin_data.plugin_name, marker.metadata.data_class = "projector", DATA_CLASS_TENSOR
+        self.writer._get_file_writer().add_summary(Summary(value=[marker]), self.progress.step)
