@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint bench reference
 
 demo: $(VENV)/.has-demo
-	$(BIN)/seqlab train -m data=digits model=simple_rnn,lstm,gru,vit seed=1,2
+	$(BIN)/seqlab train -m data=digits model=simple_rnn,lstm,gru,vit seed=1,2,3
 
 test: $(VENV)/.has-dev
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)

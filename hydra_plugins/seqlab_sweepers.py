@@ -18,7 +18,7 @@ class SeqlabSweeper(Sweeper):
         module, name = self._SEARCHES[search]
         self.sweeper = getattr(importlib.import_module(f"framework.experiments.{module}"), name)(**options)
 
-    def setup(self, **context: Any) -> None:  # type: ignore[override]
+    def setup(self, **context: Any) -> None:
         self.sweeper.setup(**context)
 
     def sweep(self, arguments: list[str]) -> Any:

@@ -48,7 +48,7 @@ def inherited_parts(source: SavedModel, slots: Mapping[str, Slot]) -> dict[str, 
 def inherited_fields(source: SavedModel, task: Task) -> dict[str, Any]:
     """The vocabularies and input statistics that the weights were trained with."""
     theirs = source.task()
-    names = [name for name in ("tokenizer", "target_tokenizer", "image") if name in theirs.fields]
+    names: list[str] = [name for name in ("tokenizer", "target_tokenizer", "image") if name in theirs.fields]
     if "columns" in theirs.fields and "columns" in task.fields:
         old, new = theirs.fields["columns"], task.fields["columns"]
         if (old.numeric, old.categorical) != (new.numeric, new.categorical):

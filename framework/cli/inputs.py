@@ -164,7 +164,7 @@ def _standard_input(spool: Path, encoding: str | None) -> Iterator[str]:
         yield from (line.rstrip("\n") for line in sys.stdin)
         return
     pending, done = b"", 0
-    while not encoding and len(pending) < BLOCK and (block := sys.stdin.buffer.read1(BLOCK)):  # type: ignore[attr-defined]
+    while not encoding and len(pending) < BLOCK and (block := sys.stdin.buffer.read1(BLOCK)):  # type: ignore[union-attr]
         pending += block
         if b"\0" in pending:
             break

@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _facts(facts: dict[str, Any]) -> dict[str, Any]:
-    row = {name: facts[name] for name in ("rows", "tokens") if name in facts}
+    row: dict[str, Any] = {name: facts[name] for name in ("rows", "tokens") if name in facts}
     if "lengths" in facts:
         row["length at 5/50/95/100%"] = " / ".join(f"{length:,}" for length in facts["lengths"])
         row["truncated"] = f"{facts['cut'] / facts['rows']:.1%}"

@@ -34,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="show the composed config and stop")
     for names, count in _HYDRA_FLAGS.items():
         form = {"nargs": "?", "const": True} if count == "?" else {} if count else {"action": "store_true"}
-        parser.add_argument(*names, help=SUPPRESS, **form)  # type: ignore[arg-type]
+        parser.add_argument(*names, help=SUPPRESS, **form)
 
 
 def run(arguments: Namespace) -> int:

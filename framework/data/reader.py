@@ -183,7 +183,7 @@ class TextReader(Reader):
         batch_tokens: Fill batches up to this many tokens, padding included, instead of `batch_size` rows.
     """
 
-    offers = ("label", "stream", "sentences")
+    offers: ClassVar[tuple[Targets, ...]] = ("label", "stream", "sentences")
 
     encoding: str | None = None
     max_length: Annotated[int, Ge(4)] = 256

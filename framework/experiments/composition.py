@@ -79,7 +79,7 @@ def plan_composed(config: DictConfig, hydra: Any) -> Plan:
     job = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     with explained():
         composed = cast(dict[str, Any], OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
-    typed = [as_typed(override) for override in OmegaConf.to_container(hydra.overrides.task) or ()]
+    typed = [as_typed(str(override)) for override in OmegaConf.to_container(hydra.overrides.task) or ()]
     return resolve(composed, typed, hydra.runtime.choices, str(OmegaConf.to_container(job)))
 
 

@@ -108,7 +108,7 @@ def execute(run: Run, config: dict[str, Any]) -> None:
 
 def stored_config(run: Run, overrides: Sequence[str], plugins: Sequence[str]) -> dict[str, Any]:
     """A run's config for resuming. It may be someone else's, so it names no code and no download."""
-    config = run.config | {"plugins": list(plugins) or None}
+    config: dict[str, Any] = run.config | {"plugins": list(plugins) or None}
     if not all(isinstance(config.get(key), dict) for key in ("data", "trainer")):
         raise ConfigError(f"{run.dir / 'config.yaml'} is damaged.")
     config["data"].pop("download", None)

@@ -25,6 +25,7 @@ class Dimension:
         self.steps: list[str] = []
         sweep: Any = override.value()
         if isinstance(sweep, IntervalSweep):
+            assert sweep.start is not None and sweep.end is not None
             low, high, log = sweep.start, sweep.end, "log" in sweep.tags
             if not (0 if log else -math.inf) < low < high < math.inf:
                 raise ConfigError(f"{self.key}: an interval must rise{', from above 0 on a log scale' * log}.")

@@ -87,7 +87,8 @@ def attempt_here(run: Run, config: dict[str, Any]) -> float | None:
 @contextmanager
 def stoppable(folder: Path, plugins: Sequence[str] | None, elsewhere: bool = False) -> Iterator[None]:
     """Make a stop end the whole sweep. Trials that run `elsewhere` are asked to save and stop."""
-    request, received = folder / STOP_REQUEST, []
+    request = folder / STOP_REQUEST
+    received: list[int] = []
 
     def ask(number: int, _: object) -> None:
         if received and number == signal.SIGINT:

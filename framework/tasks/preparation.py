@@ -67,8 +67,9 @@ def _key(task: Task) -> str:
     reader, parts = task.reader, task.parts
     tokenizer: Mapping[str, Any] = parts["tokenizer"].to_config() if "tokenizer" in parts else {}
     stop_words = Path(str(tokenizer.get("stop_words"))[:4000]).expanduser()
+    classes: list[type] = [parts[key].component for key in ("task", "data", "tokenizer") if key in parts]
     facts = [
-        _source_digest(*(parts[key].component for key in ("task", "data", "tokenizer") if key in parts)),
+        _source_digest(*classes),
         sys.version_info[:2],
         parts["data"].name,
         reader.digests,

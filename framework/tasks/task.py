@@ -1,7 +1,7 @@
 """The contract of a task, and what all tasks do alike with their inputs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from framework.core.errors import ConfigError, suggest
 from framework.core.registry import Part, components
 from framework.data import Example, Reader, Stream, Targets, TextReader, batching
 from framework.data.fields import ColumnsField, ImageField, TextField
+from framework.data.reader import ImageReader
 from framework.data.readers.table import listed
 from framework.data.store import Row, Split, pad
 from framework.decoding import Search
@@ -87,9 +88,9 @@ class Task:
         self.fields: dict[str, Any] = {}
         self.adopted: dict[str, Any] = {}
         if self.reader.gives == "text":
-            self.fields["tokenizer"] = TextField(parts["tokenizer"](self.usage), self.reader)
+            self.fields["tokenizer"] = TextField(parts["tokenizer"](self.usage), cast(TextReader, self.reader))
         if self.reader.gives == "image":
-            self.fields["image"] = ImageField(self.reader)
+            self.fields["image"] = ImageField(cast(ImageReader, self.reader))
         if any(_column_names(self.reader)) and self.targets not in ("stream", "sentences"):
             self.fields["columns"] = ColumnsField(*_column_names(self.reader))
         self.inputs = list(self.fields.values())

@@ -37,7 +37,7 @@ def read_vectors(path: Path, tokens: Sequence[str]) -> dict[int, np.ndarray]:
         try:
             vector = np.array(numbers, dtype=np.float32)
         except ValueError:
-            vector = np.empty(0)
+            vector = np.empty(0, np.float32)
         if len(vector) != width or not np.isfinite(vector).all():
             raise DataError(f"{path}, line {number}: expected a word and {width} numbers.")
         exact.setdefault(word, vector)

@@ -28,7 +28,9 @@ class Console(lightning.Callback):
         self.bar = Progress(
             *columns, console=RichConsole(stderr=True), transient=True, refresh_per_second=1 / _REFRESH_SECONDS
         )
-        self.row = self.bar.add_task("starting", total=1.0, completed=self._done()) if live else None
+        self.row = self.bar.add_task("starting", total=1.0) if live else None
+        if self.row is not None:
+            self.bar.update(self.row, completed=self._done())
         self._validation, self._spoke, self._moved = "", time.monotonic(), 0.0
         self._loss: float | None = None
 

@@ -5,7 +5,7 @@ import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from annotated_types import Ge, Lt
 
@@ -140,7 +140,7 @@ class TrainerOptions:
 
 def _checked(schema: type[T], given: Mapping[str, Any], prefix: str) -> T:
     values = {}
-    for name, option in options_of(schema).items():
+    for name, option in options_of(cast(type, schema)).items():
         value = given.get(name, option.default)
         unchanged = type(value) is type(option.default) and value == option.default
         values[name] = value if unchanged else check_value(prefix + name, option.annotation, value)

@@ -21,7 +21,9 @@ def corpus(*overrides):
 
 @pytest.mark.parametrize("model_name", ["model=gru", "model=transformer_lm encoder.layers=1"])
 def test_a_prompt_is_continued_past_the_context_length(model_name):
-    run = framework.train(corpus(*model_name.split(), "trainer.max_steps=80", "optimizer.lr=0.01", "trainer.logger=false"))
+    run = framework.train(
+        corpus(*model_name.split(), "trainer.max_steps=80", "optimizer.lr=0.01", "trainer.logger=false")
+    )
     model = framework.load(run.dir)
     results = model.predict([ALPHABET[:7], ALPHABET[:20], ALPHABET], temperature=0, max_tokens=40)
     assert [result["prediction"] for result in results] == [(ALPHABET * 3)[at : at + 40] for at in (7, 20, 0)]

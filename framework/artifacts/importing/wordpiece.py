@@ -51,7 +51,8 @@ def read_tokenizer(checkpoint: Checkpoint, size: int) -> tuple[dict[str, Any], l
         definition["model"]["vocab"] = vocabulary
         for token in definition["added_tokens"]:
             token["id"] = order[token["id"]]
-    return {"definition": definition, "special": {k: order[v] for k, v in special.items()}, "size": size}, order
+    moved = {name: order[number] for name, number in special.items() if number is not None}
+    return {"definition": definition, "special": moved, "size": size}, order
 
 
 def _content(token: Any) -> str:

@@ -85,4 +85,4 @@ def _tar_members(path: Path) -> Iterator[_Member]:
             if not member.isdir():
                 name = PurePosixPath(legible(member.name).replace("\\", "/"))
                 yield _Member(name, member.size, partial(archive.extractfile, member) if member.isfile() else None)  # type: ignore[arg-type]
-        archive.fileobj.read(BLOCK)  # type: ignore[union-attr]  # The checksum comes after the last member.
+        archive.fileobj.read(BLOCK)  # The checksum comes after the last member.
