@@ -134,3 +134,18 @@ def test_wrong_inputs_and_options_are_explained(trained, model):
         framework.load(model).predict(["a"], beam=2)
     with pytest.raises(DataError, match="country"):
         framework.load(trained(f"model=features {SURVEY}").dir).predict([{"plan": "free"}])
+
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_run_in_the_first_format_predicts_as_it_did_and_resumes(seqlab, name):
+    shutil.copytree(FORMAT_1 / name, name)
+    shutil.copy(FORMAT_1 / "image.png", ".")
+    case = EXPECTED[name]
+    assert_same(framework.load(name, device="cpu").predict(case["inputs"], **case["options"]), case["predictions"])
+    assert "at step 20" in seqlab("resume", name, "trainer.max_steps=22").err
+    (run,) = json.loads(seqlab("compare", name, "--json").out)
+    assert (run["status"], run["metrics"]["steps"]) == ("done", 22)
