@@ -30,7 +30,7 @@ def _arguments() -> argparse.Namespace:
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help="the rows to measure; the default is all")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each side gets (default 3)")
+    parser.add_argument("--rounds", type=int, default=3, help="how often each ratio is measured (default 3)")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="the default is one for each core")
     parser.add_argument("--run", type=Path, help="a trained experiment=speed_transformer; otherwise one is trained")
     parser.add_argument(

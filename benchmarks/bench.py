@@ -19,7 +19,7 @@ Rounds = list[dict[str, float]]
 
 _CHECKOUT = Path(__file__).parent.parent
 # glibc's allocator keeps freed memory, for every side alike. seqlab asks for the same by itself in training.
-_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
+_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
 
 
 class BenchmarkError(Exception):
@@ -47,24 +47,27 @@ class Bench:
         """A new empty folder."""
         return Path(tempfile.mkdtemp(dir=self.folder))
 
-    def race(self, jobs: Mapping[str, Job]) -> dict[str, Rounds]:
-        """Start all sides, and when all are warm let one at a time measure a round, in alternating order."""
+    def race(self, jobs: Mapping[str, Job], turns: int = 1) -> dict[str, Rounds]:
+        """Start all sides, and when all are warm let one work at a time, in alternating order.
+
+        A round is so many `turns` of each side. Short turns make a passing disturbance fall on all alike.
+        """
         with ExitStack() as stack:
             workers = {name: stack.enter_context(self._worker(name, job)) for name, job in jobs.items()}
             for worker in workers.values():
                 worker.answer()
-            results: dict[str, Rounds] = {name: [] for name in jobs}
-            for number in range(self.rounds):
+            answers: dict[str, Rounds] = {name: [] for name in jobs}
+            for number in range(self.rounds * turns):
                 for name in list(jobs)[:: -1 if number % 2 else 1]:
-                    results[name].append(workers[name].round())
-        return results
+                    answers[name].append(workers[name].turn())
+        return {name: [_joined(own[i : i + turns]) for i in range(0, len(own), turns)] for name, own in answers.items()}
 
     @cached_property
     def limit(self) -> float:
         """Floating-point operations a second in large matrix products, at their best size."""
-        job = {"worker": "layers", "do": "products", "sides": [1024, 2048], "steps": 5}
-        rounds = self.race({"limit": job})["limit"]
-        return max(2 * side**3 / figures[str(side)] for figures in rounds for side in job["sides"])  # type: ignore[attr-defined]
+        sides = [1024, 2048]
+        rounds = self.race({"limit": {"worker": "layers", "do": "products", "sides": sides, "steps": 5}})["limit"]
+        return max(2 * side**3 / figures[str(side)] for figures in rounds for side in sides)
 
     @contextmanager
     def _worker(self, name: str, job: Job) -> Iterator["_Worker"]:
@@ -83,6 +86,10 @@ class Bench:
                     process.kill()
 
 
+def _joined(turns: Rounds) -> dict[str, float]:
+    return {name: (max if name == "peak_bytes" else sum)(turn[name] for turn in turns) for name in turns[0]}
+
+
 @dataclass
 class _Worker:
     name: str
@@ -95,6 +102,6 @@ class _Worker:
             return json.loads(line)
         raise BenchmarkError(f"{self.name} ended early:\n{self.log.read_text('utf-8', 'replace')[-3000:]}")
 
-    def round(self) -> dict[str, float]:
+    def turn(self) -> dict[str, float]:
         self.process.stdin.write(b"\n")
         return self.answer()

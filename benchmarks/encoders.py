@@ -15,7 +15,7 @@ from framework.nn import Batch
 from framework.training.module import Batches, Data
 from framework.training.progress import Progress
 
-_WARM_UP, _STEPS = 10, 50
+_WARM_UP, _STEPS, _TURNS = 10, 15, 4
 _PACE = {"do": "train", "warm_up": _WARM_UP, "steps": _STEPS}
 _IGNORED = -100  # The label of a position that has no loss in `transformers`.
 
@@ -26,7 +26,7 @@ def _race(
     """Both sides train on the same batches in the same order. The peer's model has `extra` parameters more."""
     data = Data(subject.job, subject.prepared, Progress(), 0, 1)
     batches = chain.from_iterable(Batches(data, epoch, 0, 0) for epoch in count())
-    needed = islice(batches, _WARM_UP + _STEPS * bench.rounds + 1)
+    needed = islice(batches, _WARM_UP + _STEPS * _TURNS * bench.rounds + 1)
     path = bench.scratch() / "batches.pt"
     torch.save([(int(work(None, batch)), convert(batch)) for batch in needed], path)
     encoder = subject.task.parts["encoder"].options
@@ -43,7 +43,8 @@ def _race(
         {
             "seqlab": _PACE | {"worker": "with_seqlab", "overrides": subject.overrides},
             "transformers": _PACE | peer | {"worker": "with_transformers", "batches": str(path)},
-        }
+        },
+        _TURNS,
     )
 
 

@@ -45,11 +45,15 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def _rates(rounds: Rounds) -> list[float]:
+    return [figures["work"] / figures["seconds"] for figures in rounds]
+
+
 def throughput(
     work: str, unit: str, results: Mapping[str, Rounds], goals: Mapping[str, float], notes: Mapping[str, str]
 ) -> Iterator[Comparison]:
     """seqlab's rate beside each peer's."""
-    rates = {name: [figures["rate"] for figures in rounds] for name, rounds in results.items()}
+    rates = {name: _rates(rounds) for name, rounds in results.items()}
     ours = rates.pop("seqlab")
     for peer, theirs in rates.items():
         yield Comparison(work, unit, ours, peer, theirs, at_least=goals.get(peer), notes=notes.get(peer, ""))
@@ -63,5 +67,5 @@ def memory(work: str, results: Mapping[str, Rounds], peer: str, at_most: float |
 
 def shares(results: Mapping[str, Rounds], operations: float, limit: float) -> dict[str, str]:
     """For each peer, how much of the matrix-multiplication limit it and seqlab turn into useful work."""
-    share = {name: median(f["rate"] for f in rounds) * operations / limit for name, rounds in results.items()}
+    share = {name: median(_rates(rounds)) * operations / limit for name, rounds in results.items()}
     return {name: f"{share['seqlab']:.0%} and {value:.0%} of the limit" for name, value in share.items()}

@@ -57,15 +57,16 @@ def _operations(subject: Subject) -> float:
 
 def transformer(bench: Bench) -> Iterator[Comparison]:
     """Training the Transformer of `experiment=speed_transformer`."""
-    subject, pace = Subject(["experiment=speed_transformer"]), {"do": "train", "warm_up": 3, "steps": 12}
+    subject, pace = Subject(["experiment=speed_transformer"]), {"do": "train", "warm_up": 3, "steps": 4}
     peer = _peer_job(bench, subject) | pace | {"model": "transformer"}
     results = bench.race(
         {
             "seqlab": pace | {"worker": "with_seqlab", "overrides": subject.overrides},
             "eole": peer | {"worker": "with_eole"},
             "eole, same dropout": peer | {"worker": "with_eole", "same_dropout": True},
-            "Joey NMT": peer | {"worker": "with_joeynmt", "warm_up": 2, "steps": 6},
-        }
+            "Joey NMT": peer | {"worker": "with_joeynmt", "warm_up": 2, "steps": 1},
+        },
+        turns=4,
     )
     notes = shares(results, _operations(subject), bench.limit)
     yield from throughput("Transformer training", "tokens/s", results, {"eole": 1.4}, notes)
@@ -74,12 +75,13 @@ def transformer(bench: Bench) -> Iterator[Comparison]:
 
 def lstm(bench: Bench) -> Iterator[Comparison]:
     """Training the LSTM with attention of `experiment=speed_lstm`."""
-    subject, pace = Subject(["experiment=speed_lstm"]), {"do": "train", "warm_up": 3, "steps": 20}
+    subject, pace = Subject(["experiment=speed_lstm"]), {"do": "train", "warm_up": 3, "steps": 5}
     results = bench.race(
         {
             "seqlab": pace | {"worker": "with_seqlab", "overrides": subject.overrides},
             "eole": pace | _peer_job(bench, subject) | {"worker": "with_eole", "model": "lstm"},
-        }
+        },
+        turns=4,
     )
     notes = shares(results, _operations(subject), bench.limit)
     yield from throughput("LSTM translation training", "tokens/s", results, {"eole": 1.3}, notes)

@@ -1,1 +1,1 @@
-"""Programs that each run one system in a process of its own, and measure a round whenever they are told to."""
+"""Programs that each run one system in a process of its own, and measure a turn whenever they are told to."""

@@ -13,7 +13,7 @@ import torch
 
 
 class Meter:
-    """Times rounds of `steps` steps, after `warm_up` steps. Between rounds the process sleeps."""
+    """Times turns of `steps` steps, after `warm_up` steps. Between turns the process sleeps."""
 
     def __init__(self) -> None:
         self.job: dict[str, Any] = json.loads(sys.argv[1])
@@ -29,13 +29,13 @@ class Meter:
     def step(self, work: Any) -> None:
         """Call this as each step begins, so that all that happens between two steps is timed too."""
         if not self._left:
-            self.answer({"rate": float(self._work) / (self.now() - self._start)})
+            self.answer({"work": float(self._work), "seconds": self.now() - self._start})
             self._left, self._work, self._start = self.job["steps"], 0.0, self.now()
         self._left -= 1
         self._work += work
 
     def answer(self, figures: dict[str, float]) -> None:
-        """Hand in a round, and wait for the next. The first answer only says that the worker is ready."""
+        """Hand in a turn, and wait for the next. The first answer only says that the worker is ready."""
         os.write(self.job["pipe"], json.dumps(figures | {"peak_bytes": self._peak_bytes()}).encode() + b"\n")
         if not sys.stdin.readline():
             os._exit(0)  # What a system does after training is not measured.
@@ -58,7 +58,7 @@ class Meter:
         setattr(owner, method, counted)
 
     def search(self, translate: Callable[[list[str], int], list[str]]) -> None:
-        """Warm up on a few batches, greedily, and then translate the whole source with a beam in each round."""
+        """Warm up on a few batches, greedily, and then translate the whole source with a beam in each turn."""
         lines, output = Path(self.job["source"]).read_text(encoding="utf-8").splitlines(), self.job["output"]
         Path(f"{output}.greedy").write_text("\n".join(translate(lines[: 4 * self.job["batch"]], 1)) + "\n", "utf-8")
         while True:

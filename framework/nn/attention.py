@@ -46,11 +46,14 @@ class Selection(Memory):
     @classmethod
     def of(cls, memory: Memory, rows: Tensor) -> "Selection":
         """Those rows. Gradients do not flow through them."""
-        parts = memory.keys.detach(), memory.values.detach()
-        whole = [part.new_empty(len(rows), part.size(1), part.size(2) + 1, part.size(3)) for part in parts]
-        filled = [torch.index_select(part, 0, rows, out=new[:, :, :-1]) for part, new in zip(parts, whole, strict=True)]
-        selection = cls(filled[0], filled[1], None if memory.mask is None else memory.mask[rows])
-        selection.room = Memory(*whole)
+        # Time before heads, so that a row is one stretch of memory in the old cache and in the new.
+        parts = [part.detach().transpose(1, 2) for part in (memory.keys, memory.values)]
+        whole = [part.new_empty(len(rows), part.size(1) + 1, *part.shape[2:]) for part in parts]
+        for part, new in zip(parts, whole, strict=True):
+            torch.index_select(part, 0, rows, out=new[:, :-1])
+        keys, values = (new.transpose(1, 2) for new in whole)
+        selection = cls(keys[:, :, :-1], values[:, :, :-1], None if memory.mask is None else memory.mask[rows])
+        selection.room = Memory(keys, values)
         return selection
 
 

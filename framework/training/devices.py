@@ -134,9 +134,9 @@ def calm_lightning() -> Iterator[None]:
 def tuned_cpu(threads: int | None) -> Iterator[None]:
     """Set the threads, and keep the allocator from handing each step's memory back to the system."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+        trim_threshold, mmap_max = -1, -4  # From malloc.h.
         libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 32 << 20)
+        libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 512 << 20)
     before = torch.get_num_threads()
     torch.set_num_threads(threads or before)

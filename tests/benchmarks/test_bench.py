@@ -25,7 +25,10 @@ def test_a_goal_is_judged(goal, verdict):
 
 
 def test_rates_memory_and_shares_come_from_the_right_sides():
-    results = {"seqlab": [{"rate": 30, "peak_bytes": 2**20}], "peer": [{"rate": 10, "peak_bytes": 2**22}]}
+    results = {
+        "seqlab": [{"work": 60, "seconds": 2, "peak_bytes": 2**20}],
+        "peer": [{"work": 10, "seconds": 1, "peak_bytes": 2**22}],
+    }
     (speed,) = throughput("Work", "tokens/s", results, {"peer": 2}, shares(results, operations=2, limit=100))
     assert (speed.ratios, speed.notes) == ([3], "60% and 20% of the limit")
     assert memory("Work", results, "peer").ratios == [0.25]
@@ -36,7 +39,7 @@ def test_a_round_leaves_out_the_warm_up_and_the_wait(monkeypatch):
     meter, clock, rates = Meter(), [1.0], []
 
     def answer(figures):
-        rates.append(figures["rate"])
+        rates.append(figures["work"] / figures["seconds"])
         clock[0] += 1000
 
     monkeypatch.setattr(meter, "now", lambda: clock[0])
@@ -50,7 +53,7 @@ def test_a_round_leaves_out_the_warm_up_and_the_wait(monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="the benchmark hands pipes to its workers as Unix does")
 def test_a_worker_answers_each_round_and_a_failure_shows_its_log(tmp_path):
     bench = Bench(tmp_path, rounds=2)
-    rounds = bench.race({"side": {"worker": "layers", "do": "products", "sides": [4], "steps": 1}})["side"]
+    rounds = bench.race({"side": {"worker": "layers", "do": "products", "sides": [4], "steps": 1}}, turns=2)["side"]
     assert [sorted(figures) for figures in rounds] == [["4", "peak_bytes"]] * 2
     with pytest.raises(BenchmarkError, match=r"(?s)side ended early.*No module named"):
         bench.race({"side": {"worker": "missing"}})
