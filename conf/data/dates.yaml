@@ -9,4 +9,10 @@ data:
   max_length: 48
   val_share: 0.05
   test_share: 0.05
-planned_steps: 450
+  batch_size: 24
+planned_steps: 600
+
+# Copying digits depends on exact positions. A Transformer finds them in so few steps only if the tokens start
+# faint beside them, nothing is dropped, and the rate is gentle.
+embedding: {spread: 0.03, dropout: 0.0}
+optimizer: {lr: 1.5e-3}
