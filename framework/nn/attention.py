@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from framework.core.registry import Part
 from framework.nn.contracts import Score
 from framework.nn.deferred import Deferred
 from framework.nn.dropout import Dropout
+from framework.nn.lineage import Lineage
 from framework.nn.linear import Linear
 from framework.nn.packing import UNPACKED, Packing
 
@@ -27,34 +28,13 @@ class Memory(NamedTuple):
     values: Tensor  # (batch, head, key, width)
     mask: Tensor | None = None  # (batch, key); None if all are real
 
-    def after(self, past: "Memory | None") -> "Memory":
+    def after(self, past: "Memory | Lineage | None") -> Any:
         """This memory appended to that of earlier steps."""
         if past is None:
             return self
-        if isinstance(past, Selection) and past.room and self.keys.size(2) == 1:
-            whole, past.room = past.room, None  # It can be given away only once.
-            whole.keys[:, :, -1:], whole.values[:, :, -1:] = self.keys, self.values
-            return whole
+        if isinstance(past, Lineage):
+            return past.extended(self.keys, self.values)
         return Memory(torch.cat([past.keys, self.keys], 2), torch.cat([past.values, self.values], 2))
-
-
-class Selection(Memory):
-    """Some rows of a memory, copied with room for one more step, so that a search copies its cache only once a step."""
-
-    room: Memory | None = None
-
-    @classmethod
-    def of(cls, memory: Memory, rows: Tensor) -> "Selection":
-        """Those rows. Gradients do not flow through them."""
-        # Time before heads, so that a row is one stretch of memory in the old cache and in the new.
-        parts = [part.detach().transpose(1, 2) for part in (memory.keys, memory.values)]
-        whole = [part.new_empty(len(rows), part.size(1) + 1, *part.shape[2:]) for part in parts]
-        for part, new in zip(parts, whole, strict=True):
-            torch.index_select(part, 0, rows, out=new[:, :-1])
-        keys, values = (new.transpose(1, 2) for new in whole)
-        selection = cls(keys[:, :, :-1], values[:, :, :-1], None if memory.mask is None else memory.mask[rows])
-        selection.room = Memory(keys, values)
-        return selection
 
 
 class Source(Memory):
@@ -109,10 +89,14 @@ class Attention(nn.Module):
             mask = None
         return Memory(self.score.prepare(keys), values, mask)
 
-    def forward(self, x: Tensor, memory: Memory, causal: bool = False, packing: Packing = UNPACKED) -> Tensor:
+    def forward(self, x: Tensor, memory: Memory | Lineage, causal: bool = False, packing: Packing = UNPACKED) -> Tensor:
         """The context of each query. If `causal`, the queries are the memory's last positions."""
         queries = packing.unpack(self.query(x))
         batch, time, width = queries.shape
+        if isinstance(memory, Lineage):
+            if time == 1 and self._can_fuse(queries) and (scale := self.score.dot_scale):
+                return self.output(packing.pack(memory.attend(self._split(queries), scale).view(batch, 1, width)))
+            memory = Memory(*memory.gathered())
         # The hypotheses that share a row of memory become that row's queries.
         readers = memory.readers if isinstance(memory, Source) else UNPACKED
         queries = self._split(readers.unpack(queries.flatten(0, 1)).reshape(len(memory.keys), -1, width))

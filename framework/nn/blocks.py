@@ -1,5 +1,6 @@
 """The Transformer block (Vaswani et al., 2017), which translation, language models, BERT and ViT all share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -16,7 +17,7 @@ from framework.nn.packing import Packing
 Norm = Literal["before", "after", "none"]
 Activation = Literal["relu", "gelu", "gelu_tanh", "tanh"]
 
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "relu": nn.ReLU,
     "gelu": nn.GELU,
     "gelu_tanh": partial(nn.GELU, approximate="tanh"),

@@ -82,7 +82,8 @@ def _affine(product: Deferred, bias: Tensor | None, x: Tensor) -> Tensor:
 @contextmanager
 def deferred_gradients(module: nn.Module) -> Iterator[None]:
     """Defer the gradient of every linear layer in a module, whoever wrote it."""
-    layers = [part for part in module.modules() if type(part) in (nn.Linear, Linear) and "forward" not in vars(part)]
+    plain: list[Any] = [part for part in module.modules() if type(part) in (nn.Linear, Linear)]
+    layers = [layer for layer in plain if "forward" not in vars(layer)]
     for layer in layers:
         vars(layer)["forward"] = partial(_affine, Deferred(layer.weight.T), layer.bias)
     try:

@@ -67,8 +67,8 @@ class RecurrentEncoder(Encoder):
             if reversal:
                 backward = self.backward_cells[depth]
                 mirrored, _ = backward(reversal.reverse(inputs), backward.initial_state(len(x)))
-                summary = torch.cat([summary, last_real(mirrored, mask)], -1)
-                x = torch.cat([x, reversal.restore(mirrored)], -1)
+                restored = reversal.restore(mirrored)
+                summary, x = torch.cat([summary, restored[:, 0]], -1), torch.cat([x, restored], -1)
         return Encoding(x, mask, summary, state if self.causal else None, final=summary)
 
 

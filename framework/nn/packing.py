@@ -64,12 +64,11 @@ class Reversal:
 
     def __init__(self, mask: Tensor) -> None:
         self._batch, self._time = batch, time = mask.shape
-        positions, rows = torch.arange(time, device=mask.device), torch.arange(batch, device=mask.device).unsqueeze(1)
-        mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
-        self._there, self._back = (
-            ((mirrored + time * rows).T.flatten(), None),
-            ((batch * mirrored + rows).flatten(), None),
-        )
+        positions = torch.arange(time, device=mask.device, dtype=torch.int32)
+        rows = torch.arange(batch, device=mask.device, dtype=torch.int32).unsqueeze(1)
+        mirrored = torch.where(mask, mask.sum(1, keepdim=True, dtype=torch.int32) - 1 - positions, positions)
+        self._there = mirrored.add(rows, alpha=time).T.flatten(), None
+        self._back = rows.add(mirrored, alpha=batch).flatten(), None
 
     def reverse(self, x: Tensor) -> Tensor:
         """(batch, time, width) to the same."""

@@ -3,17 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from framework.nn.attention import Memory, Selection, Source
+from framework.nn.attention import Memory, Source
+from framework.nn.lineage import Lineage
 from framework.nn.packing import UNPACKED, Packing
 
 
-def map_state(change: Callable[[Tensor], Tensor], state: Any, memory: Callable[[Memory], Memory] | None = None) -> Any:
+def map_state(change: Callable[[Tensor], Tensor], state: Any, memory: Callable[[Any], Any] | None = None) -> Any:
     """Change every tensor. If `memory` is given, it handles each attention `Memory` as a whole."""
     if isinstance(state, Tensor):
         return change(state)
-    if memory and isinstance(state, Memory):
+    if memory and isinstance(state, Memory | Lineage):
         return memory(state)
     if isinstance(state, dict):
         return {key: map_state(change, value, memory) for key, value in state.items()}
@@ -30,11 +32,26 @@ def select_rows(state: Any, rows: Tensor, sentences: Tensor | None, readers: Pac
     that some have finished. Where sentences have unequally many hypotheses, `readers` says whose each one is.
     """
 
-    def cut(memory: Memory) -> Memory:
-        if not isinstance(memory, Source):
-            return Selection.of(memory, rows)
-        source = map_state(lambda tensor: tensor if sentences is None else tensor.index_select(0, sentences), memory)
-        source.readers = readers
-        return source
+    def select(tensor: Tensor) -> Tensor:
+        return tensor.index_select(0, rows)
 
-    return map_state(lambda tensor: tensor.index_select(0, rows), state, cut)
+    def cut(memory: Memory | Lineage) -> Memory | Lineage:
+        if isinstance(memory, Lineage):
+            return memory.select(rows)
+        if isinstance(memory, Source):
+            source = map_state(
+                lambda tensor: tensor if sentences is None else tensor.index_select(0, sentences), memory
+            )
+            source.readers = readers
+            return source
+        if len(rows) > len(memory.keys) and _can_stay(memory):  # A beam has begun to branch.
+            return Lineage.of(memory.keys, memory.values).select(rows)
+        return map_state(select, memory)
+
+    return map_state(select, state, cut)
+
+
+def _can_stay(memory: Memory) -> bool:
+    keys, values, mask = memory
+    plain = keys.is_cpu and keys.dtype in (torch.float32, torch.float64) and not torch.is_grad_enabled()
+    return plain and mask is None and keys.shape == values.shape

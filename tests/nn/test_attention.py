@@ -8,6 +8,7 @@ import torch
 from framework.core.errors import OptionError
 from framework.core.registry import Part, components
 from framework.nn.attention import Attention, Memory, recorded_attention
+from framework.nn.lineage import Lineage
 from framework.nn.state import select_rows
 
 FORMULAS = {
@@ -76,13 +77,18 @@ def test_hypotheses_can_share_a_row_of_memory(name, scrambled, mask_of):
     torch.testing.assert_close(attention(x, attention.remember(source, mask)), attention(x, repeated))
 
 
-def test_a_selected_cache_can_be_continued_in_two_ways():
-    past, rows = Memory(*torch.randn(2, 3, 2, 4, 5)), torch.tensor([2, 2, 0, 1])
-    (selected,) = select_rows([past], rows, None)
-    steps = [Memory(*torch.randn(2, 4, 2, 1, 5)) for _ in range(2)]
-    for step, longer in zip(steps, [step.after(selected) for step in steps], strict=True):
-        assert torch.equal(longer.keys, torch.cat([past.keys[rows], step.keys], 2))
-        assert torch.equal(longer.values, torch.cat([past.values[rows], step.values], 2))
+@every_score
+@torch.no_grad()
+def test_a_cache_that_stays_in_place_equals_one_that_is_copied(name, scrambled):
+    attention = scrambled(multi_head(name))
+    cache = copied = attention.remember(leaf(2, 3, 4))
+    for rows, time in [([0, 0, 1, 1, 1], 1), ([4, 2, 2, 0], 1), ([3, 3, 1], 2), ([2], 1), ([0] * 30, 1)]:
+        cache = select_rows(cache, torch.tensor(rows), None)
+        step, x = attention.remember(leaf(len(rows), time, 4)), leaf(len(rows), time, 5)
+        cache, earlier, copied = step.after(cache), cache, step.after(Memory(copied.keys[rows], copied.values[rows]))
+        attention.remember(leaf(len(rows), 1, 4)).after(earlier)  # Going on in another way must disturb nothing.
+        assert isinstance(cache, Lineage)
+        torch.testing.assert_close(attention(x, cache, True), attention(x, copied, True))
 
 
 def test_dropout_of_weights_acts_only_in_training_and_keeps_the_mean(scrambled):
