@@ -32,7 +32,7 @@ def python_of(peer: str) -> Path:
     venv.create(folder, clear=True, symlinks=True)
     packages = next(folder.glob("lib/python*/site-packages"))
     (packages / "shared.pth").write_text("\n".join(site.getsitepackages()), encoding="utf-8")
-    install = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
+    install = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
     subprocess.run([*install, *needs.split()], check=True)
     subprocess.run([*install, "--no-deps", package], check=True)
     stamp.write_text(wanted, encoding="utf-8")

@@ -1,6 +1,7 @@
 """seqlab's data and model for some overrides, from which the peers' inputs are made."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from framework.experiments.composition import plan
 from framework.tasks.preparation import prepare
@@ -16,7 +17,7 @@ class Subject:
         self.task = self.job.task
         self.prepared = prepare(self.task)
         self.train = self.prepared.splits["train"]
-        self.model = self.task.build()
+        self.model: Any = self.task.build()
 
     def operations(self, uses: Callable[[str], float]) -> float:
         """The floating-point operations of training on one unit of work, if it `uses` each named matrix so often.

@@ -3,6 +3,7 @@
 The peers read seqlab's tokens, ready cut and spelled as numbers, and so spend no time on tokenizing.
 """
 
+import math
 import re
 import subprocess
 import sys
@@ -104,8 +105,9 @@ def beam(bench: Bench) -> Iterator[Comparison]:
     run, folder = trained_run(bench), bench.scratch()
     field = framework.load(run, device="cpu").task.text
     examples = list(Subject(["experiment=speed_transformer"]).task.reader.split("test")())
+    examples.sort(key=lambda example: len(field.encode(example)["tokens"]))  # So both sides form the same batches.
     (folder / "text").write_text("".join(f"{example.texts[0]}\n" for example in examples), encoding="utf-8")
-    search = {"do": "translate", "beam": 5, "batch": 64, "steps": 1}
+    search = {"do": "translate", "beam": 5, "batch": 64, "lines": 64, "steps": 1}
     ours = {"worker": "with_seqlab", "run": str(run), "source": str(folder / "text"), "output": str(folder / "ours")}
     theirs = {
         "worker": "with_eole",
@@ -115,7 +117,7 @@ def beam(bench: Bench) -> Iterator[Comparison]:
         "source": _write(folder / "ids", (field.encode(example)["tokens"].tolist() for example in examples)),
         "output": str(folder / "theirs"),
     }
-    results = bench.race({"seqlab": search | ours, "eole": search | theirs})
+    results = bench.race({"seqlab": search | ours, "eole": search | theirs}, turns=math.ceil(len(examples) / 64))
 
     def outputs(suffix: str) -> tuple[list[str], list[str], float]:
         texts, spelled = ((folder / f"{side}.{suffix}").read_text("utf-8").splitlines() for side in ("ours", "theirs"))

@@ -6,6 +6,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -58,9 +59,13 @@ class Meter:
         setattr(owner, method, counted)
 
     def search(self, translate: Callable[[list[str], int], list[str]]) -> None:
-        """Warm up on a few batches, greedily, and then translate the whole source with a beam in each turn."""
-        lines, output = Path(self.job["source"]).read_text(encoding="utf-8").splitlines(), self.job["output"]
-        Path(f"{output}.greedy").write_text("\n".join(translate(lines[: 4 * self.job["batch"]], 1)) + "\n", "utf-8")
-        while True:
-            self.step(len(lines))
-            Path(f"{output}.beam").write_text("\n".join(translate(lines, self.job["beam"])) + "\n", "utf-8")
+        """Warm up greedily on a sample, and then translate the source with a beam, `lines` of it in each turn."""
+        job = self.job
+        lines = Path(job["source"]).read_text(encoding="utf-8").splitlines()
+        Path(f"{job['output']}.greedy").write_text("\n".join(translate(lines[::4], 1)) + "\n", "utf-8")
+        found = [""] * len(lines)
+        for start in cycle(range(0, len(lines), job["lines"])):
+            part = slice(start, start + job["lines"])
+            self.step(len(lines[part]))
+            found[part] = translate(lines[part], job["beam"])
+            Path(f"{job['output']}.beam").write_text("\n".join(found) + "\n", "utf-8")
