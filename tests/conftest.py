@@ -21,7 +21,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-REAL_DATA = os.environ.pop("SEQLAB_DATA", None)
+REAL_DATA = os.environ.get("SEQLAB_DATA")
 
 
 class Result(NamedTuple):
@@ -33,6 +33,7 @@ class Result(NamedTuple):
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     with mock.patch.dict(os.environ, SEQLAB_CACHE=str(tmp_path_factory.mktemp("cache"))):
+        os.environ.pop("SEQLAB_DATA", None)
         yield
 
 

@@ -22,7 +22,8 @@ from framework.tasks.translate import written
 from framework.text import Usage
 
 # A model that carries its state is scored on stretches of this many windows, each from a fresh state. That
-# makes the score the same for any batch size and any number of devices.
+# makes the score the same for any batch size and any number of devices. Training starts afresh as often, at
+# random: a model that has never seen a fresh state can fail on one, and every prompt begins with one.
 _SCORED_WINDOWS = 16
 
 
@@ -86,6 +87,8 @@ class LanguageModelling(Task):
         batch = {"tokens": tokens, "real": real, "following": following[real]}
         if chance is None:
             batch["characters"] = torch.tensor(len(real) * split.values["characters"].sum() / len(stream)).float()
+        elif self.carries:
+            batch["fresh"] = torch.from_numpy(chance.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS)
         return batch
 
     def build(self) -> nn.Module:
@@ -100,6 +103,8 @@ class LanguageModelling(Task):
         return LanguageModel(embedding, encoder, head, None if self.carries else self.reader.max_length)
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        if state is not None:
+            state = _restarted(state, model.encoder.initial_state(len(batch["fresh"])), batch["fresh"])
         encoding = model.encoder(*model.embedding(batch), state)
         total = model.head.loss(encoding.states.flatten(0, 1).index_select(0, batch["real"]), batch["following"])
         carried = map_state(Tensor.detach, encoding.state) if self.carries else None
@@ -140,6 +145,14 @@ class LanguageModelling(Task):
 
     def attention_inputs(self, example: Example) -> Row:
         return {"tokens": np.array(self._prompt(example)[-self.reader.max_length :])}
+
+
+def _restarted(state: Any, initial: Any, rows: Tensor) -> Any:
+    """A state in which the chosen rows are initial ones again."""
+    if isinstance(state, Tensor):
+        return torch.where(rows.view(-1, *[1] * (state.ndim - 1)), initial, state)
+    parts = [_restarted(*pair, rows) for pair in zip(state, initial, strict=True)]
+    return type(state)(*parts) if hasattr(state, "_fields") else type(state)(parts)
 
 
 def _running_text(example: Example) -> str:

@@ -41,7 +41,9 @@ def test_truncated_backpropagation_carries_the_state_but_not_the_gradient():
     state = task.loss(model, first).state
     logits = model({"tokens": torch.cat([first["tokens"], second["tokens"]], 1)})[:, 8:].flatten(0, 1)
     unbroken = torch.nn.functional.cross_entropy(logits, second["following"], reduction="sum")
-    torch.testing.assert_close(task.loss(model, second, state).total, unbroken)
+    carried, fresh = ({**second, "fresh": torch.full((8, 1), flag)} for flag in (False, True))
+    torch.testing.assert_close(task.loss(model, carried, state).total, unbroken)
+    assert task.loss(model, fresh, state).total == task.loss(model, second).total != unbroken
     assert not any(tensor.requires_grad for layer in state for tensor in layer)
 
 
