@@ -150,7 +150,7 @@ def test_the_learning_rate_suits_the_source_unless_it_is_chosen(save_bert):
         assert rate == 5e-5 and "optimizer.lr is 5e-05" in notices
     for rate, notices in (planned("optimizer.lr=3e-4"), planned("model=bert", "experiment=mine")):
         assert rate == 3e-4 and "may wreck" in notices
-    assert planned("model=bert", "freeze=[embedding,encoder]")[0] == 3e-4
+    assert planned("model=bert", "freeze=[embedding,encoder]")[0] == plan(["model=bert"]).config["optimizer"]["lr"]
 
 
 def test_only_typed_options_change_the_source(save_bert):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
 from framework.artifacts.run_folder import Run
@@ -48,6 +49,7 @@ def test_workers_load_plugins_and_one_that_is_killed_fails_alone(
     from joblib.externals.loky import get_reusable_executor
 
     monkeypatch.setitem(registry._components, "cell", registry.components("cell"))
+    monkeypatch.setattr(HydraConfig.instance(), "cfg", None)  # An earlier test may have left its own.
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
     Path("mortal.py").write_text(f"# {tmp_path}\n{PLUGIN}")
