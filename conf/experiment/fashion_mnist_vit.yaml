@@ -1,5 +1,5 @@
 # @package _global_
-# A ViT on Fashion-MNIST. Patches that overlap make a short sequence, and suit a set of this size.
+# A ViT on Fashion-MNIST. Large patches that overlap make a short sequence, which is quick to train.
 defaults:
   - override /data: fashion_mnist
   - override /model: vit

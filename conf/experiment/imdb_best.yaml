@@ -1,5 +1,5 @@
 # @package _global_
-# The best film-review classifier here without pre-training: both directions, max pooling, and heavy dropout.
+# A larger film-review classifier without pre-training: both directions, max pooling, and heavy dropout.
 defaults:
   - override /data: imdb
   - override /model: bidirectional_rnn
