@@ -32,9 +32,11 @@ class EncoderModel(nn.Module):
 
         In training the encoder may then skip the other positions. Outside it, all are kept for inspection.
         """
+        return self._encode_for(head, *self.embedding(batch), places)
+
+    def _encode_for(self, head: Head | None, x: Tensor, mask: Tensor, places: Tensor | None) -> Encoding:
         if not self.training or (head is not None and not head.reads_first_only):
-            return self.encode(batch)
-        x, mask = self.embedding(batch)
+            return self.encoder(x, mask)
         wanted = mask.new_zeros(len(mask), 1 if places is None else mask.size(1))
         if places is not None:
             wanted.view(-1)[places] = True
@@ -48,7 +50,11 @@ class EncoderModel(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The logits of each sequence, or of each position."""
-        encoding = self.encode_for(self.head, batch)
+        return self.logits(batch, *self.embedding(batch))
+
+    def logits(self, batch: Batch, x: Tensor, mask: Tensor) -> Tensor:
+        """All of `forward` that follows the embedding."""
+        encoding = self._encode_for(self.head, x, mask, None)
         if self.head.predicts == "token":
             return self.head(encoding.states)
         return self.head(encoding, self.side(batch))
