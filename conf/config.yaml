@@ -1,4 +1,5 @@
-# The root config. Later entries win: components, then the task, the data, the model and an experiment.
+# The root config. Later entries win: components, then the task, the data, the model, what is tuned for that model
+# on that data, and an experiment.
 # `settings` and the components are generated from their constructors; `seqlab list` shows them.
 defaults:
   - settings
@@ -16,6 +17,7 @@ defaults:
   - task: classify
   - data: dates
   - model: seq2seq_attention
+  - optional tuned: ${model}_${data}
   - experiment: null
   - override hydra/sweeper: grid
   - override hydra/hydra_logging: none

@@ -1,6 +1,5 @@
 # @package _global_
 # The Transformer, sized for a laptop: 3 + 3 blocks of width 256, with LayerNorm before each sub-layer.
-# Its rate suits batches of 1,000 tokens or so. On the small batches of dates, add optimizer.lr=7e-4.
 defaults:
   - override /score: scaled_dot
   - override /encoder: transformer

@@ -56,6 +56,18 @@ def test_the_config_is_checked_before_the_data_is_looked_for(seqlab):
     assert "nowhere.csv" in seqlab("train", *TABLE, status=2).err
 
 
+def test_what_is_tuned_for_a_pair_beats_the_model_file_and_yields_to_the_command_line():
+    def rate(*overrides):
+        return plan(["model=transformer", *overrides]).config["optimizer"]["lr"]
+
+    assert (rate(), rate("data=dates"), rate("data=multi30k"), rate("optimizer.lr=0.01")) == (7e-4, 7e-4, 2e-3, 0.01)
+
+
+def test_every_tuned_file_names_a_model_and_a_data_set():
+    pairs = {f"{model}_{data}" for model in config_files("model") for data in config_files("data")}
+    assert set() < set(config_files("tuned")) <= pairs
+
+
 def test_one_override_changes_encoder_and_decoder_alike():
     config = plan(["model=seq2seq_attention", "cell=gru", "cell.reset=before", "score=additive"]).config
     assert config["encoder"]["cell"] == config["decoder"]["cell"] == config["cell"]
