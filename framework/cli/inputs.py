@@ -92,7 +92,7 @@ def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: P
         own,
         encoding=arguments.encoding,
         delimiter=arguments.delimiter,
-        quoted=None,
+        quoted=arguments.quoted,
         decimal=arguments.decimal or own.decimal,
         text=arguments.text or own.text,
     )

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 from itertools import tee
 from pathlib import Path
@@ -39,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     files = parser.add_argument_group("reading the input, where detection fails")
     files.add_argument("--encoding", metavar="NAME")
     files.add_argument("--delimiter", metavar="CHARACTER")
+    files.add_argument("--quoted", action=BooleanOptionalAction, help="whether a quote may open a field")
     files.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark of numbers")
     files.add_argument("--text", action="append", metavar="COLUMN", help="the column with the text")
     search = parser.add_argument_group("for a model that generates text")

@@ -52,6 +52,13 @@ def agrees(seqlab):
     return check
 
 
+@pytest.mark.parametrize(("flag", "text"), [("--quoted", "good"), ("--no-quoted", '"good"')])
+def test_quoting_can_be_settled(seqlab, models, flag, text):
+    Path("a.tsv").write_text('text\tid\n"good"\t1\nbad\t2\n', encoding="utf-8")
+    seqlab("predict", models.text, "--input", "a.tsv", flag, "--json", "--output", "out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text(encoding="utf-8").splitlines()[0])["row"]["text"] == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
 def test_lines_from_a_file_and_from_standard_input(models, agrees, encoding):
     Path("输入 [1].txt").write_bytes(content := "\r\n".join(TEXTS).encode(encoding))

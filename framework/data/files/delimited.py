@@ -96,10 +96,11 @@ def tabs_are_quoted(name: str, lines: Lines) -> bool:
         quoted = _ragged(widths) < _ragged(plain)
     else:
         quoted = not as_text and (needed > 0 or rows_with_quotes >= widths.total() - 1 > 0)
-    reading, other = ("quoting, as a spreadsheet writes it", "false") if quoted else ("part of the text", "true")
+    reading = "quoting, as a spreadsheet writes it" if quoted else "part of the text"
+    other, flag = ("false", "--no-quoted") if quoted else ("true", "--quoted")
     notice(
         f"{name}: the quotes that open a field in {counted(len(opened), 'line')}, first line {opened[0]}, are read as "
-        f"{reading}. If that is wrong, set data.quoted={other}."
+        f"{reading}. If that is wrong, set data.quoted={other} ({flag} in predict)."
     )
     return quoted
 

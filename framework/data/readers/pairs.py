@@ -16,6 +16,19 @@ from framework.data.example import Example
 from framework.data.files.delimited import is_blank, split_records, tabs_are_quoted
 from framework.data.reader import TextReader
 
+_COLUMN_NAMES = frozenset(
+    "source target src tgt trg input output text translation summary question answer prompt response "
+    "en zh de fr es ja ko ru english chinese german french spanish japanese korean russian "
+    "原文 译文 源语言 目标语言 输入 输出 问题 答案 回答 正文 摘要 上联 下联".split()
+)
+_LANGUAGES_IN_CHINESE = frozenset("中文 英文 汉语 英语 德语 法语 日语 韩语 俄语".split())
+
+
+def _name_columns(source: str, target: str) -> bool:
+    """Whether two cells look like a header. "English" beside "英语" may well be a translation, and does not."""
+    names = {source.strip().casefold(), target.strip().casefold()}
+    return len(names) == 2 and (names <= _COLUMN_NAMES or names <= _LANGUAGES_IN_CHINESE)
+
 
 @register("data", "pairs")
 @dataclass(eq=False, kw_only=True)
@@ -26,6 +39,7 @@ class PairsReader(TextReader):
         source: The source's column, counted from 0, or its file's suffix.
         target: The same for the target.
         quoted: Whether a quote that opens a column is a spreadsheet's quoting, not text; null detects it.
+        header: Whether a tab-separated file's first line names the columns; null means if it has usual names.
     """
 
     offers = ("text", "stream", "sentences")
@@ -33,6 +47,7 @@ class PairsReader(TextReader):
     source: Natural | str = 0
     target: Natural | str = 1
     quoted: bool | None = None
+    header: bool | None = None
 
     def files(self, name: str) -> list[Path]:
         path = Path(os.path.expanduser(name))
@@ -68,14 +83,19 @@ class PairsReader(TextReader):
         lines = partial(read_lines, path, detect_encoding(path, self.encoding))
         quoted = tabs_are_quoted(str(path), lines) if self.quoted is None else self.quoted
         for line, cells in split_records(lines(), "\t", quoted):
-            if len(cells) > max(source, target):
+            whole = len(cells) > max(source, target)
+            if line == 1 and self.header is None and whole and _name_columns(cells[source], cells[target]):
+                notice(f"{path}: line 1 is read as a header. If it is a pair, set data.header=false.")
+            elif line == 1 and self.header:
+                continue
+            elif whole:
                 yield line, str(cells[source]), str(cells[target])
             elif is_blank(cells):
                 yield line, "", ""
             else:
                 raise DataError(
                     f"{path}, line {line}: expected {max(source, target) + 1} columns parted by tabs, but found "
-                    f"{len(cells)}. For a CSV or a file with a header, use data=table task=translate."
+                    f"{len(cells)}. For a CSV, use data=table task=translate."
                 )
 
     def _parallel(self, *paths: Path) -> Iterator[tuple[int, str, str]]:

@@ -79,6 +79,20 @@ def test_pairs_by_column_number():
         read(PairsReader, "a\tb\nc,d\n")
 
 
+@pytest.mark.parametrize("first", ["source\ttarget", "EN\tzh\tnote", "原文\t译文", "英文\t中文"])
+def test_pairs_under_a_usual_header(first):
+    examples, notices = read(PairsReader, f"{first}\nen\tde\n")
+    assert pairs(examples) == [("en", "de")] and "line 1 is read as a header" in notices
+    assert len(read(PairsReader, header=False)[0]) == 2
+
+
+@pytest.mark.parametrize("first", ["Hi.\t嗨。", "English\t英语", "Question\tquestion"])
+def test_any_other_first_line_is_a_pair_unless_it_is_called_a_header(first):
+    examples, notices = read(PairsReader, f"{first}\na\tb\n")
+    assert len(examples) == 2 and not notices
+    assert pairs(read(PairsReader, header=True)[0]) == [("a", "b")]
+
+
 def test_parallel_files():
     Path("a.de.gz").write_bytes(gzip.compress('"eins\tund\x85\n@@\rzwei\u2028\n\n'.encode()))
     Path("a.en").write_bytes("one\r\ntwo".encode("utf-16"))
