@@ -1,12 +1,10 @@
 # @package _global_
-# A ViT on Fashion-MNIST. Large patches that overlap make a short sequence, which is quick to train.
+# The small ViT on Fashion-MNIST. Mirrored images, smoothed labels and weight decay let it train for longer.
 defaults:
   - override /data: fashion_mnist
   - override /model: vit
 
 data: {flip: true, batch_size: 128}
 task: {label_smoothing: 0.1}
-embedding: {patch: 8, stride: 5, width: 96}
-encoder: {width: 96, heads: 3, feed_forward: 192}
-optimizer: {weight_decay: 0.1}
-trainer: {max_epochs: 13}
+optimizer: {lr: 3e-3, weight_decay: 0.1}
+trainer: {max_epochs: 20}

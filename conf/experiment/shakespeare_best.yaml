@@ -6,8 +6,8 @@ defaults:
 
 data: {max_length: 64, batch_size: 32, val_share: 0.02, test_share: 0.1}
 embedding: {width: 64, dropout: 0.05, spread: 0.5}
-encoder: {width: 384}
-head: {tie: false, dropout: 0.1}
-optimizer: {lr: 6e-3, weight_decay: 0.1}
+encoder: {width: 512}
+head: {tie: false, dropout: 0.3}
+optimizer: {lr: 6e-3, weight_decay: 0.3}
 schedule: {warmup: 0.03}
-trainer: {max_epochs: 6}
+trainer: {max_epochs: 12}
