@@ -44,6 +44,9 @@ class Bilinear(Dot):
 
     def __init__(self, heads: int, width: int) -> None:
         super().__init__(heads, width)
+        # W is `weight` times this. Adam moves every entry by about its rate, and unscaled, so many entries
+        # saturate the softmax before it has found the right keys.
+        self.scale = width**-0.5
         self.weight = _per_head(heads, width, width)
 
     def prepare(self, keys: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from framework.nn.state import select_rows
 FORMULAS = {
     "dot": lambda score, head, s, h: s @ h,
     "scaled_dot": lambda score, head, s, h: s @ h / len(h) ** 0.5,
-    "bilinear": lambda score, head, s, h: s @ score.weight[head].T @ h,
+    "bilinear": lambda score, head, s, h: s @ (score.weight[head].T / len(h) ** 0.5) @ h,
     "additive": lambda score, head, s, h: (
         score.vector[head, :, 0] @ torch.tanh(score.key_weight[head].T @ h + score.query_weight[head].T @ s)
     ),
