@@ -10,7 +10,7 @@ from studies.sweeping import sweep
 def run(folder: Path) -> Curves:
     """BLEU on Multi30k for each fifth of the test sentences by length."""
     grid = ["model=seq2seq,seq2seq_attention", "score=dot,scaled_dot,bilinear,additive"]
-    size = ["tokenizer.vocab_size=4000", "optimizer.lr=6e-3", "trainer.max_epochs=2"]
+    size = ["tokenizer.vocab_size=4000", "trainer.max_epochs=2"]
     curves = Curves("source length in tokens", "test BLEU")
     for trial in sweep(folder, "data=multi30k", *grid, *size):
         score = trial.config["decoder"]["score"]

@@ -1,8 +1,7 @@
 # @package _global_
-# Census columns into a feed-forward network. Sines of each number let it find sharp thresholds.
+# Census columns into a feed-forward network.
 defaults:
   - override /data: adult
   - override /model: features
 
-embedding: {waves: 16}
 trainer: {max_epochs: 8}

@@ -5,5 +5,4 @@ defaults:
   - override /model: seq2seq_attention
 
 tokenizer: {vocab_size: 4000}
-optimizer: {lr: 6e-3}
 trainer: {max_epochs: 4, check_val_every_n_epoch: 2}

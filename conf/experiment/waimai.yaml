@@ -5,6 +5,5 @@ defaults:
   - override /model: bidirectional_rnn
   - override /tokenizer: char
 
-embedding: {dropout: 0.3, token_dropout: 0.1}
-head: {pooling: max}
+embedding: {dropout: 0.3}
 trainer: {max_epochs: 5}

@@ -3,5 +3,9 @@
 defaults:
   - lstm
 
+embeddings:
+  text: {token_dropout: 0.1}
 encoder:
   bidirectional: true
+heads:
+  sequence: {pooling: max}

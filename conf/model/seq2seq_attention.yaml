@@ -14,3 +14,5 @@ encoder:
   bidirectional: true
 decoder:
   width: 128
+optimizer:
+  lr: 6e-3

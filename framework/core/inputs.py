@@ -13,6 +13,7 @@ class TextInput:
 
     tokens: Sequence[str]
     max_length: int
+    running: bool = False  # One continuous text, whose next tokens are predicted.
 
     def __str__(self) -> str:
         return f"a vocabulary of {len(self.tokens):,}, and at most {self.max_length:,} tokens in a sequence"

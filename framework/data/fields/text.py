@@ -17,10 +17,11 @@ class TextField:
 
     def __init__(self, tokenizer: Tokenizer, reader: TextReader) -> None:
         self.tokenizer, self.max_length, self.keep = tokenizer, reader.max_length, reader.keep
+        self.running = reader.targets == "stream"
 
     def describe(self) -> TextInput:
         """What the embedding needs to know."""
-        return TextInput(self.tokenizer.tokens, self.max_length)
+        return TextInput(self.tokenizer.tokens, self.max_length, self.running)
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Learn the vocabulary."""

@@ -49,7 +49,7 @@ class LearnedEmbedding(Embedding):
         scale: Multiply by the root of the width, as the Transformer does. Null means yes beside sinusoids,
             which would drown the tokens otherwise.
         spread: The standard deviation of the starting values. Null is one over the root of the width if
-            they are scaled, and 0.03 if not.
+            they are scaled, and 0.03 if not; more for a recurrent language model with a small vocabulary.
         segments: Add a vector that tells the second text of a pair from the first.
         norm_eps: The epsilon of a LayerNorm over the sum, as in BERT; null for no LayerNorm.
         dropout: Applied to the result.
@@ -80,11 +80,18 @@ class LearnedEmbedding(Embedding):
         self.output_width, self.tokens, self.vectors = width, text.tokens, vectors
         self.positions = Positions(positions, needs_positions, text.max_length, width, spread or 0.03)
         self.scale = width**0.5 if (self.positions.sinusoidal if scale is None else scale) else 1.0
-        spread = spread or (0.03 if self.scale == 1 else 1 / self.scale)
+        spread = spread or self._usual_spread(text, needs_positions)
         self.table = nn.Parameter(torch.randn(len(text.tokens), width) * spread, requires_grad=not freeze)
         self.segments = nn.Parameter(torch.randn(2, width) * spread) if segments else None
         self.norm = nn.LayerNorm(width, eps=norm_eps) if norm_eps else nn.Identity()
         self.dropout, self.token_dropout = Dropout(dropout), Dropout(token_dropout)
+
+    def _usual_spread(self, text: TextInput, needs_positions: bool) -> float:
+        if self.scale != 1:
+            return 1 / self.scale
+        # Faint vectors keep a rare word from being noise. A language model must tell every token from every other
+        # from the start, and with few tokens none is rare.
+        return max(0.03, 4 / len(text.tokens) ** 0.5) if text.running and not needs_positions else 0.03
 
     def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
         ids = batch["tokens"]
