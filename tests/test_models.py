@@ -76,3 +76,19 @@ def test_a_model_file_runs_offline_by_itself(trained, name):
     )
     run = trained(" ".join([f"model={name}", few, *shallow(name)]), steps=1)
     assert run.metrics["steps"] == 1 and math.isfinite(run.metrics["val/loss"])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "faint"),
+    [
+        ("model=lstm data=python_docs data.limit=20 task=language_model tokenizer=char", False),
+        ("model=lstm data=python_docs data.limit=20 task=language_model tokenizer=char embedding.spread=0.03", True),
+        ("model=lstm data=recall data.examples=60 tokenizer=char", True),
+    ],
+)
+def test_only_a_recurrent_language_model_starts_its_few_tokens_far_apart(overrides, faint):
+    task = build_task(plan(overrides.split()).config)
+    prepare(task)
+    torch.manual_seed(0)
+    spread = task.build().embedding.table.std().item()
+    assert spread == pytest.approx(0.03, rel=0.1) if faint else spread > 0.3

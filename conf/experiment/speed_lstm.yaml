@@ -11,4 +11,5 @@ embedding: {width: 256, dropout: 0.1}
 encoder: {width: 128, layers: 1, bidirectional: true}
 decoder: {width: 256, layers: 1, query: new, feed_context: true, dropout: 0.1}
 head: {tie: false}
+optimizer: {lr: 3e-3}
 trainer: {max_epochs: 3}
