@@ -126,3 +126,9 @@ def last_real(states: Tensor, mask: Tensor) -> Tensor:
 def mean_real(states: Tensor, mask: Tensor) -> Tensor:
     """Each row's mean over its real positions."""
     return (states * mask.unsqueeze(-1)).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+def max_real(states: Tensor, mask: Tensor) -> Tensor:
+    """Each row's maximum over its real positions, or zero if it has none."""
+    highest = states.masked_fill(~mask.unsqueeze(-1), -torch.inf).max(1).values
+    return highest.masked_fill(~mask.any(1, keepdim=True), 0)

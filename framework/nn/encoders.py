@@ -1,16 +1,18 @@
-"""Encoders without Transformer blocks: recurrent, self-attending recurrent, and position-wise."""
+"""Encoders without Transformer blocks: recurrent, self-attending recurrent, convolutional, and position-wise."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from framework.core.options import Count, Natural, Rate
 from framework.core.registry import Part, register
 from framework.nn.attention import Attention
 from framework.nn.cells import Cell
-from framework.nn.contracts import Encoder, Encoding, Score, last_real, mean_real
+from framework.nn.contracts import Encoder, Encoding, Score, last_real, max_real, mean_real
 from framework.nn.dropout import Dropout
+from framework.nn.linear import Linear
 from framework.nn.packing import Reversal
 
 LSTM: Part[Cell] = Part("cell", "lstm")
@@ -115,6 +117,38 @@ class SelfAttentionRNN(Encoder):
             cell_state = (self.attention(h.unsqueeze(1), memory).squeeze(1), *rest)
         states = torch.stack(outputs, 1)
         return Encoding(states, mask, last_real(states, mask), (cell_state, memory))
+
+
+@register("encoder", "convolutional")
+class ConvolutionalEncoder(Encoder):
+    """ReLU filters over each position and its neighbours. The summary is each filter's maximum (Kim, 2014).
+
+    Options:
+        width: The number of filters.
+        window: How many positions a filter spans. An even window reaches one further ahead than back.
+        layers: Each layer filters the outputs of the one below, and so sees further.
+        dropout: Applied between layers.
+    """
+
+    def __init__(
+        self, input_width: int, *, width: Count = 128, window: Count = 3, layers: Count = 1, dropout: Rate = 0.1
+    ) -> None:
+        super().__init__()
+        self.output_width, self.window = width, window
+        input_widths = [input_width] + [width] * (layers - 1)
+        self.filters = nn.ModuleList(Linear(window * below, width) for below in input_widths)
+        self.dropout = Dropout(dropout)
+
+    def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
+        for depth, filters in enumerate(self.filters):
+            inputs = self.dropout(x) if depth else x
+            x = F.relu(filters(self._windows(inputs * mask.unsqueeze(-1))))
+        return Encoding(x, mask, max_real(x, mask))
+
+    def _windows(self, x: Tensor) -> Tensor:
+        """(batch, time, width) to (batch, time, window * width), with zeros beyond either end."""
+        padded = F.pad(x, (0, 0, (self.window - 1) // 2, self.window // 2))
+        return torch.cat([padded[:, start : start + x.size(1)] for start in range(self.window)], -1)
 
 
 @register("encoder", "feed_forward")

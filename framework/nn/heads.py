@@ -10,7 +10,7 @@ from framework.core.options import Count, Positive, Rate
 from framework.core.registry import Part, register
 from framework.nn.attention import Attention
 from framework.nn.blocks import ACTIVATIONS, Activation
-from framework.nn.contracts import Encoding, Head, last_real, mean_real
+from framework.nn.contracts import Encoding, Head, last_real, max_real, mean_real
 from framework.nn.cross_entropy import LinearCrossEntropy
 from framework.nn.dropout import Dropout
 from framework.nn.linear import Linear
@@ -69,8 +69,7 @@ class PooledHead(Head):
             case "mean":
                 return mean_real(states, mask)
             case "max":
-                highest = states.masked_fill(~mask.unsqueeze(-1), -torch.inf).max(1).values
-                return highest.masked_fill(~mask.any(1, keepdim=True), 0)
+                return max_real(states, mask)
             case "attention":
                 memory = self.attention.remember(states, mask)
                 return self.attention(self.query.expand(len(states), -1, -1), memory).squeeze(1)
