@@ -160,7 +160,8 @@ def test_an_embedding_treats_each_row_alone(config, scrambled):
     batch |= {"numbers": torch.tensor([[1, torch.nan], [0, 2], [3, 1]]), "categories": SOURCES[:, :2] % 3}
     vectors, mask = embedding(batch)
     assert vectors.shape == (*mask.shape, embedding.output_width)
-    torch.testing.assert_close(embedding({name: values[1:2] for name, values in batch.items()})[0][0], vectors[1])
+    single = embedding({name: values[1:2] for name, values in batch.items()})[0][0]
+    torch.testing.assert_close(single, vectors[1], atol=1e-4, rtol=1e-4)  # A convolution's sums vary with the batch.
     if chosen.component.reads == "text":
         later = {name: batch[name][:, 2:] for name in ("tokens", "segments")}
         torch.testing.assert_close(embedding(later, 2)[0], vectors[:, 2:])
