@@ -32,11 +32,9 @@ class EncoderModel(nn.Module):
 
         In training the encoder may then skip the other positions. Outside it, all are kept for inspection.
         """
-        return self._encode_for(head, *self.embedding(batch), places)
-
-    def _encode_for(self, head: Head | None, x: Tensor, mask: Tensor, places: Tensor | None) -> Encoding:
         if not self.training or (head is not None and not head.reads_first_only):
-            return self.encoder(x, mask)
+            return self.encode(batch)
+        x, mask = self.embedding(batch)
         wanted = mask.new_zeros(len(mask), 1 if places is None else mask.size(1))
         if places is not None:
             wanted.view(-1)[places] = True
@@ -50,11 +48,7 @@ class EncoderModel(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The logits of each sequence, or of each position."""
-        return self.logits(batch, *self.embedding(batch))
-
-    def logits(self, batch: Batch, x: Tensor, mask: Tensor) -> Tensor:
-        """All of `forward` that follows the embedding."""
-        encoding = self._encode_for(self.head, x, mask, None)
+        encoding = self.encode_for(self.head, batch)
         if self.head.predicts == "token":
             return self.head(encoding.states)
         return self.head(encoding, self.side(batch))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional as F
 
 from framework.core.options import Positive, Rate
@@ -16,7 +16,6 @@ from framework.data.fields import Labels
 from framework.data.store import Row
 from framework.nn import Batch
 from framework.tasks import confusion
-from framework.tasks.adversarial import worst_nearby
 from framework.tasks.task import Loss, Parts, Prediction, Tally, Task, real_tokens
 
 
@@ -27,8 +26,6 @@ class Classify(Task):
     Options:
         class_weights: `balanced` weighs each class by the inverse of its frequency; or give `{label: weight}`.
         label_smoothing: The share of the target that is spread over all classes in training.
-        adversarial: Train on vectors moved by this share of their norm, such as 0.03, in the direction that
-            raises the loss most. It guards against overfitting, and a step takes about twice as long.
     """
 
     targets = "label"
@@ -40,12 +37,11 @@ class Classify(Task):
         *,
         class_weights: Literal["balanced"] | dict[str, Positive] | None = None,
         label_smoothing: Rate = 0.0,
-        adversarial: Rate = 0.0,
     ) -> None:
         super().__init__(parts)
         self.reports = {"accuracy": True, "f1": True, "loss": False}
         self.labels = self.fields["labels"] = Labels()
-        self.class_weights, self.label_smoothing, self.adversarial = class_weights, label_smoothing, adversarial
+        self.class_weights, self.label_smoothing = class_weights, label_smoothing
 
     def material(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         return (example.target for example in examples) if name == "labels" else examples
@@ -68,16 +64,10 @@ class Classify(Task):
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         labels = batch["label"][:, 0]
-        x, mask = model.embedding(batch)
-
-        def total(vectors: Tensor) -> Tensor:
-            logits = model.logits(batch, vectors, mask)
-            losses = F.cross_entropy(logits, labels, reduction="none", label_smoothing=self.label_smoothing)
-            return (losses * batch["weight"][:, 0] if "weight" in batch else losses).sum()
-
-        if self.adversarial and model.training and torch.is_grad_enabled():
-            x = worst_nearby(total, x, mask, self.adversarial)
-        return Loss(total(x), len(labels), real_tokens(batch))
+        losses = F.cross_entropy(model(batch), labels, reduction="none", label_smoothing=self.label_smoothing)
+        if "weight" in batch:
+            losses = losses * batch["weight"][:, 0]
+        return Loss(losses.sum(), len(labels), real_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         logits, labels = model(batch), batch["label"][:, 0]
