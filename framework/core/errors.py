@@ -49,7 +49,7 @@ class Stopped(KeyboardInterrupt):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or all of them when none is near."""
-    known = list(choices)
+    known = list(dict.fromkeys(choices))
     if near := difflib.get_close_matches(word, known, n=1, cutoff=0.7):
         return f'Did you mean "{near[0]}"?'
     return f"Choose from: {', '.join(known)}." if known else "There are none."

@@ -38,6 +38,8 @@ def for_hydra(typed: str, groups: Collection[str]) -> str:
     prefix, key, value = match.groups()
     if prefix == "~":
         return typed
+    if key == "tuned":  # The group is optional, so Hydra would pass over a misspelt name in silence.
+        raise ConfigError("tuned: the file follows from model= and data=. To do without it, write '~tuned'.")
     if key in groups:
         prefix = ""  # Every group is in the defaults list already, so Hydra would refuse a +.
     elif not (key.startswith("hydra") or "/" in key or "@" in key):

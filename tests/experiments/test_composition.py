@@ -41,6 +41,7 @@ TABLE = ["model=lstm", "data=table", "data.train=nowhere.csv", "data.text=a", "d
         ("model=lstm,gru", ["-m"]),
         ("model=lstm seed=1,2", ["-m"]),
         ("lstm", ["KEY=VALUE"]),
+        ("model=transformer tuned=null", ["tuned", "model= and data=", "~tuned"]),
         ("plugins=[missing.py]", ["plugins", "missing.py"]),
     ],
 )
@@ -61,6 +62,12 @@ def test_what_is_tuned_for_a_pair_beats_the_model_file_and_yields_to_the_command
         return plan(["model=transformer", *overrides]).config["optimizer"]["lr"]
 
     assert (rate(), rate("data=dates"), rate("data=multi30k"), rate("optimizer.lr=0.01")) == (7e-4, 7e-4, 2e-3, 0.01)
+    assert rate("data=dates", "~tuned") == 2e-3
+
+
+def test_an_unknown_key_is_offered_each_choice_once(seqlab):
+    offered = seqlab("train", "xyz=1", status=2).err.partition("Choose from: ")[2].rstrip(".\n").split(", ")
+    assert "data" in offered and len(offered) == len(set(offered))
 
 
 def test_every_tuned_file_names_a_model_and_a_data_set():
