@@ -10,4 +10,4 @@ encoder: {width: 512}
 head: {tie: false, dropout: 0.3}
 optimizer: {lr: 6e-3, weight_decay: 0.3}
 schedule: {warmup: 0.03}
-trainer: {max_epochs: 12}
+trainer: {max_epochs: 16}
