@@ -1,0 +1,137 @@
+task:
+  name: translate
+  vocabulary: joint
+  label_smoothing: 0.0
+  beam: 5
+  length_penalty: 1.0
+  bleu_tokenizer: null
+data:
+  name: dates
+  train: null
+  val: null
+  test: null
+  val_share: 0.03
+  test_share: 0.03
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 24
+  folder: null
+  download: null
+  encoding: null
+  max_length: 48
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  source: 0
+  target: 1
+  quoted: null
+  header: null
+  examples: 100
+tokenizer:
+  name: char
+  vocab_size: null
+  min_count: 1
+  unknown: keep
+  lowercase: null
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 4
+  positions: sinusoidal
+  scale: null
+  spread: 0.05
+  segments: false
+  norm_eps: null
+  dropout: 0.0
+  token_dropout: 0.0
+  vectors: null
+  freeze: false
+score:
+  name: additive
+encoder:
+  name: transformer
+  score:
+    name: additive
+  width: 4
+  layers: 1
+  heads: 2
+  feed_forward: 0
+  activation: relu
+  norm: none
+  norm_eps: 1.0e-05
+  dropout: 0.0
+  attention_dropout: 0.0
+  causal: false
+  summary: null
+head:
+  name: token
+  tie: true
+  transform: null
+  norm_eps: 1.0e-05
+  dropout: 0.0
+decoder:
+  name: transformer
+  score:
+    name: additive
+  width: 4
+  layers: 1
+  heads: 2
+  feed_forward: 0
+  activation: relu
+  norm: none
+  norm_eps: 1.0e-05
+  dropout: 0.1
+  attention_dropout: 0.0
+optimizer:
+  name: adamw
+  lr: 0.0025
+  weight_decay: 0.01
+  betas:
+  - 0.9
+  - 0.98
+  eps: 1.0e-08
+schedule:
+  name: linear
+  warmup: 0.3
+  floor: 0.0
+trainer:
+  max_epochs: null
+  max_steps: 8
+  max_time: null
+  min_epochs: null
+  min_steps: null
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: norm
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  overfit_batches: 0
+  fast_dev_run: false
+  num_sanity_val_steps: 0
+  log_every_n_steps: 20
+  logger: false
+  enable_checkpointing: true
+  enable_progress_bar: true
+seed: 1
+run_dir: attention_only
+data_dir: data
+init: null
+freeze: null
+plugins: null
+monitor: null
+patience: 10
+planned_steps: 800
+checkpoint_minutes: 5.0
+compile: false
+threads: null

@@ -1,0 +1,86 @@
+task:
+  name: translate
+  vocabulary: joint
+  label_smoothing: 0.0
+  beam: 5
+  length_penalty: 1.0
+  bleu_tokenizer: null
+data:
+  name: dates
+  train: null
+  val: null
+  test: null
+  val_share: 0.03
+  test_share: 0.03
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 24
+  folder: null
+  download: null
+  encoding: null
+  max_length: 48
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  source: 0
+  target: 1
+  quoted: null
+  header: null
+  examples: 100
+tokenizer:
+  name: char
+  vocab_size: null
+  min_count: 1
+  unknown: keep
+  lowercase: null
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 4
+  positions: sinusoidal
+  scale: null
+  spread: 0.05
+  segments: false
+  norm_eps: null
+  dropout: 0.0
+  token_dropout: 0.0
+  vectors: null
+  freeze: false
+encoder:
+  name: transformer
+  score:
+    name: additive
+  width: 4
+  layers: 1
+  heads: 2
+  feed_forward: 0
+  activation: relu
+  norm: none
+  norm_eps: 1.0e-05
+  dropout: 0.0
+  attention_dropout: 0.0
+  causal: false
+  summary: null
+head:
+  name: token
+  tie: true
+  transform: null
+  norm_eps: 1.0e-05
+  dropout: 0.0
+decoder:
+  name: transformer
+  score:
+    name: additive
+  width: 4
+  layers: 1
+  heads: 2
+  feed_forward: 0
+  activation: relu
+  norm: none
+  norm_eps: 1.0e-05
+  dropout: 0.1
+  attention_dropout: 0.0

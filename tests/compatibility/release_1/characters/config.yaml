@@ -1,0 +1,110 @@
+task:
+  name: tag
+data:
+  name: conll
+  train: characters.bmes
+  val: null
+  test: null
+  val_share: 0.1
+  test_share: 0.0
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 32
+  folder: null
+  download: null
+  encoding: null
+  max_length: 256
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  tag: null
+tokenizer:
+  name: bpe
+  vocab_size: 2000
+  min_count: 1
+  unknown: keep
+  lowercase: false
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 4
+  positions: auto
+  scale: null
+  spread: null
+  segments: false
+  norm_eps: null
+  dropout: 0.2
+  token_dropout: 0.1
+  vectors: null
+  freeze: false
+cell:
+  name: lstm
+  forget_bias: 1.0
+encoder:
+  name: recurrent
+  cell:
+    name: lstm
+    forget_bias: 1.0
+  width: 4
+  layers: 1
+  bidirectional: true
+  dropout: 0.1
+head:
+  name: token
+  tie: true
+  transform: null
+  norm_eps: 1.0e-05
+  dropout: 0.0
+optimizer:
+  name: adamw
+  lr: 0.05
+  weight_decay: 0.01
+  betas:
+  - 0.9
+  - 0.98
+  eps: 1.0e-08
+schedule:
+  name: linear
+  warmup: 0.1
+  floor: 0.0
+trainer:
+  max_epochs: null
+  max_steps: 60
+  max_time: null
+  min_epochs: null
+  min_steps: null
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: norm
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  overfit_batches: 0
+  fast_dev_run: false
+  num_sanity_val_steps: 0
+  log_every_n_steps: 20
+  logger: false
+  enable_checkpointing: true
+  enable_progress_bar: true
+seed: 1
+run_dir: characters
+data_dir: data
+init: null
+freeze: null
+plugins: null
+monitor: null
+patience: 10
+planned_steps: null
+checkpoint_minutes: 5.0
+compile: false
+threads: null

@@ -1,0 +1,90 @@
+task:
+  name: loud
+data:
+  name: counting
+  train: null
+  val: null
+  test: null
+  val_share: 0.1
+  test_share: 0.0
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 32
+  folder: null
+  download: null
+  encoding: null
+  max_length: 256
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+tokenizer:
+  name: spaces
+  vocab_size: null
+  min_count: 1
+  unknown: keep
+  lowercase: null
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: table
+  width: 4
+score:
+  name: cosine
+encoder:
+  name: one_look
+  score:
+    name: cosine
+head:
+  name: summed
+optimizer:
+  name: adamw
+  lr: 0.001
+  weight_decay: 0.01
+  betas:
+  - 0.9
+  - 0.98
+  eps: 1.0e-08
+schedule:
+  name: half
+  warmup: 0.1
+trainer:
+  max_epochs: null
+  max_steps: 8
+  max_time: null
+  min_epochs: null
+  min_steps: null
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: norm
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  overfit_batches: 0
+  fast_dev_run: false
+  num_sanity_val_steps: 0
+  log_every_n_steps: 20
+  logger: false
+  enable_checkpointing: true
+  enable_progress_bar: true
+seed: 1
+run_dir: own_parts
+data_dir: data
+init: null
+freeze: null
+plugins:
+- plugins.py
+monitor: null
+patience: 10
+planned_steps: null
+checkpoint_minutes: 5.0
+compile: false
+threads: null

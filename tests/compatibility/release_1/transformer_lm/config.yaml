@@ -1,0 +1,126 @@
+task:
+  name: language_model
+  carry_state: true
+data:
+  name: recall
+  train: null
+  val: null
+  test: null
+  val_share: 0.1
+  test_share: 0.1
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 32
+  folder: null
+  download: null
+  encoding: null
+  max_length: 12
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  label: label
+  text: text
+  numeric: null
+  categorical: null
+  columns: null
+  delimiter: null
+  quoted: null
+  decimal: null
+  distance: 10
+  classes: 4
+  examples: 100
+tokenizer:
+  name: char
+  vocab_size: null
+  min_count: 1
+  unknown: keep
+  lowercase: null
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 4
+  positions: learned
+  scale: null
+  spread: 0.1
+  segments: false
+  norm_eps: null
+  dropout: 0.0
+  token_dropout: 0.0
+  vectors: null
+  freeze: false
+score:
+  name: scaled_dot
+encoder:
+  name: transformer
+  score:
+    name: scaled_dot
+  width: 4
+  layers: 2
+  heads: 2
+  feed_forward: 6
+  activation: gelu
+  norm: before
+  norm_eps: 1.0e-05
+  dropout: 0.0
+  attention_dropout: 0.0
+  causal: true
+  summary: null
+head:
+  name: token
+  tie: true
+  transform: null
+  norm_eps: 1.0e-05
+  dropout: 0.0
+optimizer:
+  name: adamw
+  lr: 0.003
+  weight_decay: 0.1
+  betas:
+  - 0.9
+  - 0.98
+  eps: 1.0e-08
+schedule:
+  name: linear
+  warmup: 0.1
+  floor: 0.0
+trainer:
+  max_epochs: null
+  max_steps: 8
+  max_time: null
+  min_epochs: null
+  min_steps: null
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: norm
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  overfit_batches: 0
+  fast_dev_run: false
+  num_sanity_val_steps: 0
+  log_every_n_steps: 20
+  logger: false
+  enable_checkpointing: true
+  enable_progress_bar: true
+seed: 1
+run_dir: transformer_lm
+data_dir: data
+init: null
+freeze: null
+plugins: null
+monitor: null
+patience: 10
+planned_steps: 600
+checkpoint_minutes: 5.0
+compile: false
+threads: null
