@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from framework.experiments.composition import plan
+from framework.config.composition import plan
 from framework.tasks.preparation import prepare
 from framework.training.job import Job
 

@@ -6,8 +6,12 @@ defaults:
   - _self_
   - tokenizer: word
   - embedding: null
+  - positions: null
   - cell: lstm
   - score: scaled_dot
+  - mixer: null
+  - mlp: null
+  - normalization: null
   - encoder: recurrent
   - decoder: null
   - head: null

@@ -1,8 +1,9 @@
 """seqlab: sequence models from config files. Nothing heavy is imported until it is used."""
 
+from framework import old_names
 from framework.api import load, train
 from framework.core.errors import ConfigError, DataError, SeqlabError, UserError
-from framework.core.registry import Part, register
+from framework.core.registry import Part, register, register_kind
 from framework.core.version import VERSION as __version__
 
 __all__ = [
@@ -14,5 +15,8 @@ __all__ = [
     "__version__",
     "load",
     "register",
+    "register_kind",
     "train",
 ]
+
+old_names.install()

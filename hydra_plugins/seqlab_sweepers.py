@@ -1,6 +1,6 @@
 """Hydra takes sweepers only from this namespace, and imports it in every application.
 
-So this stays light, and the real sweepers in `framework.experiments` are imported only when one is used.
+So this stays light, and the real sweepers in `framework.sweeps` are imported only when one is used.
 """
 
 import importlib
@@ -16,7 +16,7 @@ class SeqlabSweeper(Sweeper):
 
     def __init__(self, search: str, **options: Any) -> None:
         module, name = self._SEARCHES[search]
-        self.sweeper = getattr(importlib.import_module(f"framework.experiments.{module}"), name)(**options)
+        self.sweeper = getattr(importlib.import_module(f"framework.sweeps.{module}"), name)(**options)
 
     def setup(self, **context: Any) -> None:
         self.sweeper.setup(**context)

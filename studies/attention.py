@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from framework.experiments.scoring import evaluate
+from framework.reports.scoring import evaluate
 from studies.curves import Curves
 from studies.sweeping import sweep
 

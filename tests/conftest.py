@@ -1,7 +1,11 @@
 """What all tests share: a private cache, an empty working folder, and the command line."""
 
+import copy
 import io
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -21,6 +25,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+ROOT = Path(__file__).parents[1]
 REAL_DATA = os.environ.get("SEQLAB_DATA")
 
 
@@ -93,5 +98,69 @@ def trained(tmp_path_factory):
         folder = tmp_path_factory.mktemp("run")
         quick = [f"trainer.max_steps={steps}", "trainer.logger=false", "trainer.accelerator=cpu", f"run_dir={folder}"]
         return framework.train([*quick, *overrides.split()])
+
+    return run
+
+
+@pytest.fixture
+def private_registry():
+    """What a test registers, and the plug-ins that it loads, are forgotten afterwards."""
+    from hydra.core.config_store import ConfigStore
+
+    import framework.config.catalog  # noqa: F401  (registers every built-in component)
+    from framework.core import registry
+
+    kinds, known = list(registry.KINDS), {kind: dict(names) for kind, names in registry._components.items()}
+    modules, configs = set(sys.modules), copy.deepcopy(ConfigStore.instance().repo)
+    yield
+    registry.KINDS[:] = kinds
+    for kind, names in registry._components.items():
+        for name, component in list(names.items()):
+            if not registry.is_built_in(component):
+                del names[name]
+        names.update(known.get(kind, {}))
+    for name in set(sys.modules) - modules:
+        if name.startswith(("seqlab_plugin_", "mylab")):
+            del sys.modules[name]
+    ConfigStore.instance().repo = configs
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing takes longer than a tiny sweep."""
+    monkeypatch.setattr("framework.reports.report.write_report", lambda comparison, path: None)
+
+
+@pytest.fixture
+def follow(seqlab):
+    """Run the `sh` and `python` blocks of a page of the manual, in order, and return what each command printed.
+
+    `quick` is added to every `seqlab train`. `swap` replaces words of the page, such as a data set that is not at
+    hand. Commands that match `skip`, which must be other programs or need other hardware, are left out.
+    """
+
+    def run(page, quick=(), swap=None, skip=r"pip |make |tensorboard "):
+        text, printed, names = (ROOT / page).read_text(encoding="utf-8"), {}, {}
+        if not Path("examples").exists():
+            shutil.copytree(ROOT / "examples", "examples")
+        for language, block in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+            for old, new in (swap or {}).items():
+                block = block.replace(old, new)
+            if language == "python":
+                exec(compile(block, page, "exec"), names)
+                continue
+            for line in block.replace("\\\n", "").splitlines():
+                words = shlex.split(line, comments=True)
+                if not words or re.match(skip, line):
+                    continue
+                if words[0] == "python":
+                    subprocess.run([sys.executable, *words[1:]], check=True)
+                    continue
+                assert words[0] == "seqlab", line
+                typed = {word.partition("=")[0] for word in quick} if words[1] == "train" else None
+                kept = [word for word in words[1:] if word.partition("=")[0] not in (typed or ())]
+                printed[shlex.join(words)] = seqlab(*kept, *(quick if typed else ())).out
+        assert printed or names, f"{page} has no example"
+        return printed
 
     return run

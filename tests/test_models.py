@@ -7,15 +7,15 @@ import pytest
 import torch
 
 from framework import ConfigError
-from framework.experiments.catalog import config_files
-from framework.experiments.composition import plan
+from framework.config.catalog import config_files
+from framework.config.composition import plan
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 
 MODELS = list(config_files("model"))
 RECURRENT = {name for name in MODELS if name.endswith(("lstm", "rnn", "gru"))}
-WITH_DECODER = {"seq2seq", "seq2seq_attention", "attention_only", "transformer", "transformer_base"}
-CAUSAL = (RECURRENT - {"bidirectional_rnn"}) | {"transformer_lm"}
+WITH_DECODER = {"seq2seq", "seq2seq_attention", "attention_only", "transformer", "transformer_base", "stack"}
+CAUSAL = (RECURRENT - {"bidirectional_rnn"}) | {"transformer_lm", "stack"}
 
 TASKS = {
     "classify": "data=recall data.examples=60",

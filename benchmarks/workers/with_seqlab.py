@@ -36,7 +36,7 @@ def translate(meter: Meter) -> None:
 
 def prepare(meter: Meter) -> None:
     """Each round has an empty cache of prepared data. An archive is unpacked only once, before the first."""
-    from framework.experiments.composition import plan
+    from framework.config.composition import plan
     from framework.tasks import build_task, preparation
 
     os.environ["SEQLAB_CACHE"] = str(Path("cache").absolute())

@@ -15,7 +15,7 @@ planned_steps: 800
 
 # Copying digits depends on exact positions. A Transformer finds them in so few steps only if the tokens start
 # faint beside them, nothing is dropped, and the rate rises slowly.
-embedding: {spread: 0.05, dropout: 0.0}
+embedding: {init_std: 0.05, dropout: 0.0}
 encoder: {dropout: 0.0}
 task: {label_smoothing: 0.0}
 optimizer: {lr: 2.5e-3}

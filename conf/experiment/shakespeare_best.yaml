@@ -5,7 +5,7 @@ defaults:
   - override /model: lstm
 
 data: {max_length: 64, batch_size: 32, val_share: 0.02, test_share: 0.1}
-embedding: {width: 64, dropout: 0.05, spread: 0.5}
+embedding: {width: 64, dropout: 0.05, init_std: 0.5}
 encoder: {width: 512}
 head: {tie: false, dropout: 0.3}
 optimizer: {lr: 6e-3, weight_decay: 0.3}

@@ -6,7 +6,7 @@ defaults:
   - override /data: python_docs
 
 embeddings:
-  text: {name: learned, width: 128, positions: learned, spread: 0.1, dropout: 0.0}
+  text: {name: learned, width: 128, positions: learned, init_std: 0.1, dropout: 0.0}
 encoder: {width: 128, layers: 4, heads: 4, causal: true, activation: gelu, dropout: 0.0}
 optimizer:
   weight_decay: 0.1

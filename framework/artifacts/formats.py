@@ -5,7 +5,8 @@ from typing import Any
 
 from framework.core.errors import DataError
 
-FORMAT_VERSION = 1
+# Version 2 renamed the tensors of a block, and `with_present_names` reads those of version 1.
+FORMAT_VERSION = 2
 
 
 def check_format(record: Any, path: Path) -> None:

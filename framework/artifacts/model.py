@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -19,6 +18,7 @@ from framework.data.files.tables import Table
 from framework.data.files.typed_tables import as_cell
 from framework.data.readers.table import TableReader
 from framework.decoding import Search
+from framework.nn import set_fast
 from framework.tasks.attention_maps import AttentionMap
 from framework.tasks.evaluation import evaluating
 from framework.tasks.task import Prediction
@@ -43,11 +43,13 @@ def pick_device(name: str) -> torch.device:
 class Model:
     """A trained model with its tokenizer, labels and statistics. `module` is the torch module."""
 
-    def __init__(self, saved: SavedModel, device: str = "auto", config: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, saved: SavedModel, device: str = "auto", config: Mapping[str, Any] | None = None, fast: bool = True
+    ) -> None:
         self.config = config or saved.config
         self.task = saved.task(self.config)
         with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
-            self.module: Any = self.task.build()
+            self.module: Any = set_fast(self.task.build(), fast)
         load_weights(self.module, saved.weights(), saved.folder / WEIGHTS)
         self.module.to(pick_device(device)).eval()
 
@@ -132,8 +134,8 @@ class Model:
         reader = self.task.reader
         if isinstance(item, Example):
             return item
-        if reader.gives == "image":
-            return Example(image=Path(item) if isinstance(item, str | PathLike) else item)
+        if (example := self.task.inputs[0].example(item)) is not None:
+            return example
         if isinstance(item, Mapping) and isinstance(reader, TableReader) and reader.input_columns:
             cells = [as_cell(value) for value in item.values()]
             table = Table("the input", [str(name) for name in item], lambda: iter([(1, cells)]))

@@ -11,7 +11,8 @@ import safetensors.torch
 from torch import Tensor
 
 from framework.artifacts.formats import FORMAT_VERSION, check_format
-from framework.core.errors import DataError
+from framework.core.errors import ConfigError, DataError
+from framework.core.registry import is_built_in, lookup
 from framework.core.storage import read_json, read_yaml, replacing, write_json, write_yaml
 from framework.core.version import VERSION
 from framework.tasks import Task, build_task
@@ -25,7 +26,15 @@ def save_model(folder: Path, task: Task, weights: Mapping[str, Tensor]) -> None:
     for name, state in task.state().items():
         write_json(folder / f"{name}.json", state)
     save_weights(folder, weights)
-    write_json(folder / MANIFEST, {"format_version": FORMAT_VERSION, "seqlab_version": VERSION})
+    write_json(
+        folder / MANIFEST, {"format_version": FORMAT_VERSION, "seqlab_version": VERSION, "plugins": _plugins(task)}
+    )
+
+
+def _plugins(task: Task) -> list[str]:
+    """The components that are a user's own."""
+    parts = (part for top in task.parts.values() for part in top.within())
+    return sorted({f"{part.kind}={part.name}" for part in parts if not is_built_in(part.component)})
 
 
 def save_weights(folder: Path, weights: Mapping[str, Tensor]) -> None:
@@ -67,6 +76,14 @@ class SavedModel:
 
     def task(self, config: Mapping[str, Any] | None = None) -> Task:
         """The task with all that it learned from the data; `config` may change how data is read."""
+        for kind, _, name in (
+            str(item).partition("=") for item in read_json(self.folder / MANIFEST).get("plugins", ())
+        ):
+            if is_built_in(lookup(kind, name)):
+                raise ConfigError(
+                    f'This model was trained with a plug-in\'s {kind} "{name}", not the built-in one of that name. '
+                    "Name its file with --plugins."
+                )
         task = build_task(config or self.config)
         for name in task.fields:
             with self._damage(f"{name}.json"):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from framework.artifacts.model_folder import SavedModel, find_model
-from framework.artifacts.weights import tensors_of
+from framework.artifacts.weights import tensors_of, with_present_names
 from framework.core.errors import ConfigError
 from framework.core.messages import say
 from framework.tasks import Slot, Task
@@ -72,7 +72,7 @@ def transfer_weights(source: SavedModel, task: Task, model: nn.Module) -> None:
 
 
 def _copy(source: SavedModel, weights: dict[str, Tensor], task: Task, model: nn.Module) -> dict[str, list[str]]:
-    theirs = source.task()
+    theirs, weights = source.task(), with_present_names(model, weights)
     parts = inherited_parts(source, task.slots(task.reader, task.parts["task"].options))
     old_labels, labels = _labels(theirs), _labels(task)
     same_outputs = theirs.parts["task"].name == task.parts["task"].name and sorted(old_labels) == sorted(labels)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from framework.core.errors import DataError
+from framework.nn.renaming import present_name
 
 
 def tensors_of(model: nn.Module) -> dict[str, Tensor]:
@@ -22,9 +23,14 @@ def snapshot(model: nn.Module) -> dict[str, Tensor]:
     return {name: t.detach().to("cpu", copy=True, memory_format=torch.contiguous_format) for name, t in tensors}
 
 
+def with_present_names(model: nn.Module, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Weights of any format version, under the names that they have in a model now."""
+    return {present_name(model, name): tensor for name, tensor in weights.items()}
+
+
 def load_weights(model: nn.Module, weights: Mapping[str, Tensor], origin: object) -> None:
     """Fill a model with weights that must fit it exactly."""
-    ours = tensors_of(model)
+    ours, weights = tensors_of(model), with_present_names(model, weights)
     misfits = sorted(set(ours) ^ set(weights)) or [n for n, t in ours.items() if t.shape != weights[n].shape]
     if misfits:
         raise DataError(f"The weights in {origin} do not fit the model of its config, first at {misfits[0]}.")

@@ -6,11 +6,11 @@ import io
 import os
 import signal
 import sys
-import threading
 from collections.abc import Sequence
 
-from framework.core.errors import ConfigError, SeqlabError, Stopped, suggest
+from framework.core.errors import ConfigError, SeqlabError, suggest
 from framework.core.messages import printable
+from framework.core.signals import handling, stop_at_once
 from framework.core.version import VERSION
 
 # Each command's module and purpose.
@@ -23,8 +23,9 @@ COMMANDS = {
     "compare": ("compare", "Rank runs, and write a report."),
     "describe": ("describe", "Show a model's layers, shapes and parameter counts."),
     "inspect": ("inspect", "Show the data as the model will see it."),
+    "check": ("check", "Test that components keep their contracts, your own among them."),
     "list": ("listing", "List models, data, components and their options."),
-    "import": ("importing", "Convert a Hugging Face BERT or ViT checkpoint to a saved model."),
+    "import": ("importing", "Convert a Hugging Face checkpoint to a saved model."),
 }
 
 
@@ -33,10 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A pipe gets UTF-8, whatever the locale.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    main_thread = threading.current_thread() is threading.main_thread()
-    earlier = signal.signal(signal.SIGTERM, _terminate) if main_thread else None
     try:
-        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        with handling((signal.SIGTERM,), stop_at_once):
+            return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except SeqlabError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         return error.exit_status
@@ -46,13 +46,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    finally:
-        if main_thread:
-            signal.signal(signal.SIGTERM, earlier)
-
-
-def _terminate(number: int, _: object) -> None:
-    raise Stopped("Stopped.", 128 + number)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -15,7 +15,7 @@ from framework.core.messages import notice, say
 
 if TYPE_CHECKING:
     from framework.artifacts.run_folder import Run
-    from framework.experiments.comparison import Comparison
+    from framework.reports.comparison import Comparison
 
 _REPORT, _CSV = "report.html", "leaderboard.csv"
 
@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from framework.experiments.comparison import Comparison
+    from framework.reports.comparison import Comparison
 
     folders = [Path(name).expanduser() for name in arguments.folders]
     output = Path(arguments.output).expanduser() if arguments.output else None
@@ -80,9 +80,9 @@ def _runs_in(folders: Sequence[Path]) -> list["Run"]:
 
 def show_leaderboard(runs: Sequence["Run"], output: Path) -> None:
     """Print the rankings and the runs that are not done, and write the report and the CSV into a folder."""
-    from framework.experiments.comparison import Comparison
-    from framework.experiments.leaderboard import common_folder, ranked_table, unfinished_table
-    from framework.experiments.verdicts import verdict
+    from framework.reports.comparison import Comparison
+    from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table
+    from framework.reports.verdicts import verdict
 
     comparison = Comparison(runs)
     base = common_folder(comparison)
@@ -98,8 +98,8 @@ def show_leaderboard(runs: Sequence["Run"], output: Path) -> None:
 
 
 def _write_files(comparison: "Comparison", output: Path) -> None:
-    from framework.experiments.leaderboard import CSV_START, write_csv
-    from framework.experiments.report import REPORT_START, write_report
+    from framework.reports.leaderboard import CSV_START, write_csv
+    from framework.reports.report import REPORT_START, write_report
 
     files = (("Report", _REPORT, REPORT_START, write_report), ("Table", _CSV, ",".join(CSV_START), write_csv))
     for word, name, start, write in files:

@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
     """The task of some overrides, with its data prepared as `train` would."""
     from framework.artifacts.transfer import inherited_fields, open_source
-    from framework.experiments.composition import plan
+    from framework.config.composition import plan
     from framework.tasks import build_task
     from framework.tasks.preparation import prepare
 
@@ -41,8 +41,8 @@ def run(arguments: Namespace) -> None:
     from framework.tasks.layers import trace_layers
 
     task, prepared = prepared_task(arguments)
-    model, split, chance = task.build(), prepared.splits["train"], np.random.default_rng(0)
-    batch = task.collate(split, task.plan(split, chance)[0], chance)
+    model, split, rng = task.build(), prepared.splits["train"], np.random.default_rng(0)
+    batch = task.collate(split, task.plan(split, rng)[0], rng)
     layers = trace_layers(task, model, batch, arguments.depth)
     print_table(["layer", "kind", "output for one batch", "parameters"], layers)
     print(f"Total: {count_parameters(model):,} parameters")

@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from framework.core.plugins import load_plugins
-    from framework.experiments.scoring import evaluate
+    from framework.reports.scoring import evaluate
     from framework.tasks.confusion import by_class
 
     load_plugins(arguments.plugins)

@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 from framework.artifacts.model import Model
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice, say
-from framework.core.packing import BLOCK, content_suffix
-from framework.core.textfile import read_lines, read_text
 from framework.data.files import images
 from framework.data.files.folders import legible, walk
 from framework.data.files.locating import locate
 from framework.data.files.tables import is_table
 from framework.data.files.texts import announce_skipped, text_files
 from framework.data.readers.table import TableReader, listed
+from framework.files.compression import BLOCK, content_suffix
+from framework.files.textfile import read_lines, read_text
 
 
 class Inputs(NamedTuple):

@@ -11,7 +11,7 @@ from framework.cli.arguments import add_plugins
 from framework.cli.output import print_table
 from framework.core.errors import ConfigError, suggest
 from framework.core.options import REQUIRED, options_of, summary_of
-from framework.core.registry import KINDS, components, slot_kind
+from framework.core.registry import KINDS, components, holds_list, slot_kind
 
 _FILE_GROUPS = ("model", "data", "experiment", "trainer")
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
@@ -35,11 +35,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from framework.config.catalog import groups as config_groups
     from framework.core.plugins import load_plugins
-    from framework.experiments.catalog import GROUPS
 
     load_plugins(arguments.plugins)
-    groups = list(dict.fromkeys(["settings", *_FILE_GROUPS, *GROUPS]))
+    groups = list(dict.fromkeys(["settings", *_FILE_GROUPS, *config_groups(), *KINDS]))
     if arguments.markdown:
         print(_markdown(groups), end="")
         return
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _overview(group: str) -> Section:
-    from framework.experiments.catalog import config_files
+    from framework.config.catalog import config_files
 
     files = config_files(group) if group in _FILE_GROUPS else {}
     own = {name: c for name, c in components(group).items() if name not in files} if group in KINDS else {}
@@ -86,7 +86,14 @@ def _options(schema: type) -> tuple[list[str], list[list[str]]]:
     for option in options_of(schema).values():
         kind = slot_kind(option)
         default = "required" if option.default is REQUIRED else f"${{{kind}}}" if kind else _plain(option.default)
-        rows.append([option.name, f"a {kind}" if kind else _type(option.annotation), default, option.doc])
+        rows.append(
+            [
+                option.name,
+                f"{'a list of ' if holds_list(option) else 'a '}{kind}" if kind else _type(option.annotation),
+                default,
+                option.doc,
+            ]
+        )
     return ["option", "type", "default", "meaning"], rows
 
 

@@ -18,9 +18,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from framework import runs
     from framework.artifacts.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run
     from framework.core.plugins import load_plugins
-    from framework.experiments import runs, sweeps
+    from framework.sweeps import trials as sweeps
     from framework.training.processes import process_rank
 
     folder, plugins = Path(arguments.run).expanduser().absolute(), load_plugins(arguments.plugins)

@@ -38,8 +38,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from framework.experiments.application import run_application
-    from framework.experiments.composition import Request
+    from framework.config.composition import Request
+    from framework.sweeps.application import run_application
 
     flags = []
     for flag in ("--multirun", "--cfg", *(names[0] for names in _HYDRA_FLAGS)):
@@ -53,7 +53,7 @@ def conclude(folder: Path) -> int:
     """Show the result of a run or a sweep, and what to type next. Returns the exit status."""
     from framework.artifacts.run_folder import SWEEP_RECORD, Run, find_runs
     from framework.cli.compare import show_leaderboard
-    from framework.experiments.runs import command, shown
+    from framework.runs import command, shown
 
     if (folder / SWEEP_RECORD).exists():
         trials = find_runs(folder)

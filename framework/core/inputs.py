@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-DataKind = Literal["text", "image", "columns"]
+DataKind = str  # The name of a registered `input`, such as text, image or columns.
 
 
 @dataclass(frozen=True)
@@ -14,6 +13,7 @@ class TextInput:
     tokens: Sequence[str]
     max_length: int
     running: bool = False  # One continuous text, whose next tokens are predicted.
+    pad: int = 0  # The tokenizer's padding id; -1 if it has no such token.
 
     def __str__(self) -> str:
         return f"a vocabulary of {len(self.tokens):,}, and at most {self.max_length:,} tokens in a sequence"

@@ -1,5 +1,6 @@
 """Components by kind and name, and building them from config."""
 
+import dataclasses
 import inspect
 import typing
 from collections import defaultdict
@@ -8,58 +9,88 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from framework.core.errors import ConfigError, OptionError, suggest
-from framework.core.options import REQUIRED, Option, check_value, options_of
+from framework.core.messages import notice
+from framework.core.options import REQUIRED, Option, check_value, old_option_names, options_of
 
 T = TypeVar("T")
 Class = TypeVar("Class", bound=type)
 
-KINDS = (
-    *("data", "task", "tokenizer", "embedding", "cell", "score"),
-    *("encoder", "decoder", "head", "optimizer", "schedule"),
-)
+KINDS = [
+    *("data", "input", "task", "tokenizer", "embedding", "positions", "cell", "score", "mixer", "mlp"),
+    *("normalization", "encoder", "decoder", "head", "optimizer", "schedule", "callback", "logger"),
+]
+_ALSO_SERVES = {"mixer": "cell"}  # Any cell is a mixer.
 
 _components: dict[str, dict[str, type]] = defaultdict(dict)
 
 
-def register(kind: str, name: str) -> Callable[[Class], Class]:
-    """Make a class available to configs as `<kind>=<name>`."""
+def register_kind(kind: str) -> None:
+    """Add a kind of component. Its base class names it in `kind`, and an option of type `Part[Base]` holds one."""
+    if not kind.isidentifier():
+        raise ConfigError(f'register_kind: "{kind}" is to be a config key, so it can have only letters, digits and _.')
     if kind not in KINDS:
-        raise ConfigError(f'register: there is no kind of component "{kind}". {suggest(kind, KINDS)}')
+        KINDS.append(kind)
+
+
+def is_built_in(component: type) -> bool:
+    """Whether a class is one of seqlab's own."""
+    return component.__module__.startswith("framework.")
+
+
+def register(kind: str, name: str) -> Callable[[Class], Class]:
+    """Make a class available to configs as `<kind>=<name>`. A user's class wins over a built-in of that name."""
+    if kind not in KINDS:
+        raise ConfigError(
+            f'register: there is no kind of component "{kind}". {suggest(kind, KINDS)} '
+            "A new kind needs register_kind first."
+        )
 
     def add(component: Class) -> Class:
-        taken = _components[kind].get(name)
-        # A notebook cell that runs twice defines the same class again.
-        if taken and (taken.__module__, taken.__name__) != (component.__module__, component.__name__):
-            raise ConfigError(f'The {kind} "{name}" is already registered by {taken.__module__}. Rename one.')
         if any(p.kind is p.VAR_KEYWORD for p in inspect.signature(component).parameters.values()):
             raise ConfigError(f'The {kind} "{name}" needs a constructor that names its options, without **kwargs.')
-        _components[kind][name] = component
+        taken, winner = _components[kind].get(name, component), component
+        if is_built_in(taken) != is_built_in(component):  # Either may have been imported first.
+            winner = taken if is_built_in(component) else component  # type: ignore[assignment]
+            notice(f'Your {kind} "{name}" ({winner.__name__}) is used in place of the built-in one.')
+        # A notebook cell that runs twice defines the same class again.
+        elif (taken.__module__, taken.__name__) != (component.__module__, component.__name__):
+            raise ConfigError(f'The {kind} "{name}" is already registered by {taken.__module__}. Rename one.')
+        _components[kind][name] = winner
         return component
 
     return add
 
 
 def components(kind: str) -> dict[str, type]:
-    """The registered components of one kind."""
-    return dict(sorted(_components[kind].items()))
+    """The registered components that can serve as one kind."""
+    offers = [*_components[_ALSO_SERVES.get(kind, kind)].items(), *_components[kind].items()]
+    users_last = sorted(offers, key=lambda offer: not is_built_in(offer[1]))
+    return dict(sorted(dict(users_last).items()))
 
 
 def lookup(kind: str, name: str, key: str = "") -> type:
     """The class behind a name."""
-    if name not in _components[kind]:
+    if name not in (known := components(kind)):
         raise ConfigError(
-            f'{key or kind}: there is no {kind} "{name}". {suggest(name, components(kind))} '
+            f'{key or kind}: there is no {kind} "{name}". {suggest(name, known)} '
             "If it comes from a plug-in, name its file with --plugins."
         )
-    return _components[kind][name]
+    return known[name]
 
 
 def slot_kind(option: Option) -> str | None:
-    """The kind of component that an option holds, if its type is `Part[...]` or `Part[...] | None`."""
-    for candidate in (option.annotation, *typing.get_args(option.annotation)):
-        if typing.get_origin(candidate) is Part:
-            return str(typing.get_args(candidate)[0].kind)
+    """The kind of component that an option holds, if its type is `Part[...]`, a list of those, or either or None."""
+    annotations = [option.annotation]
+    for annotation in annotations:
+        if typing.get_origin(annotation) is Part:
+            return str(typing.get_args(annotation)[0].kind)
+        annotations += typing.get_args(annotation)
     return None
+
+
+def holds_list(option: Option) -> bool:
+    """Whether an option that holds parts holds several."""
+    return any(typing.get_origin(form) is list for form in (option.annotation, *typing.get_args(option.annotation)))
 
 
 def no_such_option(key: str, kind: str, name: str, option: str) -> str:
@@ -76,6 +107,7 @@ class Part(Generic[T]):
     name: str
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     key: str = field(default="", compare=False)
+    inherited: tuple[str, ...] = field(default=(), compare=False)  # The options whose values are its parent's.
 
     @classmethod
     def from_config(cls, kind: str, config: Any, key: str = "") -> "Part[Any]":
@@ -85,7 +117,9 @@ class Part(Generic[T]):
         if not isinstance(given, Mapping) or not isinstance(given.get("name"), str):
             raise ConfigError(f"{key}: found {config!r}, but it should name a {kind}.")
         name = given["name"]
-        schema = options_of(lookup(kind, name, key))
+        component = lookup(kind, name, key)
+        schema, renamed = options_of(component), old_option_names(component)
+        given = {renamed.get(option, option): value for option, value in given.items()}
         for option in given:
             if option != "name" and option not in schema:
                 raise ConfigError(no_such_option(key, kind, name, str(option)))
@@ -101,12 +135,34 @@ class Part(Generic[T]):
         try:
             return self.component(*from_parent, **self.options)
         except OptionError as error:
+            if error.option in self.inherited:  # The parent names it.
+                raise
             raise ConfigError(f"{self.key or self.kind}.{error}") from None
+
+    def left_null(self) -> list[str]:
+        """The options whose value is None."""
+        known = options_of(lookup(self.kind, self.name, self.key))
+        return [name for name, option in known.items() if self.options.get(name, option.default) is None]
+
+    def inheriting(self, **values: Any) -> "Part[T]":
+        """This part, with its parent's value in each option of the same name that is left null."""
+        inherited = {name: values[name] for name in self.left_null() if name in values}
+        return dataclasses.replace(self, options={**self.options, **inherited}, inherited=tuple(inherited))
+
+    def within(self) -> "list[Part[Any]]":
+        """This part, and all that its options hold."""
+        held = (item for value in self.options.values() for item in (value if isinstance(value, list) else [value]))
+        return [self, *(part for item in held if isinstance(item, Part) for part in item.within())]
 
     def to_config(self) -> dict[str, Any]:
         """Plain containers that `from_config` turns into this part again."""
-        options = {k: v.to_config() if isinstance(v, Part) else v for k, v in self.options.items()}
-        return {"name": self.name, **options}
+        return {"name": self.name, **{option: _plain(value) for option, value in self.options.items()}}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return value.to_config() if isinstance(value, Part) else value
 
 
 def _checked(option: Option, given: Mapping[str, Any], parent: str) -> Any:
@@ -117,7 +173,14 @@ def _checked(option: Option, given: Mapping[str, Any], parent: str) -> Any:
     if kind := slot_kind(option):
         if value is None and type(None) in typing.get_args(option.annotation):
             return None
-        return Part.from_config(kind, value.to_config() if isinstance(value, Part) else value, key)
+        if holds_list(option):
+            return parts_from_config(kind, value, key)
+        return Part.from_config(kind, _plain(value), key)
     if type(value) is type(option.default) and value == option.default:
         return value
     return check_value(key, option.annotation, value)
+
+
+def parts_from_config(kind: str, config: Any, key: str) -> list[Part[Any]]:
+    """A list of parts. One alone needs no brackets."""
+    return [Part.from_config(kind, _plain(item), key) for item in (config if isinstance(config, list) else [config])]

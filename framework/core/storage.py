@@ -11,7 +11,6 @@ from typing import Any
 import yaml
 
 from framework.core.errors import DataError, SeqlabError
-from framework.core.textfile import read_text
 
 
 def cache_folder() -> Path:
@@ -90,7 +89,9 @@ def read_json(path: Path) -> Any:
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a mapping as plain data: `${...}` stays text and no tag builds an object."""
     try:
-        value = yaml.safe_load(read_text(path))
+        value = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
+    except (OSError, UnicodeError) as error:
+        raise DataError(f"{path} is missing or damaged: {error}") from error
     except yaml.YAMLError as error:
         raise DataError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(value, dict):

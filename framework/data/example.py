@@ -24,6 +24,7 @@ class Example:
     target: Any = None
     document: int | None = None  # Neighbours with the same number belong together; None stands alone.
     origin: str = ""  # The file and line, for messages.
+    value: Any = None  # An input of any other kind, such as a plug-in's.
 
 
 # Examples that can be read again and again, so that none need be held in memory.

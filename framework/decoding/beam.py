@@ -6,8 +6,7 @@ import torch
 
 from framework.decoding.problem import Hypothesis, Problem
 from framework.decoding.ranking import best_extensions
-from framework.nn.packing import UNPACKED, Packing
-from framework.nn.state import select_rows
+from framework.nn.fast.packing import UNPACKED, Packing
 
 
 def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float) -> list[list[Hypothesis]]:
@@ -51,5 +50,5 @@ def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float
         packing = Packing(hopeful)
         parents, tokens = (packing.pack(part.unsqueeze(2)).flatten() for part in (parents, tokens))
         written = torch.cat([written[parents], tokens.unsqueeze(1)], 1)
-        state = select_rows(state, parents, sentences, packing)
+        state = problem.select(state, parents, sentences, packing)
     return [found or [Hypothesis([], -torch.inf)] for found in finished]

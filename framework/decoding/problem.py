@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from framework.nn.state import take_rows
+
 
 class Hypothesis(NamedTuple):
     """Generated tokens, without the end token, and their log-probability after any length penalty."""
@@ -24,14 +26,15 @@ class Problem:
     first: Tensor  # (batch,) the token that each row reads first
     limits: Sequence[int]  # The most tokens that each row may generate, its end token included.
     end: int | None = None
-    banned: Sequence[int] = ()  # Tokens that are never generated.
+    banned: Sequence[int] = ()  # Tokens that are never generated. A negative id stands for none.
+    select: Callable[..., Any] = take_rows  # (state, rows, the sentences left, their packing) to those rows' state
 
     def advance(self, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
         """The log-probabilities of the next token, and the next state."""
         logits, state = self.step(tokens, state)
         scores = logits.detach().float().contiguous()
         torch.log_softmax(scores, -1, out=scores)
-        scores[:, list(self.banned)] = -torch.inf
+        scores[:, [token for token in self.banned if token >= 0]] = -torch.inf
         return scores, state
 
     def without_end(self, tokens: list[int]) -> list[int]:

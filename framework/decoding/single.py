@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from framework.decoding.problem import Hypothesis, Problem
-from framework.nn.state import select_rows
 
 # Picks a token a row, given their log-probabilities and the sentence that each row belongs to.
 Chooser = Callable[[Tensor, list[int]], Tensor]
@@ -30,7 +29,7 @@ def follow(problem: Problem, choose: Chooser) -> list[Hypothesis]:
                 going.append(row)
         if len(going) < len(live):
             rows = torch.tensor(going, dtype=torch.long, device=tokens.device)
-            live, tokens, state = [live[row] for row in going], tokens[rows], select_rows(state, rows, rows)
+            live, tokens, state = [live[row] for row in going], tokens[rows], problem.select(state, rows, rows)
     return [Hypothesis(problem.without_end(ids), total) for ids, total in zip(written, totals, strict=True)]
 
 

@@ -1,11 +1,15 @@
 """An encoder with heads, the same as a language model, and an encoder with a decoder."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from framework.models.stepping import can_cache
 from framework.nn import Batch, Decoder, Embedding, Encoder, Encoding, Head
+from framework.nn.dispatch import has_fast_path
+from framework.nn.state import take_rows
 
 
 class EncoderModel(nn.Module):
@@ -27,20 +31,10 @@ class EncoderModel(nn.Module):
         """The encoder's states and summary."""
         return self.encoder(*self.embedding(batch))
 
+    @has_fast_path
     def encode_for(self, head: Head | None, batch: Batch, places: Tensor | None = None) -> Encoding:
-        """An encoding that need only serve `head`, and hold the states at `places` of the flattened batch.
-
-        In training the encoder may then skip the other positions. Outside it, all are kept for inspection.
-        """
-        if not self.training or (head is not None and not head.reads_first_only):
-            return self.encode(batch)
-        x, mask = self.embedding(batch)
-        wanted = mask.new_zeros(len(mask), 1 if places is None else mask.size(1))
-        if places is not None:
-            wanted.view(-1)[places] = True
-        wanted[:, 0] = True
-        states = self.encoder.states_at(x, mask, wanted)
-        return Encoding(states, wanted, states[:, 0])
+        """An encoding that need only serve `head`, and hold the states at `places` of the flattened batch."""
+        return self.encode(batch)
 
     def side(self, batch: Batch) -> Tensor | None:
         """The columns beside the input, as one vector a row."""
@@ -54,40 +48,62 @@ class EncoderModel(nn.Module):
         return self.head(encoding, self.side(batch))
 
 
-class Progress(NamedTuple):
-    """A search's state: the stack's own, and the tokens that it has read."""
+class SearchState(NamedTuple):
+    """What a model carries from one generated token to the next."""
 
-    stack: Any
-    tokens: Tensor  # (batch, time)
+    stack: Any  # The stack's state after the tokens or, if it is not `cached`, before them.
+    tokens: Tensor  # (batch, time), all that it has read
+    cached: bool = True
 
 
-class LanguageModel(EncoderModel):
+class Generator(nn.Module):
+    """A model that a search can step."""
+
+    @has_fast_path
+    def row_selector(self) -> Callable[..., Any]:
+        """How a search keeps some rows of this model's state."""
+        return take_rows
+
+    def step(self, tokens: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
+        """Read one more token a row, and give the logits of the next."""
+        read = torch.cat([state.tokens, tokens.unsqueeze(1)], 1)
+        offset = state.tokens.size(1) if state.cached else 0
+        logits, stack = self.advance(read[:, offset:], offset, state.stack)
+        return logits, SearchState(stack if state.cached else state.stack, read, state.cached)
+
+    def advance(self, tokens: Tensor, offset: int, stack: Any) -> tuple[Tensor, Any]:
+        """The logits after some tokens, of which the first stands at `offset`, and the stack's next state."""
+        raise NotImplementedError
+
+
+class LanguageModel(EncoderModel, Generator):
     """A causal encoder that predicts the next token. With a `context`, it sees at most that many."""
 
     def __init__(self, embedding: Embedding, encoder: Encoder, head: Head, context: int | None) -> None:
         super().__init__(embedding, encoder, head)
         self.context = context
 
-    def start(self, prompts: Tensor) -> Progress:
+    def start(self, prompts: Tensor) -> SearchState:
         """Read prompts of equal length, which may be empty."""
         if self.context:
             prompts = prompts[:, max(0, prompts.size(1) - self.context + 1) :]
-        state = self.encoder.initial_state(len(prompts))
-        if prompts.size(1):
+        state, cached = self.encoder.initial_state(len(prompts)), can_cache(self.encoder)
+        if prompts.size(1) and cached:
             state = self.encoder(*self.embedding({"tokens": prompts}), state).state
-        return Progress(state, prompts)
+        return SearchState(state, prompts, cached)
 
-    def step(self, tokens: Tensor, state: Progress) -> tuple[Tensor, Progress]:
-        """Read one more token a row, and give the logits of the next."""
+    def step(self, tokens: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
         if self.context and state.tokens.size(1) >= self.context:
             # Cached keys belong to their positions, so a full window is read again without its first quarter.
             state = self.start(state.tokens[:, max(1, self.context // 4) :])
-        tokens = tokens.unsqueeze(1)
-        encoding = self.encoder(*self.embedding({"tokens": tokens}, state.tokens.size(1)), state.stack)
-        return self.head(encoding.states[:, 0]), Progress(encoding.state, torch.cat([state.tokens, tokens], 1))
+        return super().step(tokens, state)
+
+    def advance(self, tokens: Tensor, offset: int, stack: Any) -> tuple[Tensor, Any]:
+        encoding = self.encoder(*self.embedding({"tokens": tokens}, offset), stack)
+        return self.head(encoding.states[:, -1]), encoding.state
 
 
-class EncoderDecoder(nn.Module):
+class EncoderDecoder(Generator):
     """An encoder reads the source, and a decoder writes the target."""
 
     def __init__(
@@ -121,14 +137,12 @@ class EncoderDecoder(nn.Module):
         """The logits of each next target token."""
         return self.head(self.decode(batch, batch["previous"]))
 
-    def start(self, batch: Batch) -> Progress:
+    def start(self, batch: Batch) -> SearchState:
         """Read the sources."""
         encoding = self.encode(batch)
-        return Progress(self.decoder.start(encoding), encoding.mask.new_zeros(len(encoding.mask), 0))
+        nothing = encoding.mask.new_zeros(len(encoding.mask), 0, dtype=torch.long)
+        return SearchState(self.decoder.start(encoding), nothing, can_cache(self.decoder))
 
-    def step(self, tokens: Tensor, state: Progress) -> tuple[Tensor, Progress]:
-        """Read one more target token a row, and give the logits of the next."""
-        tokens = tokens.unsqueeze(1)
-        x, _ = self.target_embedding({"tokens": tokens}, state.tokens.size(1))
-        outputs, stack = self.decoder(x, state.stack)
-        return self.head(outputs[:, 0]), Progress(stack, torch.cat([state.tokens, tokens], 1))
+    def advance(self, tokens: Tensor, offset: int, stack: Any) -> tuple[Tensor, Any]:
+        outputs, stack = self.decoder(self.target_embedding({"tokens": tokens}, offset)[0], stack)
+        return self.head(outputs[:, -1]), stack

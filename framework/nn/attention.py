@@ -6,56 +6,62 @@ from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from framework.core.errors import OptionError
 from framework.core.registry import Part
 from framework.nn.contracts import Score
-from framework.nn.deferred import Deferred
+from framework.nn.dispatch import has_fast_path
 from framework.nn.dropout import Dropout
-from framework.nn.lineage import Lineage
-from framework.nn.linear import Linear
-from framework.nn.packing import UNPACKED, Packing
 
 # Where the queries come from: the attended sequence itself, a second sequence, or a learned vector.
 Role = Literal["self", "cross", "pooling"]
 
 
 class Memory(NamedTuple):
-    """What can be attended to, projected and prepared once."""
+    """What can be attended to, projected and prepared once. In stepping, it is the key and value cache."""
 
     keys: Tensor  # (batch, head, key, width)
     values: Tensor  # (batch, head, key, width)
     mask: Tensor | None = None  # (batch, key); None if all are real
 
-    def after(self, past: "Memory | Lineage | None") -> Any:
+    @property
+    def length(self) -> int:
+        """How many keys there are."""
+        return self.keys.size(2)
+
+    def extended(self, keys: Tensor, values: Tensor) -> "Memory":
+        """With later steps."""
+        return Memory(torch.cat([self.keys, keys], 2), torch.cat([self.values, values], 2))
+
+    def after(self, past: Any) -> Any:
         """This memory appended to that of earlier steps."""
-        if past is None:
-            return self
-        if isinstance(past, Lineage):
-            return past.extended(self.keys, self.values)
-        return Memory(torch.cat([past.keys, self.keys], 2), torch.cat([past.values, self.values], 2))
+        return self if past is None else past.extended(self.keys, self.values)
 
 
 class Source(Memory):
     """A memory that stays the same during a search, so that a sentence's hypotheses can share it."""
 
-    readers = UNPACKED  # From (sentence, beam) to hypotheses.
+
+class ShowsWeights(nn.Module):
+    """A module whose weights over positions can be drawn."""
+
+    role: Role = "self"
+    observer: Callable[[Tensor], None] | None = None
+
+    def show(self, weights: Tensor) -> None:
+        """Offer weights of shape (batch, head, query, key) to `seqlab attention` and TensorBoard."""
+        if self.observer:
+            self.observer(weights)
 
 
-class Reread(Memory):
-    """A memory that each step of a loop reads in training. Its gradients wait for the end of the loop."""
-
-    def __init__(self, *_: Tensor | None) -> None:
-        self.match, self.blend = Deferred(self.keys.contiguous().mT), Deferred(self.values.contiguous())
-
-
-class Attention(nn.Module):
+class Attention(ShowsWeights):
     """Project, score, mask, normalize, and sum the values.
 
-    With a `width` there are projections Wq, Wk and Wv to it, and with `merge` also Wo. Without one the
-    memory is used as it is, and the query is projected only if its width differs.
+    With a `width` there are projections Wq, Wk and Wv to it, and with `merge` also Wo, to `merged_width` if that is
+    given. Without one the memory is used as it is, and the query is projected only if its width differs.
     """
+
+    window: int | None = None  # A key must lie fewer than this many positions from its query.
 
     def __init__(
         self,
@@ -68,87 +74,81 @@ class Attention(nn.Module):
         heads: int = 1,
         merge: bool = False,
         dropout: float = 0.0,
+        key_heads: int | None = None,
+        merged_width: int | None = None,
+        bias: bool = True,
     ) -> None:
         super().__init__()
-        self.role, self.heads = role, heads
-        self.output_width = inner = width or memory_width
+        inner = width or memory_width
+        self.role, self.heads, self.key_heads = role, heads, key_heads or heads
+        self.head_width, self.output_width = inner // heads, merged_width or inner
         if inner % heads:
             raise OptionError("heads", f"{heads} heads cannot share a width of {inner} equally.")
-        self.query = Linear(query_width, inner) if width or query_width != inner else nn.Identity()
-        self.key = Linear(memory_width, inner) if width else nn.Identity()
-        self.value = Linear(memory_width, inner) if width else nn.Identity()
-        self.output = Linear(inner, inner) if merge else nn.Identity()
-        self.score = score(heads, inner // heads)
+        if heads % self.key_heads:
+            raise OptionError("key_heads", f"{heads} heads cannot share {key_heads} key heads equally.")
+        key_width = self.key_heads * self.head_width
+        self.query = nn.Linear(query_width, inner, bias) if width or query_width != inner else nn.Identity()
+        self.key = nn.Linear(memory_width, key_width, bias) if width else nn.Identity()
+        self.value = nn.Linear(memory_width, key_width, bias) if width else nn.Identity()
+        self.output = nn.Linear(inner, self.output_width, bias) if merge else nn.Identity()
+        self.score = score(self.key_heads, self.head_width)
         self.dropout = Dropout(dropout)
-        self.observer: Callable[[Tensor], None] | None = None
 
-    def remember(self, x: Tensor, mask: Tensor | None = None, packing: Packing = UNPACKED) -> Memory:
+    def remember(self, x: Tensor, mask: Tensor | None = None) -> Memory:
         """Turn a sequence into keys and values."""
-        keys, values = (self._split(packing.unpack(project(x))) for project in (self.key, self.value))
-        if mask is not None and mask.is_cpu and mask.all():
-            mask = None
-        return Memory(self.score.prepare(keys), values, mask)
+        return Memory(self.score.prepare(self.split(self.key(x))), self.split(self.value(x)), mask)
 
-    def forward(self, x: Tensor, memory: Memory | Lineage, causal: bool = False, packing: Packing = UNPACKED) -> Tensor:
+    def forward(self, x: Tensor, memory: Memory, causal: bool = False) -> Tensor:
         """The context of each query. If `causal`, the queries are the memory's last positions."""
-        queries = packing.unpack(self.query(x))
-        batch, time, width = queries.shape
-        if isinstance(memory, Lineage):
-            if time == 1 and self._can_fuse(queries) and (scale := self.score.dot_scale):
-                return self.output(packing.pack(memory.attend(self._split(queries), scale).view(batch, 1, width)))
-            memory = Memory(*memory.gathered())
-        # The hypotheses that share a row of memory become that row's queries.
-        readers = memory.readers if isinstance(memory, Source) else UNPACKED
-        queries = self._split(readers.unpack(queries.flatten(0, 1)).reshape(len(memory.keys), -1, width))
-        context = readers.pack(self._attend(queries, memory, causal and time > 1).transpose(1, 2))
-        return self.output(packing.pack(context.reshape(batch, time, width)))
+        return self.output(self.attend(self.split(self.query(x)), memory, causal))
 
-    def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (batch, head, time, width)
-
-    def _attend(self, queries: Tensor, memory: Memory, causal: bool) -> Tensor:
+    @has_fast_path
+    def attend(self, queries: Tensor, memory: Memory, causal: bool = False, bias: Tensor | None = None) -> Tensor:
+        """`softmax(score(queries, keys) + bias) values`, with the heads side by side: (batch, query, width)."""
         keys, values, mask = memory
-        allowed = None if mask is None else mask[:, None, None, :]
-        reread = memory if isinstance(memory, Reread) else None
-        fused = not reread and self._can_fuse(queries)
-        if fused and causal and mask is None and queries.size(2) == keys.size(2):
-            return F.scaled_dot_product_attention(
-                queries, keys, values, None, self._dropout_rate, is_causal=True, scale=self.score.dot_scale
-            )
-        if causal:
-            earlier = torch.ones(queries.size(2), keys.size(2), dtype=torch.bool, device=keys.device)
-            earlier = earlier.tril(keys.size(2) - queries.size(2))
-            allowed = earlier if allowed is None else allowed & earlier
-        if fused:
-            return F.scaled_dot_product_attention(
-                queries, keys, values, allowed, self._dropout_rate, scale=self.score.dot_scale
-            )
-
-        scale = self.score.dot_scale
-        logits = reread.match(queries) * scale if reread and scale else self.score(queries, keys)
-        if allowed is None:
+        logits = _regrouped(self.score(_regrouped(queries, self.key_heads), keys), self.heads)
+        if bias is not None:
+            logits = logits + bias
+        visible = self.visible(queries, keys, mask, causal)
+        if visible is None:
             weights = logits.softmax(-1)
         else:  # Masking before the softmax keeps the sum at one; a row with no key gets no weight at all.
-            weights = logits.masked_fill(~allowed, torch.finfo(logits.dtype).min).softmax(-1) * allowed
-        if self.observer:
-            self.observer(weights)
-        weights = self.dropout(weights)
-        return reread.blend(weights) if reread else weights @ values
+            weights = logits.masked_fill(~visible, torch.finfo(logits.dtype).min).softmax(-1) * visible
+        self.show(weights)
+        contexts = _regrouped(_regrouped(self.dropout(weights), self.key_heads) @ values, self.heads)
+        return contexts.transpose(1, 2).flatten(2)
 
-    @property
-    def _dropout_rate(self) -> float:
-        return self.dropout.rate if self.training else 0.0
+    def split(self, x: Tensor) -> Tensor:
+        """(batch, time, width) to (batch, head, time, head width)."""
+        return x.unflatten(-1, (-1, self.head_width)).transpose(1, 2)
 
-    def _can_fuse(self, queries: Tensor) -> bool:
-        if self.observer or self.score.dot_scale is None:
-            return False
-        return not (queries.is_cpu and self._dropout_rate)  # The CPU kernel has no dropout.
+    def visible(self, queries: Tensor, keys: Tensor, mask: Tensor | None, causal: bool) -> Tensor | None:
+        """Which keys each query may see, in a shape that fits the logits; None for all."""
+        real = None if mask is None else mask[:, None, None, :]
+        if not (causal or self.window):
+            return real
+        behind = distances(queries.size(2), keys.size(2), queries.device)
+        near = behind >= 0 if causal else behind > -(self.window or 0)
+        if self.window:
+            near = near & (behind < self.window)
+        return near if real is None else real & near
+
+
+def distances(queries: int, keys: int, device: torch.device) -> Tensor:
+    """How far each key lies before each query, (query, key), where the queries are the last positions."""
+    places = torch.arange(keys, device=device)
+    return places[keys - queries :, None] - places
+
+
+def _regrouped(x: Tensor, heads: int) -> Tensor:
+    """Heads that share a key head stand in a row, as its queries (Ainslie et al., 2023); and back again."""
+    return x if x.size(1) == heads else x.reshape(x.size(0), heads, -1, x.size(-1))
 
 
 @contextmanager
 def recorded_attention(model: nn.Module) -> Iterator[dict[str, list[Tensor]]]:
-    """Collect the weights of every call to every attention module, under the module's name."""
-    modules = {name: module for name, module in model.named_modules() if isinstance(module, Attention)}
+    """Collect all weights that a model's modules show, under each module's name."""
+    modules = {name: module for name, module in model.named_modules() if isinstance(module, ShowsWeights)}
     record: dict[str, list[Tensor]] = {name: [] for name in modules}
     for name, module in modules.items():
         module.observer = record[name].append

@@ -1,10 +1,13 @@
-"""What each kind of component promises. The cell's contract is in `cells/cell.py`."""
+"""What each kind of component promises. The contracts of a block's parts stand beside those parts."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from framework.nn.dispatch import has_fast_path
 
 Batch = dict[str, Tensor]
 
@@ -26,7 +29,7 @@ class Embedding(nn.Module):
     """
 
     kind: ClassVar[str] = "embedding"
-    reads: ClassVar[str]  # text, image or columns
+    reads: ClassVar[str]  # A kind of input, such as text, image or columns.
     output_width: int
 
     def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
@@ -54,20 +57,43 @@ class Score(nn.Module):
 
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
         """Logits, (batch, head, query, key), from queries and prepared keys."""
-        raise NotImplementedError
+        if self.dot_scale is None:
+            raise NotImplementedError
+        return queries @ keys.transpose(-1, -2) * self.dot_scale
 
     @property
     def dot_scale(self) -> float | None:
-        """If the score is `scale * query . prepared_key`, that scale: it lets a fused kernel do the work."""
+        """If the score is `scale * query . prepared_key`, that scale."""
         return None
 
 
-class Encoder(nn.Module):
+class SequenceModule(nn.Module):
+    """What a parent must know of an encoder or a decoder before building it. The answers may depend on options."""
+
+    kind: ClassVar[str]
+    needs_positions: ClassVar[bool] = False  # Whether it is blind to order without them.
+    fixed_state: ClassVar[bool] = False  # Whether its state keeps one size, and so can be carried for ever.
+
+    @classmethod
+    def is_blind_to_order(cls, options: Mapping[str, Any]) -> bool:
+        """Whether the embedding must add positions."""
+        return cls.needs_positions
+
+    @classmethod
+    def has_fixed_state(cls, options: Mapping[str, Any]) -> bool:
+        """Whether the state keeps one size."""
+        return cls.fixed_state
+
+    @classmethod
+    def fine_tuning_rate(cls, options: Mapping[str, Any]) -> float | None:
+        """The highest rate of Adam's that spares trained weights; None if the rate for new ones will do."""
+        return None
+
+
+class Encoder(SequenceModule):
     """Vectors and a mask to states and a summary. The parent passes the input width."""
 
     kind: ClassVar[str] = "encoder"
-    needs_positions: ClassVar[bool] = False  # Whether it is blind to order without them.
-    fixed_state: ClassVar[bool] = False  # Whether its state keeps one size, and so can be carried for ever.
     causal: bool = False  # Whether a state depends only on earlier inputs.
     output_width: int
 
@@ -79,16 +105,16 @@ class Encoder(nn.Module):
         """`x` is (batch, time, width)."""
         raise NotImplementedError
 
+    @has_fast_path
     def states_at(self, x: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
         """The states of the positions that `wanted` spans, from the first on. Only where it is true do they count."""
         return self(x, mask).states[:, : wanted.size(1)]
 
 
-class Decoder(nn.Module):
+class Decoder(SequenceModule):
     """A causal stack that also reads an encoding. The parent passes the input's and the encoder's width."""
 
     kind: ClassVar[str] = "decoder"
-    needs_positions: ClassVar[bool] = False
     output_width: int
 
     def start(self, encoding: Encoding) -> Any:
@@ -112,6 +138,7 @@ class Head(nn.Module):
     predicts: ClassVar[str]  # sequence or token
     reads_first_only: bool = False  # Whether the first position's state is all that it needs of an encoding.
 
+    @has_fast_path
     def loss(self, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
         """For a head over tokens: the summed cross-entropy of states (rows, width)."""
         return F.cross_entropy(self(states), targets, reduction="sum", label_smoothing=smoothing)
@@ -119,8 +146,15 @@ class Head(nn.Module):
 
 def last_real(states: Tensor, mask: Tensor) -> Tensor:
     """Each row's state at its last real position."""
-    rows = torch.arange(len(states), device=states.device)
+    rows = torch.arange(states.size(0), device=states.device)
     return states[rows, (mask.sum(1) - 1).clamp(min=0)]
+
+
+def reverse_real(x: Tensor, mask: Tensor) -> Tensor:
+    """Each row's real positions in reverse order, with its padding left at the end. Twice undoes it."""
+    places = torch.arange(mask.size(1), device=mask.device)
+    mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)
+    return x.gather(1, mirrored.unsqueeze(-1).expand_as(x))
 
 
 def mean_real(states: Tensor, mask: Tensor) -> Tensor:

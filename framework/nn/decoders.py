@@ -1,5 +1,6 @@
 """The recurrent decoder, with or without attention."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import torch
@@ -7,10 +8,10 @@ from torch import Tensor, nn
 
 from framework.core.options import Count, Rate
 from framework.core.registry import Part, register
-from framework.nn.attention import Attention, Reread, Source
+from framework.nn.attention import Attention, Source
 from framework.nn.cells import Cell, CellState
 from framework.nn.contracts import Decoder, Encoding, Score
-from framework.nn.deferred import deferred_gradients, worth_deferring
+from framework.nn.dispatch import has_fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.encoders import LSTM, SCALED_DOT, cell_stack
 
@@ -74,31 +75,32 @@ class RecurrentDecoder(Decoder):
             input_width += self.attends_first * self.attention.output_width + self.feeds_output * width
         input_width += feed_summary * encoder_width
         self.cells = cell_stack(cell, [input_width] + [width] * (layers - 1), width)
-        self.state_widths = [part.size(1) for part in self.cells[0].initial_state(1)]
+        self.state_shapes = [part.shape[1:] for part in self.cells[0].initial_state(1)]
+        self.state_widths = [shape.numel() for shape in self.state_shapes]
         self.bridge = nn.Linear(encoder_width, layers * sum(self.state_widths))
         self.dropout = Dropout(dropout)
 
     def start(self, encoding: Encoding) -> RecurrentState:
         bridged = torch.tanh(self.bridge(encoding.summary)).chunk(len(self.cells), -1)
         return RecurrentState(
-            layers=[tuple(layer.split(self.state_widths, -1)) for layer in bridged],
+            layers=[self._as_state(layer) for layer in bridged],
             source=Source(*self.attention.remember(encoding.states, encoding.mask)) if self.attention else None,
             summary=encoding.summary.unsqueeze(1) if self.feed_summary else None,
-            output=bridged[0].new_zeros(len(bridged[0]), 1, self.output_width) if self.feeds_output else None,
+            output=bridged[0].new_zeros(bridged[0].size(0), 1, self.output_width) if self.feeds_output else None,
         )
+
+    def _as_state(self, numbers: Tensor) -> CellState:
+        parts = zip(numbers.split(self.state_widths, -1), self.state_shapes, strict=True)
+        return tuple(part.reshape(-1, *shape) for part, shape in parts)
 
     def forward(self, x: Tensor, state: Any, mask: Tensor | None = None) -> tuple[Tensor, Any]:
         if self.feed_summary:
             x = torch.cat([x, state.summary.expand(-1, x.size(1), -1)], -1)
-        if not (self.attends_first or self.feeds_output):
-            return self._advance(x, state)
-        if not worth_deferring(x, self.output_width):
-            return self._loop(x, state)
-        with deferred_gradients(self):
-            outputs, last = self._loop(x, state._replace(source=Reread(*state.source)))
-        return outputs, last._replace(source=state.source)
+        return (self.loop if self.attends_first or self.feeds_output else self._advance)(x, state)
 
-    def _loop(self, x: Tensor, state: RecurrentState) -> tuple[Tensor, RecurrentState]:
+    @has_fast_path
+    def loop(self, x: Tensor, state: RecurrentState) -> tuple[Tensor, RecurrentState]:
+        """One step after the other, where each needs the attention of the one before."""
         outputs = []
         for item in x.split(1, dim=1):
             output, state = self._advance(item, state)
@@ -120,3 +122,10 @@ class RecurrentDecoder(Decoder):
             x = torch.tanh(self.combine(torch.cat([x, context], -1)))
         x = self.dropout(x)
         return x, state._replace(layers=layers, output=x if self.feeds_output else None)
+
+    @classmethod
+    def idle_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
+        """The options that change nothing beside the others, each with the reason."""
+        if not options.get("score", True):
+            return dict.fromkeys(("query", "feed_context", "projections", "heads"), "this decoder has no attention")
+        return {"feed_context": "it needs query=new"} if options.get("query") == "previous" else {}

@@ -1,11 +1,9 @@
-"""Dropout with cheaper random numbers on a CPU, where drawing them can take a sixth of a step."""
+"""Dropout (Srivastava et al., 2014)."""
 
-import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-_LEVELS = 1 << 16
+from framework.nn.dispatch import has_fast_path
 
 
 class Dropout(nn.Module):
@@ -16,24 +14,9 @@ class Dropout(nn.Module):
         self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
-        if not self.training or not self.rate:
-            return x
-        return x * self._factors(x) if _is_ours(x) else F.dropout(x, self.rate)
+        return self.drop(x) if self.training and self.rate else x
 
-    def added_to(self, base: Tensor, x: Tensor) -> Tensor:
-        """`base + self(x)`, in one pass over memory."""
-        if self.training and self.rate and _is_ours(x):
-            return torch.addcmul(base, x, self._factors(x))
-        return base + self(x)
-
-    def _factors(self, x: Tensor) -> Tensor:
-        # One 64-bit number decides four elements. The seed comes from torch, so its seed governs.
-        bits = np.random.SFC64(int(torch.randint(1 << 62, ()))).random_raw(-(-x.numel() // 4))
-        dropped = min(round(self.rate * _LEVELS), _LEVELS - 1)
-        kept = bits.view(np.uint16)[: x.numel()] >= dropped
-        scaled = np.multiply(kept, np.float32(_LEVELS / (_LEVELS - dropped)), dtype=np.float32)
-        return torch.from_numpy(scaled).view(x.shape)
-
-
-def _is_ours(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype == torch.float32 and not torch.compiler.is_compiling()
+    @has_fast_path
+    def drop(self, x: Tensor) -> Tensor:
+        """What it does in training."""
+        return F.dropout(x, self.rate)

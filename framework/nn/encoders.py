@@ -1,5 +1,6 @@
 """Encoders without Transformer blocks: recurrent, self-attending recurrent, convolutional, and position-wise."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -10,10 +11,9 @@ from framework.core.options import Count, Natural, Rate
 from framework.core.registry import Part, register
 from framework.nn.attention import Attention
 from framework.nn.cells import Cell
-from framework.nn.contracts import Encoder, Encoding, Score, last_real, max_real, mean_real
+from framework.nn.contracts import Encoder, Encoding, Score, last_real, max_real, mean_real, reverse_real
+from framework.nn.dispatch import has_fast_path
 from framework.nn.dropout import Dropout
-from framework.nn.linear import Linear
-from framework.nn.packing import Reversal
 
 LSTM: Part[Cell] = Part("cell", "lstm")
 SCALED_DOT: Part[Score] = Part("score", "scaled_dot")
@@ -22,6 +22,11 @@ SCALED_DOT: Part[Score] = Part("score", "scaled_dot")
 def cell_stack(cell: Part[Cell], input_widths: list[int], width: int) -> Any:
     """One cell for each input width."""
     return nn.ModuleList(cell(input_width, width) for input_width in input_widths)
+
+
+def _dropout_between_layers(_: Any, options: Mapping[str, Any]) -> dict[str, str]:
+    reason = "it acts between layers, and there is only one. See embedding.dropout and head.dropout"
+    return {"dropout": reason} if options.get("layers") == 1 else {}
 
 
 @register("encoder", "recurrent")
@@ -60,18 +65,23 @@ class RecurrentEncoder(Encoder):
         return [cell.initial_state(batch_size) for cell in self.cells]
 
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
-        state = list(state or self.initial_state(len(x)))
-        reversal = Reversal(mask) if self.backward_cells else None
+        state = list(state or self.initial_state(x.size(0)))
         for depth, cell in enumerate(self.cells):
             inputs = self.dropout(x) if depth else x
             x, state[depth] = cell(inputs, state[depth])
             summary = last_real(x, mask)
-            if reversal:
-                backward = self.backward_cells[depth]
-                mirrored, _ = backward(reversal.reverse(inputs), backward.initial_state(len(x)))
-                restored = reversal.restore(mirrored)
-                summary, x = torch.cat([summary, restored[:, 0]], -1), torch.cat([x, restored], -1)
+            if self.backward_cells:
+                backward = self.read_backward(self.backward_cells[depth], inputs, mask)
+                summary, x = torch.cat([summary, backward[:, 0]], -1), torch.cat([x, backward], -1)
         return Encoding(x, mask, summary, state if self.causal else None, final=summary)
+
+    @has_fast_path
+    def read_backward(self, cell: Cell, x: Tensor, mask: Tensor) -> Tensor:
+        """A cell's outputs when it starts at each row's last real position, in the order of `x`."""
+        outputs, _ = cell(reverse_real(x, mask), cell.initial_state(x.size(0)))
+        return reverse_real(outputs, mask)
+
+    idle_options = classmethod(_dropout_between_layers)
 
 
 @register("encoder", "self_attention_rnn")
@@ -108,10 +118,10 @@ class SelfAttentionRNN(Encoder):
         return self.cell.initial_state(batch_size), None
 
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
-        cell_state, memory = state or self.initial_state(len(x))
+        cell_state, memory = state or self.initial_state(x.size(0))
         outputs = []
         for item in x.unbind(1):
-            h, *rest = self.cell.step(item, cell_state)
+            _, (h, *rest) = self.cell(item.unsqueeze(1), cell_state)
             outputs.append(h)
             memory = self.attention.remember(h.unsqueeze(1)).after(memory)
             cell_state = (self.attention(h.unsqueeze(1), memory).squeeze(1), *rest)
@@ -136,14 +146,21 @@ class ConvolutionalEncoder(Encoder):
         super().__init__()
         self.output_width, self.window = width, window
         input_widths = [input_width] + [width] * (layers - 1)
-        self.filters = nn.ModuleList(Linear(window * below, width) for below in input_widths)
+        self.filters = nn.ModuleList(nn.Linear(window * below, width) for below in input_widths)
         self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
         for depth, filters in enumerate(self.filters):
             inputs = self.dropout(x) if depth else x
-            x = F.relu(filters(self._windows(inputs * mask.unsqueeze(-1))))
+            x = self.apply_filters(filters, self._windows(inputs * mask.unsqueeze(-1)))
         return Encoding(x, mask, max_real(x, mask))
+
+    @has_fast_path
+    def apply_filters(self, filters: nn.Module, windows: Tensor) -> Tensor:
+        """One layer."""
+        return F.relu(filters(windows))
+
+    idle_options = classmethod(_dropout_between_layers)
 
     def _windows(self, x: Tensor) -> Tensor:
         """(batch, time, width) to (batch, time, window * width), with zeros beyond either end."""
@@ -171,3 +188,8 @@ class FeedForwardEncoder(Encoder):
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
         states = self.layers(x)
         return Encoding(states, mask, mean_real(states, mask))
+
+    @classmethod
+    def idle_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
+        """The options that change nothing beside the others, each with the reason."""
+        return dict.fromkeys(("width", "dropout") if options.get("layers") == 0 else (), "there are no layers")

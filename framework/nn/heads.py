@@ -1,19 +1,17 @@
 """Heads: one prediction for a sequence, or one for each of its positions."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from framework.core.options import Count, Positive, Rate
 from framework.core.registry import Part, register
 from framework.nn.attention import Attention
-from framework.nn.blocks import ACTIVATIONS, Activation
 from framework.nn.contracts import Encoding, Head, last_real, max_real, mean_real
-from framework.nn.cross_entropy import LinearCrossEntropy
 from framework.nn.dropout import Dropout
-from framework.nn.linear import Linear
+from framework.nn.mlps import ACTIVATIONS, Activation
 
 
 @register("head", "pooled")
@@ -72,8 +70,13 @@ class PooledHead(Head):
                 return max_real(states, mask)
             case "attention":
                 memory = self.attention.remember(states, mask)
-                return self.attention(self.query.expand(len(states), -1, -1), memory).squeeze(1)
+                return self.attention(self.query.expand(states.size(0), -1, -1), memory).squeeze(1)
         return encoding.summary
+
+    @classmethod
+    def idle_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
+        """The options that change nothing beside the others, each with the reason."""
+        return {} if options.get("hidden", True) else {"activation": "it belongs to the layer that head.hidden adds"}
 
 
 @register("head", "token")
@@ -109,7 +112,7 @@ class TokenHead(Head):
         self.hidden = nn.Linear(input_width, width) if transform or width != input_width else nn.Identity()
         self.activation = ACTIVATIONS[transform]() if transform else nn.Identity()
         self.norm = nn.LayerNorm(width, eps=norm_eps) if transform else nn.Identity()
-        self.output = Linear(width, outputs)
+        self.output = nn.Linear(width, outputs)
         nn.init.zeros_(self.output.bias)
         if shared is not None:
             self.output.weight = shared
@@ -121,8 +124,9 @@ class TokenHead(Head):
     def forward(self, states: Tensor) -> Tensor:
         return self.output(self.features(states))
 
-    def loss(self, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
-        x = self.features(states)
-        if x.is_cpu and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
-            return LinearCrossEntropy.apply(x, self.output.weight, self.output.bias, targets, smoothing)
-        return F.cross_entropy(self.output(x), targets, reduction="sum", label_smoothing=smoothing)
+    @classmethod
+    def idle_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
+        """The options that change nothing beside the others, each with the reason."""
+        return (
+            {} if options.get("transform", True) else {"norm_eps": "it belongs to the layer that head.transform adds"}
+        )

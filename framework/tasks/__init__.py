@@ -1,7 +1,9 @@
 """What is learned: targets, loss, metrics and prediction. Importing the package registers the tasks."""
 
+from framework.core.discovery import import_all
 from framework.tasks import classify, language_model, pretrain, regress, tag, translate
-from framework.tasks.task import Loss, Slot, Task, build_task
+from framework.tasks.assembly import Slot
+from framework.tasks.task import Loss, Task, build_task
 
 __all__ = [
     "Loss",
@@ -15,3 +17,5 @@ __all__ = [
     "tag",
     "translate",
 ]
+
+import_all(__name__)

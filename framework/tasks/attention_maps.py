@@ -48,6 +48,8 @@ def collect_maps(
         weights = torch.cat([F.pad(call[0], (0, widest - call.size(-1))) for call in calls], 1)
         keys = (read if part == "decoder" else source) or [str(key) for key in range(widest)]
         queries = {"encoder": keys, "decoder": keys, "cross": written or [], "pooling": ["summary"]}[part]
+        if ".backward." in f"{name}.":  # It read the real positions in reverse.
+            weights = weights[:, : len(queries), : len(keys)].flip(1, 2)
         over_image = (image, model.embedding.grid) if image is not None and part != "decoder" else ()
         shown = weights[:, : len(queries), : len(keys)].float().cpu().numpy()
         maps.append(AttentionMap(part, layers[part], shown, queries, keys, *over_image))

@@ -16,7 +16,8 @@ from framework.data.fields import Labels
 from framework.data.store import Row
 from framework.nn import Batch
 from framework.tasks import confusion
-from framework.tasks.task import Loss, Parts, Prediction, Tally, Task, real_tokens
+from framework.tasks.batches import Parts
+from framework.tasks.task import Loss, Prediction, Tally, Task
 
 
 @register("task", "classify")
@@ -43,7 +44,7 @@ class Classify(Task):
         self.labels = self.fields["labels"] = Labels()
         self.class_weights, self.label_smoothing = class_weights, label_smoothing
 
-    def material(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
+    def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         return (example.target for example in examples) if name == "labels" else examples
 
     def encode(self, example: Example) -> list[Row]:
@@ -67,7 +68,7 @@ class Classify(Task):
         losses = F.cross_entropy(model(batch), labels, reduction="none", label_smoothing=self.label_smoothing)
         if "weight" in batch:
             losses = losses * batch["weight"][:, 0]
-        return Loss(losses.sum(), len(labels), real_tokens(batch))
+        return Loss(losses.sum(), len(labels), self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         logits, labels = model(batch), batch["label"][:, 0]

@@ -8,7 +8,8 @@ import torch
 from torch import nn
 
 from framework.data.store import Split
-from framework.tasks.task import Tally, Task, to_device
+from framework.tasks.batches import to_device
+from framework.tasks.task import Tally, Task
 
 
 @contextmanager

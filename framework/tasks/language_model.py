@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from framework.decoding import Problem, Search
 from framework.models import LanguageModel
 from framework.nn import Batch
 from framework.nn.state import map_state
-from framework.tasks.task import Chance, Loss, Parts, Prediction, Tally, Task
+from framework.tasks.batches import Parts, Rng
+from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.tasks.translate import written
 from framework.text import Usage
 
@@ -40,6 +42,7 @@ class LanguageModelling(Task):
     needs = "running text"
     usage = Usage.STREAM
     predicts = "token"
+    needs_causal = True
     usual_steps = 1000
 
     def __init__(self, parts: Parts, *, carry_state: bool = True) -> None:
@@ -47,9 +50,11 @@ class LanguageModelling(Task):
         self.reports = {"loss": False, "perplexity": False, "bits_per_character": False}
         self.search = Search(temperature=0.8, max_tokens=200)
         placeless = parts["embedding"].options.get("positions", "none") in ("auto", "none")
-        self.carries = carry_state and placeless and parts["encoder"].component.fixed_state
+        self.carries = (
+            carry_state and placeless and parts["encoder"].component.has_fixed_state(parts["encoder"].options)
+        )
 
-    def material(self, name: str, examples: Any) -> Any:
+    def training_data(self, name: str, examples: Any) -> Any:
         return (Example(texts=(_running_text(example),)) for example in examples)
 
     def encode(self, example: Example) -> list[Row]:
@@ -57,13 +62,13 @@ class LanguageModelling(Task):
         ids = self.text.compact(self.text.tokenizer.encode_long(text))
         return [{"tokens": ids, "characters": np.array([len(text)], np.int64)}]
 
-    def plan(self, split: Split, chance: Chance) -> Sequence[Any]:
+    def plan(self, split: Split, rng: Rng) -> Sequence[Any]:
         """Each batch is an array of (start, length) in the stream of tokens."""
         total, window = len(split.values["tokens"]) - 1, self.reader.max_length
         if total < 1:
             raise DataError("A split of the text has fewer than two tokens. Give more text, or set data.val.")
         size = max(1, self.reader.batch_tokens // window) if self.reader.batch_tokens else self.reader.batch_size
-        if chance is None:
+        if rng is None:
             window *= _SCORED_WINDOWS if self.carries else 1
             starts = np.arange(0, total, window)
             spans = np.stack([starts, np.minimum(window, total - starts)], 1)
@@ -72,23 +77,23 @@ class LanguageModelling(Task):
         window = min(window, total)
         count = max(1, total // window - 1)
         size = min(size, count)
-        starts = chance.integers(total - count * window + 1) + window * np.arange(count)
+        starts = rng.integers(total - count * window + 1) + window * np.arange(count)
         used = count // size * size
         # A row that carries its state must find its text continued in the same row of the next batch.
-        grid = starts[:used].reshape(size, -1).T if self.carries else chance.permutation(starts)[:used]
+        grid = starts[:used].reshape(size, -1).T if self.carries else rng.permutation(starts)[:used]
         grid = grid.reshape(-1, size)
         return np.stack([grid, np.full_like(grid, window)], -1)  # type: ignore[return-value]
 
-    def collate(self, split: Split, item: Any, chance: Chance) -> Batch:
+    def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
         stream = split.values["tokens"]
-        following = pad([stream[start + 1 : start + length + 1] for start, length in item.tolist()]).flatten()
-        real = following.nonzero().squeeze(1)
-        tokens = pad([stream[start : start + length] for start, length in item.tolist()])
+        following = pad([stream[start + 1 : start + length + 1] for start, length in item.tolist()], fill=-1).flatten()
+        real = (following >= 0).nonzero().squeeze(1)
+        tokens = pad([stream[start : start + length] for start, length in item.tolist()], fill=self.text.pad)
         batch = {"tokens": tokens, "real": real, "following": following[real]}
-        if chance is None:
+        if rng is None:
             batch["characters"] = torch.tensor(len(real) * split.values["characters"].sum() / len(stream)).float()
         elif self.carries:
-            batch["fresh"] = torch.from_numpy(chance.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS)
+            batch["fresh"] = torch.from_numpy(rng.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS)
         return batch
 
     def build(self) -> nn.Module:
@@ -104,7 +109,8 @@ class LanguageModelling(Task):
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         if state is not None:
-            state = _restarted(state, model.encoder.initial_state(len(batch["fresh"])), batch["fresh"])
+            initial = model.encoder.initial_state(len(batch["fresh"]))
+            state = map_state(partial(_restarted, batch["fresh"]), state, initial)
         encoding = model.encoder(*model.embedding(batch), state)
         total = model.head.loss(encoding.states.flatten(0, 1).index_select(0, batch["real"]), batch["following"])
         carried = map_state(Tensor.detach, encoding.state) if self.carries else None
@@ -133,7 +139,8 @@ class LanguageModelling(Task):
         for group in by_length.values():
             ids = torch.tensor([prompts[index] for index in group], device=next(model.parameters()).device)
             limits = [search.max_tokens] * len(group)
-            problem = Problem(model.step, model.start(ids[:, :-1]), ids[:, -1], limits, None, tokenizer.special)
+            state = model.start(ids[:, :-1])
+            problem = Problem(model.step, state, ids[:, -1], limits, None, tokenizer.special, model.row_selector())
             for index, found in zip(group, search.run(problem, [numbers[i] for i in group]), strict=True):
                 last = prompts[index][-1:]  # Decoded along, for the right spacing after the prompt.
                 skip = len(tokenizer.decode(last))
@@ -147,12 +154,9 @@ class LanguageModelling(Task):
         return {"tokens": np.array(self._prompt(example)[-self.reader.max_length :])}
 
 
-def _restarted(state: Any, initial: Any, rows: Tensor) -> Any:
-    """A state in which the chosen rows are initial ones again."""
-    if isinstance(state, Tensor):
-        return torch.where(rows.view(-1, *[1] * (state.ndim - 1)), initial, state)
-    parts = [_restarted(*pair, rows) for pair in zip(state, initial, strict=True)]
-    return type(state)(*parts) if hasattr(state, "_fields") else type(state)(parts)
+def _restarted(rows: Tensor, carried: Tensor, initial: Tensor | None) -> Tensor:
+    """A part of a state, in which the chosen rows are initial ones again. No initial state stands for zeros."""
+    return torch.where(rows.view(-1, *[1] * (carried.ndim - 1)), 0 if initial is None else initial, carried)
 
 
 def _running_text(example: Example) -> str:

@@ -15,7 +15,9 @@ from framework.data import Example, Reader
 from framework.data.store import Row, Split, pad
 from framework.models import EncoderModel
 from framework.nn import Batch
-from framework.tasks.task import Chance, Loss, Parts, Prediction, Slot, Tally, Task, real_tokens
+from framework.tasks.assembly import Slot
+from framework.tasks.batches import Parts, Rng
+from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text.scripts import split_sentences
 
 MASK = "[MASK]"
@@ -65,45 +67,45 @@ class Pretrain(Task):
             for index, ids in enumerate(pieces)
         ]
 
-    def plan(self, split: Split, chance: Chance) -> Sequence[Any]:
+    def plan(self, split: Split, rng: Rng) -> Sequence[Any]:
         """Each batch is an array of (first sentence, second sentence)."""
         if self.next_sentence:
-            pairs = _sentence_pairs(split, chance or np.random.default_rng(0))
+            pairs = _sentence_pairs(split, rng or np.random.default_rng(0))
         else:
             pairs = np.stack([np.arange(len(split)), np.full(len(split), _ALONE)], 1)
         lengths = split.lengths("tokens")
         # Token budgets must give the same number of batches each epoch, whichever second sentences are drawn.
         second = lengths.max() if self.reader.batch_tokens else lengths[pairs[:, 1]]
         sizes = lengths[pairs[:, 0]] + 2 + self.next_sentence * (second + 1)
-        return [pairs[rows] for rows in self.group(sizes[:, None], chance)]
+        return [pairs[rows] for rows in self.group(sizes[:, None], rng)]
 
-    def collate(self, split: Split, item: Any, chance: Chance) -> Batch:
+    def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
         rows, originals = [], []
         for first, second in item.tolist():
             row = self.text.frame([split.get("tokens", i).tolist() for i in (first, second) if i != _ALONE])
             # Validation masks come from the sentence's number, so they are the same in any epoch and batch.
-            row["tokens"], hidden = self.mask(row["tokens"], chance or np.random.default_rng(first))
+            row["tokens"], hidden = self.mask(row["tokens"], rng or np.random.default_rng(first))
             rows.append(row)
             originals.append(hidden)
         batch = self.stack(rows)
-        hidden_tokens = pad(originals, batch["tokens"].size(1)).flatten()
-        batch["chosen"] = hidden_tokens.nonzero().squeeze(1)
+        hidden_tokens = pad(originals, batch["tokens"].size(1), fill=-1).flatten()
+        batch["chosen"] = (hidden_tokens >= 0).nonzero().squeeze(1)
         batch["hidden"] = hidden_tokens[batch["chosen"]]
-        batch["relation"] = torch.from_numpy(np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED))
+        batch["relation"] = torch.from_numpy(np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED)).long()
         return batch
 
-    def mask(self, ids: np.ndarray, chance: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The ids as the model sees them, and the originals at the chosen places, with 0 elsewhere."""
+    def mask(self, ids: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The ids as the model sees them, and the originals at the chosen places, with -1 elsewhere."""
         special = self.text.tokenizer.special
         eligible = np.flatnonzero((ids != special.start) & (ids != special.end) & (ids != special.pad))
-        count = max(1, int(self.mask_rate * len(eligible) + chance.random()))
-        chosen = chance.permutation(eligible)[:count]
-        shown, hidden = ids.copy(), np.zeros_like(ids)
+        count = max(1, int(self.mask_rate * len(eligible) + rng.random()))
+        chosen = rng.permutation(eligible)[:count]
+        shown, hidden = ids.copy(), np.full(len(ids), -1)
         hidden[chosen] = ids[chosen]
-        fate = chance.random(len(chosen))
+        fate = rng.random(len(chosen))
         shown[chosen[fate < 0.8]] = special.mask
         for place in chosen[fate >= 0.9]:
-            other = int(chance.integers(len(self.text.tokenizer.tokens)))
+            other = int(rng.integers(len(self.text.tokenizer.tokens)))
             shown[place] = ids[place] if other in special else other
         return shown, hidden
 
@@ -125,7 +127,7 @@ class Pretrain(Task):
         mean = model.head.loss(states, batch["hidden"]) / max(1, len(states))
         if relation is not None:
             mean = mean + F.cross_entropy(relation, batch["relation"])
-        return Loss(mean, 1, real_tokens(batch))
+        return Loss(mean, 1, self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         states, relation = self._outputs(model, batch)
@@ -160,7 +162,7 @@ class Pretrain(Task):
         batch = self.batch_for(model, [row for example in examples for row in self._windows(example)])
         states = model.encode(batch).states[batch["tokens"] == tokenizer.special.mask]
         probabilities = model.head(states).softmax(-1)
-        probabilities[:, list(tokenizer.special)] = -1
+        probabilities[:, [token for token in tokenizer.special if token >= 0]] = -1
         best = probabilities.topk(max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
         offers = (
             [{"token": tokenizer.tokens[i].strip(), "probability": p} for p, i in zip(*found, strict=True)]
@@ -188,7 +190,7 @@ def _scored(name: str, logits: Tensor, targets: Tensor) -> Tally:
     }
 
 
-def _sentence_pairs(split: Split, chance: np.random.Generator) -> np.ndarray:
+def _sentence_pairs(split: Split, rng: np.random.Generator) -> np.ndarray:
     """Each sentence that has a next one in its document, with that one or, half of the time, a stranger.
 
     Strangers are drawn from the second sentences of other documents, so that nothing about a sentence by
@@ -206,6 +208,6 @@ def _sentence_pairs(split: Split, chance: np.random.Generator) -> np.ndarray:
     if document[0] == document[-1]:  # With one document, any other sentence of it has to do.
         start = np.arange(len(seconds))
         end = start + 1
-    drawn = chance.integers(len(seconds) - (end - start))
+    drawn = rng.integers(len(seconds) - (end - start))
     strangers = seconds[np.where(drawn < start, drawn, drawn + end - start)]
-    return np.stack([seconds - 1, np.where(chance.random(len(seconds)) < 0.5, seconds, strangers)], 1)
+    return np.stack([seconds - 1, np.where(rng.random(len(seconds)) < 0.5, seconds, strangers)], 1)

@@ -11,7 +11,8 @@ from framework.data import Example
 from framework.data.fields.columns import Moments
 from framework.data.store import Row
 from framework.nn import Batch
-from framework.tasks.task import Loss, Parts, Prediction, Tally, Task, real_tokens
+from framework.tasks.batches import Parts
+from framework.tasks.task import Loss, Prediction, Tally, Task
 
 
 class TargetScale:
@@ -59,7 +60,7 @@ class Regress(Task):
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         errors = self._errors(model, batch)
-        return Loss(errors.square().sum(), len(errors), real_tokens(batch))
+        return Loss(errors.square().sum(), len(errors), self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         errors = self._errors(model, batch)

@@ -18,7 +18,8 @@ from framework.data.store import Row
 from framework.models import EncoderModel
 from framework.nn import Batch
 from framework.tasks import confusion
-from framework.tasks.task import Loss, Parts, Prediction, Tally, Task, real_tokens
+from framework.tasks.batches import Parts
+from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text.scripts import chinese_share, split_words
 
 # Stored tags count from 1, so that padding is 0. This stands for one that training never had.
@@ -32,13 +33,14 @@ class Tag(Task):
     targets = "tags"
     needs = "a tag for each word"
     predicts = "token"
+    per_token = ("segments", "word")
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         self.reports = {"accuracy": True, "loss": False}
         self.labels = self.fields["labels"] = Labels()
 
-    def material(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
+    def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         return (tag for example in examples for tag in example.target) if name == "labels" else examples
 
     @cached_property
@@ -89,7 +91,7 @@ class Tag(Task):
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         tags = batch["tags"]
         total = self._summed_loss(self._logits(model, batch, tags.size(1)), tags)
-        return Loss(total, tags.count_nonzero(), real_tokens(batch))
+        return Loss(total, tags.count_nonzero(), self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         tags = batch["tags"]

@@ -16,8 +16,10 @@ from framework.data.store import Row, pad
 from framework.decoding import Hypothesis, Problem, Search
 from framework.models import EncoderDecoder
 from framework.nn import Batch
+from framework.tasks.assembly import Slot
 from framework.tasks.attention_maps import AttentionMap, collect_maps
-from framework.tasks.task import Chance, Loss, Parts, Prediction, Slot, Tally, Task
+from framework.tasks.batches import Parts, Rng
+from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text import Usage
 from framework.text.scripts import chinese_share
 
@@ -25,7 +27,7 @@ _SPARE_TOKENS = 10
 _SAMPLED = 5000
 
 
-class TargetHabits:
+class TargetStatistics:
     """What the training targets are like: their language, and how long they get for a source's length."""
 
     def __init__(self, task: "Translate") -> None:
@@ -90,14 +92,14 @@ class Translate(Task):
         if not self.joint:
             self.fields["target_tokenizer"] = TextField(parts["tokenizer"](self.usage), self.reader)
         self.target: TextField = self.fields["tokenizer" if self.joint else "target_tokenizer"]
-        self.habits = self.fields["target_habits"] = TargetHabits(self)
+        self.statistics = self.fields["target_habits"] = TargetStatistics(self)  # The name of its file in saved models.
 
     @classmethod
     def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
         slots = super().slots(reader, options) | {"tokenizer": Slot("tokenizer"), "decoder": Slot("decoder")}
         return slots if reader.gives == "text" else slots | {"target_embedding": Slot("embedding", "text")}
 
-    def material(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
+    def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         if self.fields[name] is self.target:
             return (Example(texts=(*(e.texts if self.joint else ()), e.target)) for e in examples)
         return examples
@@ -111,13 +113,13 @@ class Translate(Task):
         row["reference"] = np.frombuffer(example.target.encode("utf-8", "replace"), np.uint8)
         return [row]
 
-    def stack(self, rows: Sequence[Row], chance: Chance = None) -> Batch:
-        unused = ("target_tokens", "reference") if chance else ("target_tokens",)
-        batch = super().stack([{k: v for k, v in row.items() if k not in unused} for row in rows], chance)
+    def stack(self, rows: Sequence[Row], rng: Rng = None) -> Batch:
+        unused = ("target_tokens", "reference") if rng else ("target_tokens",)
+        batch = super().stack([{k: v for k, v in row.items() if k not in unused} for row in rows], rng)
         if "target_tokens" in rows[0]:
-            batch["previous"] = pad([row["target_tokens"][:-1] for row in rows])
-            following = pad([row["target_tokens"][1:] for row in rows]).flatten()
-            batch["real"] = following.nonzero().squeeze(1)
+            batch["previous"] = pad([row["target_tokens"][:-1] for row in rows], fill=self.target.pad)
+            following = pad([row["target_tokens"][1:] for row in rows], fill=-1).flatten()
+            batch["real"] = (following >= 0).nonzero().squeeze(1)
             batch["following"] = following[batch["real"]]
         return batch
 
@@ -142,8 +144,8 @@ class Translate(Task):
     def generate(self, model: Any, batch: Batch, search: Search, numbers: Sequence[int]) -> list[list[Hypothesis]]:
         """Search for each row's target. A blank source gets a blank one."""
         special = self.target.tokenizer.special
-        lengths = batch["tokens"].count_nonzero(1).tolist() if "tokens" in batch else [1] * len(numbers)
-        limits = [search.max_tokens or math.ceil(self.habits.ratio * n) + _SPARE_TOKENS for n in lengths]
+        lengths = (batch["tokens"] != self.text.pad).sum(1).tolist() if "tokens" in batch else [1] * len(numbers)
+        limits = [search.max_tokens or math.ceil(self.statistics.ratio * n) + _SPARE_TOKENS for n in lengths]
         problem = Problem(
             model.step,
             model.start(batch),
@@ -151,6 +153,7 @@ class Translate(Task):
             [min(limit, self.target.max_length - 1) for limit in limits],
             special.end,
             (special.pad, special.unknown, special.start, special.mask),
+            model.row_selector(),
         )
         found = search.run(problem, numbers)
         blank = [length == 2 and "numbers" not in batch for length in lengths]
@@ -170,7 +173,7 @@ class Translate(Task):
     def _scorers(self) -> tuple[Any, Any]:
         from sacrebleu.metrics import BLEU, CHRF
 
-        return BLEU(tokenize=self.bleu_tokenizer or ("zh" if self.habits.chinese else "13a"), force=True), CHRF()
+        return BLEU(tokenize=self.bleu_tokenizer or ("zh" if self.statistics.chinese else "13a"), force=True), CHRF()
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         _, outputs, references = zip(*tally["sentences"], strict=True)
@@ -184,8 +187,8 @@ class Translate(Task):
         for name, scorer in zip(("BLEU", "chrF"), self._scorers(), strict=True):
             scorer.corpus_score(["a"], [["a"]])  # A signature needs the number of references.
             signatures.append(f"{name}|{scorer.get_signature()}")
-        spread = tally["sentences"][len(tally["sentences"]) // 10 :: max(1, len(tally["sentences"]) // 5)][:5]
-        samples = [(self.text.tokenizer.decode(ids) if ids else "(columns)", *rest) for ids, *rest in spread]
+        sampled = tally["sentences"][len(tally["sentences"]) // 10 :: max(1, len(tally["sentences"]) // 5)][:5]
+        samples = [(self.text.tokenizer.decode(ids) if ids else "(columns)", *rest) for ids, *rest in sampled]
         return {"signature": " ".join(signatures), "samples": samples}
 
     def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:

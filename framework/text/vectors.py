@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from framework.core.errors import DataError
-from framework.core.textfile import read_lines
+from framework.files.textfile import read_lines
 
 
 def _entries(path: Path) -> Iterator[tuple[int, str]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Special(NamedTuple):
-    """The ids that stand for no text. Padding is always 0."""
+    """The ids that stand for no text. A tokenizer that lacks one of these tokens gives it -1."""
 
     pad: int = 0
     unknown: int = 1

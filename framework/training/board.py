@@ -16,9 +16,10 @@ from torch.utils.tensorboard import SummaryWriter
 from framework.artifacts.run_folder import SWEEP_RECORD, Run, flat_settings
 from framework.core.messages import printable
 from framework.nn import Batch
-from framework.nn.attention import Attention
+from framework.nn.attention import ShowsWeights
+from framework.tasks.batches import to_device
 from framework.tasks.evaluation import evaluating
-from framework.tasks.task import Tally, to_device
+from framework.tasks.task import Tally
 from framework.training.module import Data, Learner
 
 _PROJECTED = 2000
@@ -109,7 +110,7 @@ class Board:
         return to_device(self.task.collate(self.data.prepared.splits["val"], item, None), self.learner.model)
 
     def _attention(self) -> None:
-        if not any(isinstance(module, Attention) for module in self.learner.model.modules()):
+        if not any(isinstance(module, ShowsWeights) for module in self.learner.model.modules()):
             return
         from framework.pictures.attention import attention_figure
 

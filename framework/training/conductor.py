@@ -18,6 +18,7 @@ from framework.artifacts.model_folder import save_model
 from framework.artifacts.run_folder import Run
 from framework.artifacts.weights import snapshot
 from framework.core.errors import DataError
+from framework.core.signals import DeferredSignals
 from framework.core.storage import write_json
 from framework.tasks.evaluation import joined, tally_batches
 from framework.tasks.task import Tally
@@ -25,7 +26,6 @@ from framework.training.checkpoints import save_checkpoint
 from framework.training.collectives import gather, highest, share_statistics
 from framework.training.module import Data, Learner
 from framework.training.progress import limited
-from framework.training.signals import DeferredSignals
 
 
 class Watcher(Protocol):

@@ -16,7 +16,7 @@ from framework.artifacts.weights import count_parameters, load_weights, snapshot
 from framework.core.errors import DataError, Stopped
 from framework.core.messages import collected_notices, counted, log, notice, say
 from framework.core.storage import write_json, writing
-from framework.nn import Embedding
+from framework.nn import Embedding, set_fast
 from framework.nn.blocks import Block
 from framework.tasks.evaluation import evaluating, tally_batches
 from framework.tasks.preparation import prepare
@@ -111,7 +111,7 @@ class Fit:
 
     def _model(self) -> nn.Module:
         torch.manual_seed(self.job.settings.seed)
-        model = self.task.build()
+        model = set_fast(self.task.build(), self.job.settings.fast)
         if self.checkpoint:
             load_weights(model, self.checkpoint["weights"], self.run.checkpoint)
         elif self.source:
@@ -188,15 +188,17 @@ class Fit:
         """One process scores the saved model, in full precision and with the task's own search."""
         model, progress = learner.model.to(self.trainer.strategy.root_device), learner.progress
         load_weights(model, best, self.run.checkpoint)
-        save_model(self.run.model_dir, self.task, best)
         metrics: dict[str, float] = {}
         details: dict[str, Any] = {}
         for name in ("val", "test"):
             if name in self.prepared.splits and len(plan := data.scoring_plan(name)):
                 tally = tally_batches(self.task, model, self.prepared.splits[name], plan)
+                if name == "val" and self.task.calibrate(tally):
+                    tally = tally_batches(self.task, model, self.prepared.splits[name], plan)
                 metrics |= {f"{name}/{metric}": value for metric, value in self.task.metrics(tally).items()}
                 with evaluating(model):
                     details = details or self.task.details(model, tally)
+        save_model(self.run.model_dir, self.task, best)
         speed = data.processes * progress.tokens / max(progress.train_seconds, 1e-9)
         metrics |= {"parameters": count_parameters(model), "steps": progress.step}
         metrics |= {"train_seconds": progress.train_seconds, "tokens_per_second": speed}
@@ -204,6 +206,7 @@ class Fit:
         log.debug(f"Best model at step {progress.best_step:,}: {metrics} {details.get('signature', '')}")
         self.run.update(
             best_step=progress.best_step,
+            warnings=concerns(self.prepared.surveys),
             val_examples=self.prepared.surveys["val"].get("rows"),
             **{name: details[name] for name in ("signature", "samples") if name in details},
         )

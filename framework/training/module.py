@@ -32,8 +32,8 @@ class Batches:
     def __iter__(self) -> Iterator[Batch]:
         job, split = self.data.job, self.data.prepared.splits["train"]
         for index in range(self.start, len(self.plan)):
-            chance = np.random.default_rng([job.settings.seed, self.epoch, index, self.rank])
-            yield job.task.collate(split, self.plan[index], chance)
+            rng = np.random.default_rng([job.settings.seed, self.epoch, index, self.rank])
+            yield job.task.collate(split, self.plan[index], rng)
 
 
 class Data(lightning.LightningDataModule):
@@ -46,8 +46,8 @@ class Data(lightning.LightningDataModule):
     def plan(self, epoch: int, rank: int) -> Sequence[Any]:
         """One process's batches. All get equally many, or they would wait for each other for ever."""
         overfit = self.job.options.overfit_batches
-        chance = np.random.default_rng([self.job.settings.seed, 0 if overfit else epoch])
-        plan = self.job.task.plan(self.prepared.splits["train"], chance)
+        rng = np.random.default_rng([self.job.settings.seed, 0 if overfit else epoch])
+        plan = self.job.task.plan(self.prepared.splits["train"], rng)
         share = max(1, len(plan) // self.processes)
         start = rank * share % len(plan)  # A stretch, so that a language model's text runs on.
         return limited(plan[start : start + share], overfit or self.job.batch_limit("train"))

@@ -22,7 +22,7 @@ from rich.console import Console
 
 from framework.core.errors import SeqlabError, Stopped, TrainingError, UserError
 from framework.core.messages import log
-from framework.training.signals import DeferredSignals
+from framework.core.signals import DeferredSignals
 
 _WORKER = "SEQLAB_WORKER"  # Set in a worker. It names the file for the reason why training ended early.
 _GRACE_SECONDS = 5

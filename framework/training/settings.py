@@ -45,9 +45,10 @@ class Settings:
         monitor: The validation metric that picks the best model and ranks a sweep; null is the task's first.
         patience: Stop after this many validations without a better model; null never stops early.
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
-            steps; null is the task's habit.
+            steps; null is the task's default.
         checkpoint_minutes: Besides each epoch, save the state this often.
         compile: Run Transformer blocks through `torch.compile`.
+        fast: Allow the fast paths. With false only the plain definitions run, which give the same results.
         threads: CPU threads; null leaves it to torch.
     """
 
@@ -62,6 +63,7 @@ class Settings:
     planned_steps: Count | None = None
     checkpoint_minutes: Positive = 5.0
     compile: bool = False
+    fast: bool = True
     threads: Count | None = None
 
 

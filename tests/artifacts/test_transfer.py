@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 
 import framework
 from framework.artifacts.transfer import open_source
+from framework.config.composition import plan
 from framework.core.errors import UserError
-from framework.experiments.composition import plan
 
 TABLE = ["data=table", "data.train=rows.csv", "data.text=first", "data.label=label", "data.max_length=16"]
 STILL = ["optimizer.lr=1e-12"]  # Weights stay as they were loaded.

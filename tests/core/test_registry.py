@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import framework.experiments.catalog  # noqa: F401  (registers every component)
+import framework.config.catalog  # noqa: F401  (registers every component)
 from framework import ConfigError, Part, register
 from framework.core import registry
 from framework.core.options import Count, options_of, summary_of
@@ -74,7 +74,7 @@ def test_a_wrong_config_names_its_full_key(widget, config, words):
 
 def test_a_name_cannot_be_taken_twice(widget):
     with pytest.raises(ConfigError, match="already registered"):
-        register("cell", "lstm")(Widget)
+        register("cell", "widget")(type("Other", (Widget,), {}))
 
 
 def test_a_constructor_must_name_its_options(widget):

@@ -36,7 +36,7 @@ def pack():
 @pytest.fixture(scope="session")
 def named_reader():
     """The reader of a named set, as its file in `conf/data` configures it."""
-    from framework.experiments.composition import plan
+    from framework.config.composition import plan
     from framework.tasks import build_task
 
     def build(name, data_dir):

@@ -8,8 +8,7 @@ import torch
 from framework.core.errors import OptionError
 from framework.core.registry import Part, components
 from framework.nn.attention import Attention, Memory, recorded_attention
-from framework.nn.lineage import Lineage
-from framework.nn.state import select_rows
+from framework.nn.fast.beam_cache import BeamCache, SharedSource, select_rows
 
 FORMULAS = {
     "dot": lambda score, head, s, h: s @ h,
@@ -74,7 +73,7 @@ def test_hypotheses_can_share_a_row_of_memory(name, scrambled, mask_of):
     attention = scrambled(multi_head(name))
     x, source, mask = leaf(6, 1, 5), leaf(2, 4, 4), mask_of(4, 2)
     repeated = attention.remember(source.repeat_interleave(3, 0), mask.repeat_interleave(3, 0))
-    torch.testing.assert_close(attention(x, attention.remember(source, mask)), attention(x, repeated))
+    torch.testing.assert_close(attention(x, SharedSource(*attention.remember(source, mask))), attention(x, repeated))
 
 
 @every_score
@@ -87,7 +86,7 @@ def test_a_cache_that_stays_in_place_equals_one_that_is_copied(name, scrambled):
         step, x = attention.remember(leaf(len(rows), time, 4)), leaf(len(rows), time, 5)
         cache, earlier, copied = step.after(cache), cache, step.after(Memory(copied.keys[rows], copied.values[rows]))
         attention.remember(leaf(len(rows), 1, 4)).after(earlier)  # Going on in another way must disturb nothing.
-        assert isinstance(cache, Lineage)
+        assert isinstance(cache, BeamCache)
         torch.testing.assert_close(attention(x, cache, True), attention(x, copied, True))
 
 

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
-from framework.nn.cross_entropy import ROWS
 from framework.nn.dropout import Dropout
+from framework.nn.fast.cross_entropy import ROWS
+from framework.nn.fast.dropout import add_dropped
+from framework.nn.fast.linear import linear
+from framework.nn.fast.packing import Packing, Reversal
 from framework.nn.heads import TokenHead
-from framework.nn.linear import Linear
-from framework.nn.packing import Packing, Reversal
 
 
 @pytest.mark.parametrize("rate", [0.01, 0.1, 0.5, 0.9])
@@ -57,7 +58,7 @@ def test_reversal_mirrors_the_real_positions(lengths, mask_of, assert_same):
 def test_dropout_into_a_sum_equals_dropout_and_a_sum(training, assert_same):
     dropout, (base, x) = Dropout(0.3).train(training), torch.randn(2, 5, 7, requires_grad=True)
     torch.manual_seed(1)
-    fused = dropout.added_to(base, x)
+    fused = add_dropped(dropout, base, x)
     torch.manual_seed(1)
     assert_same(fused, base + dropout(x), [base, x], 1e-6)
 
@@ -73,8 +74,8 @@ def test_the_fused_loss_equals_cross_entropy(rows, smoothing, scrambled, assert_
 
 @pytest.mark.parametrize("shape", [(3,), (2, 3), (900, 3), (30, 30, 3)])
 def test_the_linear_layer_equals_torchs(shape, scrambled, assert_same):
-    layer, x = scrambled(Linear(3, 40)), torch.randn(shape, dtype=torch.float64, requires_grad=True)
-    assert_same(layer(x), F.linear(x, layer.weight, layer.bias), [x, *layer.parameters()])
+    layer, x = scrambled(torch.nn.Linear(3, 40)), torch.randn(shape, dtype=torch.float64, requires_grad=True)
+    assert_same(linear(layer, x), layer(x), [x, *layer.parameters()])
 
 
 def test_the_fused_loss_survives_huge_logits(scrambled, assert_same):

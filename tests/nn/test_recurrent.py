@@ -81,7 +81,7 @@ def test_the_decoder_follows_its_recurrence(cell, wiring, scrambled, assert_same
 @pytest.mark.parametrize("score", components("score"))
 @pytest.mark.parametrize("query", ["previous", "new"])
 def test_deferred_gradients_equal_those_of_single_steps(score, query, scrambled, assert_same, mask_of, monkeypatch):
-    monkeypatch.setattr("framework.nn.deferred.LEAST_WIDTH", 1)
+    monkeypatch.setattr("framework.nn.fast.deferred.LEAST_WIDTH", 1)
     decoder = scrambled(RecurrentDecoder(3, 6, score=Part("score", score), width=4, layers=2, heads=2, query=query))
     decoder.cells[1].recurrent.requires_grad_(False)
     x, source = leaf(3, 5, 3), leaf(3, 4, 6)

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import framework
-from framework.experiments.composition import plan
+from framework.config.composition import plan
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 

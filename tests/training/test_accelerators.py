@@ -9,7 +9,7 @@ import torch
 
 import framework
 from framework.artifacts.run_folder import Run
-from framework.experiments.catalog import CONF
+from framework.config.catalog import CONF
 from tests.training.recipes import TASKS, checkpoint, recipe, stop_at
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import framework
+from framework.config.composition import plan
 from framework.core.messages import collected_notices
-from framework.experiments.composition import plan
 from framework.training import devices
 from framework.training.job import Job
 from tests.training.recipes import checkpoint, recipe

@@ -12,7 +12,7 @@ from framework.artifacts.importing.conversion import Conversion
 from framework.artifacts.importing.hub import download
 from framework.artifacts.importing.vit import convert_vit
 from framework.artifacts.model_folder import find_model, save_model
-from framework.artifacts.weights import tensors_of
+from framework.artifacts.weights import tensors_of, with_present_names
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice, say
 from framework.core.storage import cache_folder, cached_folder, writing
@@ -78,7 +78,8 @@ def _convert(source: str, folder: Path) -> None:
         task = build_task(conversion.config)
         task.adopt(conversion.fields)
         with torch.device("meta"):
-            expected = tensors_of(task.build())
+            model = task.build()
+        expected, conversion.weights = tensors_of(model), with_present_names(model, conversion.weights)
     except (ConfigError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise checkpoint.refusal(f"its files do not fit together ({error})") from error
     for name, tensor in expected.items():

@@ -2,15 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from framework.core.inputs import ColumnsInput
 from framework.core.messages import notice
+from framework.core.registry import Part, register
 from framework.data.example import Example, label_key
+from framework.data.fields.field import InputField
+from framework.data.readers.table import listed
 from framework.data.store import Row
+from framework.text import Usage
 
 MOST_CATEGORIES = 2000
 _MISSING = frozenset({"", "?"})  # NA and None may be a country and an answer.
@@ -39,12 +43,25 @@ def _category(value: str | None) -> str:
     return label_key(value or "")
 
 
-class ColumnsField:
+@register("input", "columns")
+class ColumnsField(InputField):
     """Standardizes numbers with training statistics, and numbers categories from 1 by falling frequency."""
 
     def __init__(self, numeric: list[str], categorical: list[str]) -> None:
         self.numeric, self.categorical = numeric, categorical
         self.restore(self._state([Moments() for _ in numeric], [Counter("_") for _ in categorical]))
+
+    @staticmethod
+    def names_in(reader: Any) -> tuple[list[str], list[str]]:
+        """The numeric and the categorical columns that a reader names."""
+        return listed(getattr(reader, "numeric", None)), listed(getattr(reader, "categorical", None))
+
+    @classmethod
+    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "ColumnsField":
+        return cls(*cls.names_in(reader))
+
+    def example(self, item: Any) -> None:
+        return None
 
     def describe(self) -> ColumnsInput:
         """What the embedding needs to know."""

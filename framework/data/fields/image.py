@@ -1,6 +1,8 @@
 """Images to pixels of one size."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +12,20 @@ from torch.nn import functional as F
 
 from framework.core.inputs import ImageInput
 from framework.core.messages import notice
+from framework.core.registry import Part, register
 from framework.data.example import Example
+from framework.data.fields.field import InputField
 from framework.data.files.images import open_image
 from framework.data.reader import ImageReader
 from framework.data.store import Row
+from framework.text import Usage
 
 _LARGEST_KEPT = 64
 _BILINEAR = 2
 
 
-class ImageField:
+@register("input", "image")
+class ImageField(InputField):
     """Resizes each image once, and normalizes and augments whole batches."""
 
     def __init__(self, reader: ImageReader) -> None:
@@ -27,6 +33,10 @@ class ImageField:
         self.height = self.width = reader.size or _LARGEST_KEPT
         self.channels: int = reader.channels or 3
         self.mean, self.deviation, self.resample = [0.5], [0.5], _BILINEAR
+
+    @classmethod
+    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "ImageField":
+        return cls(reader)
 
     def describe(self) -> ImageInput:
         """What the embedding needs to know."""
@@ -61,6 +71,12 @@ class ImageField:
         """The pixels as bytes."""
         image = open_image(example.image).convert("L" if self.channels == 1 else "RGB")
         return {"image": np.asarray(image.resize((self.width, self.height), self.resample)).reshape(-1)}
+
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
+        return {"image": self.batch(torch.from_numpy(np.stack([row["image"] for row in rows])), rng)}
+
+    def example(self, item: Any) -> Example:
+        return Example(image=Path(item) if isinstance(item, str | PathLike) else item)
 
     def batch(self, pixels: Tensor, random: np.random.Generator | None) -> Tensor:
         """Rows of bytes to (batch, channel, height, width); with `random`, shifted and mirrored."""

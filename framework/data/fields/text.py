@@ -1,27 +1,42 @@
 """Texts to aligned token ids."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from framework.core.inputs import TextInput
+from framework.core.registry import Part, register
 from framework.data.example import Example
+from framework.data.fields.field import InputField
 from framework.data.reader import TextReader
-from framework.data.store import Row
-from framework.text import Tokenizer
+from framework.data.store import Row, pad
+from framework.text import Tokenizer, Usage
 
 
-class TextField:
+@register("input", "text")
+class TextField(InputField):
     """Frames texts as `[START] first [END] second [END]`, cut to the maximum length."""
+
+    saved_as, needs_parts = "tokenizer", ("tokenizer",)
 
     def __init__(self, tokenizer: Tokenizer, reader: TextReader) -> None:
         self.tokenizer, self.max_length, self.keep = tokenizer, reader.max_length, reader.keep
-        self.running = reader.targets == "stream"
+        self.running, self.fixed_length = reader.targets == "stream", reader.fixed_length
+
+    @classmethod
+    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "TextField":
+        return cls(parts["tokenizer"](usage), reader)
+
+    @property
+    def pad(self) -> int:
+        """The tokenizer's padding id."""
+        return self.tokenizer.special.pad
 
     def describe(self) -> TextInput:
         """What the embedding needs to know."""
-        return TextInput(self.tokenizer.tokens, self.max_length, self.running)
+        return TextInput(self.tokenizer.tokens, self.max_length, self.running, self.pad)
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Learn the vocabulary."""
@@ -38,6 +53,12 @@ class TextField:
     def encode(self, example: Example) -> Row:
         """The ids of an example's texts."""
         return self.frame([self.tokenizer.encode(text) for text in example.texts])
+
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
+        return {"tokens": pad([row["tokens"] for row in rows], self.max_length * self.fixed_length, self.pad)}
+
+    def example(self, item: Any) -> None:
+        return None
 
     def compact(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """Ids in the smallest type that holds the vocabulary."""

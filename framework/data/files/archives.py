@@ -14,11 +14,11 @@ from typing import IO, NamedTuple
 
 from framework.core.errors import DataError
 from framework.core.messages import say
-from framework.core.packing import BLOCK, check_unpacked, has_litter, member_path, open_member
 from framework.core.storage import cached_folder
 from framework.data.files import cifar
 from framework.data.files.digests import digest, unpacked_folder
 from framework.data.files.folders import legible
+from framework.files.compression import BLOCK, check_unpacked, has_litter, member_path, open_member
 
 _TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError, ValueError)

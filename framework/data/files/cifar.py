@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from framework.core.errors import DataError
-from framework.core.textfile import read_text
+from framework.files.textfile import read_text
 
 _SIDE = 32
 _RECORD = 1 + 3 * _SIDE * _SIDE  # The label, then a red, a green and a blue plane.

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 
 from framework.core.messages import counted, notice
-from framework.core.textfile import LONGEST_LINE
+from framework.files.textfile import LONGEST_LINE
 
 Record = tuple[int, list[str]]  # The number of the first line, and the fields.
 Lines = Callable[[], Iterator[str]]

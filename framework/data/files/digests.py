@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 
 from framework.core.errors import DataError
-from framework.core.packing import BLOCK
 from framework.core.storage import cache_folder
 from framework.data.files.folders import walk
+from framework.files.compression import BLOCK
 
 
 def unpacked_folder() -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from framework.core.errors import DataError
-from framework.core.packing import is_litter
+from framework.files.compression import is_litter
 
 
 def legible(name: str) -> str:

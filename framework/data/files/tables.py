@@ -11,10 +11,10 @@ from pathlib import Path
 
 from framework.core.errors import ConfigError, DataError, suggest
 from framework.core.messages import counted, notice
-from framework.core.packing import byte_blocks, content_suffix
-from framework.core.textfile import detect_encoding, read_lines
 from framework.data.files import typed_tables
 from framework.data.files.delimited import Record, is_blank, split_records, tabs_are_quoted
+from framework.files.compression import byte_blocks, content_suffix
+from framework.files.textfile import detect_encoding, read_lines
 
 Records = Callable[[], Iterator[Record]]
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from framework.core.charsets import OPTION, NotText
 from framework.core.messages import collected_notices, counted, notice
-from framework.core.textfile import detect_encoding
 from framework.data.files.folders import legible
+from framework.files.charsets import OPTION, NotText
+from framework.files.textfile import detect_encoding
 
 
 def text_files(paths: Iterable[Path], encoding: str | None) -> Iterator[tuple[Path, str]]:

@@ -14,9 +14,9 @@ from typing import Any
 
 from framework.core.errors import DataError, SeqlabError
 from framework.core.extras import require
-from framework.core.packing import check_unpacked, open_bytes
-from framework.core.textfile import read_lines, read_text
 from framework.data.files.delimited import Record
+from framework.files.compression import check_unpacked, open_bytes
+from framework.files.textfile import read_lines, read_text
 
 
 class Number(str):

@@ -11,9 +11,9 @@ from typing import Literal
 from framework.core.errors import DataError
 from framework.core.options import Count
 from framework.core.registry import register
-from framework.core.textfile import detect_encoding, read_lines
 from framework.data.example import Example
 from framework.data.reader import TextReader
+from framework.files.textfile import detect_encoding, read_lines
 
 _CONLLU_COLUMNS = {"lemma": 2, "upos": 3, "xpos": 4, "feats": 5, "deprel": 7}
 _NO_WORD = ("#", "-DOCSTART-")

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from framework.core.errors import DataError
-from framework.core.packing import check_unpacked, open_bytes
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.reader import ImageReader
+from framework.files.compression import check_unpacked, open_bytes
 
 
 @register("data", "idx")

@@ -42,11 +42,11 @@ class Dates(PairsReader):
     examples: Count = 8000
 
     def generate(self) -> Iterator[Example]:
-        chance = random.Random(0)
+        rng = random.Random(0)
         for number in range(self.examples):
-            year, month = chance.randint(1950, 2049), chance.randint(1, 12)
-            date = datetime.date(year, month, chance.randint(1, calendar.monthrange(year, month)[1]))
-            yield Example((chance.choice(_spellings(date)),), target=date.isoformat(), origin=f"date {number}")
+            year, month = rng.randint(1950, 2049), rng.randint(1, 12)
+            date = datetime.date(year, month, rng.randint(1, calendar.monthrange(year, month)[1]))
+            yield Example((rng.choice(_spellings(date)),), target=date.isoformat(), origin=f"date {number}")
 
 
 def _spellings(date: datetime.date) -> list[str]:
@@ -87,11 +87,11 @@ class Recall(TableReader):
     examples: Count = 4000
 
     def generate(self) -> Iterator[Example]:
-        chance = random.Random(0)
+        rng = random.Random(0)
         colours = "red green blue yellow black white brown pink".split()[: self.classes]
         for number in range(self.examples):
-            colour, before = chance.choice(colours), chance.randint(3, 8)
-            words = chance.choices("abcdefghijklmnop", k=before + self.distance)
+            colour, before = rng.choice(colours), rng.randint(3, 8)
+            words = rng.choices("abcdefghijklmnop", k=before + self.distance)
             words.insert(before, colour)
             yield Example((" ".join(words),), target=colour, origin=f"row {number}")
 
@@ -112,26 +112,26 @@ class Survey(TableReader):
     examples: Count = 3000
 
     def generate(self) -> Iterator[Example]:
-        chance = random.Random(0)
-        customers = [_customer(chance) for _ in range(self.examples)]
+        rng = random.Random(0)
+        customers = [_customer(rng) for _ in range(self.examples)]
         rows = [list(customer.values()) for customer in customers]
         return self.labelled(Table("survey", list(customers[0]), lambda: enumerate(rows, 2)))
 
 
-def _customer(chance: random.Random) -> dict[str, str]:
-    age, visits = round(chance.uniform(18, 80), 1), chance.randint(0, 30)
-    country = chance.choice(["China", "Germany", "Kenya", "Peru", "Canada"])
-    plan, price = chance.choice([("free", 0), ("basic", 10), ("premium", 30)])
-    opinion, mood = chance.choice([("awful", -2), ("slow", -1), ("fine", 0), ("good", 1), ("wonderful", 2)])
+def _customer(rng: random.Random) -> dict[str, str]:
+    age, visits = round(rng.uniform(18, 80), 1), rng.randint(0, 30)
+    country = rng.choice(["China", "Germany", "Kenya", "Peru", "Canada"])
+    plan, price = rng.choice([("free", 0), ("basic", 10), ("premium", 30)])
+    opinion, mood = rng.choice([("awful", -2), ("slow", -1), ("fine", 0), ("good", 1), ("wonderful", 2)])
     liking = (visits - 15) / 5 + (price - 13) / 10 + 1.5 * math.cos((age - 40) / 12) + mood / 2
     return {
         "age": str(age),
-        "visits": "" if chance.random() < 0.03 else str(visits),
+        "visits": "" if rng.random() < 0.03 else str(visits),
         "country": country,
         "plan": plan,
-        "comment": f"The {chance.choice(['app', 'service', 'support'])} is {opinion}.",
-        "renews": "yes" if liking + chance.gauss(0, 0.3) > 0.3 else "no",
-        "spend": f"{price + 2 * visits + chance.gauss(20, 3):.2f}",
+        "comment": f"The {rng.choice(['app', 'service', 'support'])} is {opinion}.",
+        "renews": "yes" if liking + rng.gauss(0, 0.3) > 0.3 else "no",
+        "spend": f"{price + 2 * visits + rng.gauss(20, 3):.2f}",
         "profile": f"{'A young' if age < 45 else 'An older'} customer from {country} on the {plan} plan.",
     }
 
@@ -181,10 +181,10 @@ class Shapes(ImageFolderReader):
     examples: Count = 4000
 
     def generate(self) -> Iterator[Example]:
-        chance = np.random.default_rng(0)
+        rng = np.random.default_rng(0)
         for number in range(self.examples):
-            radius = chance.uniform(4, 6.5)
-            y, x = (np.mgrid[:16, :16] - chance.uniform(radius - 0.5, 15.5 - radius, (2, 1, 1))) / radius
+            radius = rng.uniform(4, 6.5)
+            y, x = (np.mgrid[:16, :16] - rng.uniform(radius - 0.5, 15.5 - radius, (2, 1, 1))) / radius
             box = np.maximum(abs(x), abs(y))
             shapes = {
                 "disc": x**2 + y**2 < 1,
@@ -193,6 +193,6 @@ class Shapes(ImageFolderReader):
                 "cross": (box < 1) & (np.minimum(abs(x), abs(y)) < 0.25),
             }
             label = list(shapes)[number % len(shapes)]
-            image = chance.integers(0, 50, (16, 16, 3), np.uint8)
-            image[shapes[label]] = chance.integers(110, 256, 3)
+            image = rng.integers(0, 50, (16, 16, 3), np.uint8)
+            image[shapes[label]] = rng.integers(110, 256, 3)
             yield Example(image=image, target=label, origin=f"shape {number}")

@@ -11,10 +11,10 @@ from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.core.options import Natural
 from framework.core.registry import register
-from framework.core.textfile import detect_encoding, read_lines
 from framework.data.example import Example
 from framework.data.files.delimited import is_blank, split_records, tabs_are_quoted
 from framework.data.reader import TextReader
+from framework.files.textfile import detect_encoding, read_lines
 
 _COLUMN_NAMES = frozenset(
     "source target src tgt trg input output text translation summary question answer prompt response "

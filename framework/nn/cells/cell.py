@@ -5,7 +5,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-# Tensors of shape (batch, width). The first is `h`, which is also the cell's output.
+from framework.nn.dispatch import fast_allowed, has_fast_path
+
+# Tensors with the batch first, of any rank. The first is `h`, (batch, width), which is also the cell's output.
 CellState = tuple[Tensor, ...]
 
 
@@ -21,13 +23,14 @@ class Cell(nn.Module):
 
     def initial_state(self, batch_size: int) -> CellState:
         """Zeros."""
-        like = next(self.parameters())
+        like = next(self.parameters(), torch.zeros(()))  # A quantized cell has no parameters.
         return tuple(like.new_zeros(batch_size, self.width) for _ in range(self.state_size))
 
     def step(self, x: Tensor, state: CellState) -> CellState:
         """The next state, from an input of shape (batch, input width)."""
         raise NotImplementedError
 
+    @has_fast_path
     def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
         """Every `h` and the last state, for (batch, time, input width). A cell may do this faster."""
         outputs = []
@@ -39,7 +42,7 @@ class Cell(nn.Module):
     def forward(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
         # A subclass that redefines the step must not inherit a fast path written for another step.
         owner = next(base for base in type(self).__mro__ if {"step", "run"} & vars(base).keys())
-        if x.size(1) > 1 and "run" in vars(owner):
+        if "run" in vars(owner) and "step" not in vars(self) and fast_allowed(self) and x.size(1) > 1:
             return self.run(x, state)
         return Cell.run(self, x, state)
 

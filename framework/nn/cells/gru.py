@@ -4,10 +4,8 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn, sigmoid, tanh
-from torch.nn import functional as F
 
 from framework.core.registry import register
-from framework.nn.cells import kernels, scans
 from framework.nn.cells.cell import CellState, GatedCell
 
 
@@ -36,20 +34,10 @@ class GRUCell(GatedCell):
     def step(self, x: Tensor, state: CellState) -> CellState:
         (h,) = state
         x_r, x_z, x_n = self.input(x).chunk(3, -1)
-        u_r, u_z, u_n = self.recurrent.weight.chunk(3)
-        r = sigmoid(x_r + F.linear(h, u_r))
-        z = sigmoid(x_z + F.linear(h, u_z))
+        h_r, h_z, h_n = self.recurrent(h).chunk(3, -1)
+        r, z = sigmoid(x_r + h_r), sigmoid(x_z + h_z)
         if self.state_bias is None:
-            n = tanh(x_n + F.linear(r * h, u_n))
+            n = tanh(x_n + self.recurrent(r * h).chunk(3, -1)[2])
         else:
-            n = tanh(x_n + r * F.linear(h, u_n, self.state_bias))
+            n = tanh(x_n + r * (h_n + self.state_bias))
         return (z * h + (1 - z) * n,)
-
-    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
-        if self.state_bias is None:
-            return super().run(x, state)
-        if x.is_cpu:
-            weights = (self.input.weight, self.input.bias, self.recurrent.weight, self.state_bias)
-            return scans.run(scans.GRUScan, x, state, *weights)
-        biases = (self.input.bias, F.pad(self.state_bias, (2 * self.width, 0)))
-        return kernels.run(torch.gru, x, state, self.input.weight, self.recurrent.weight, *biases)

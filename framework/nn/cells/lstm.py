@@ -4,7 +4,6 @@ import torch
 from torch import Tensor, nn, sigmoid, tanh
 
 from framework.core.registry import register
-from framework.nn.cells import kernels, scans
 from framework.nn.cells.cell import CellState, GatedCell
 
 
@@ -28,9 +27,6 @@ class LSTMCell(GatedCell):
         c = sigmoid(f) * c + sigmoid(i) * tanh(g)
         return sigmoid(o) * tanh(c), c
 
-    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
-        return kernels.run(torch.lstm, x, state, self.input.weight, self.recurrent.weight, self.input.bias)
-
 
 @register("cell", "peephole")
 class PeepholeCell(LSTMCell):
@@ -46,10 +42,6 @@ class PeepholeCell(LSTMCell):
         p_i, p_f, p_o = self.peepholes
         c = sigmoid(f + p_f * c) * c + sigmoid(i + p_i * c) * tanh(g)
         return sigmoid(o + p_o * c) * tanh(c), c
-
-    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
-        weights = (self.input.weight, self.input.bias, self.recurrent.weight, self.peepholes)
-        return scans.run(scans.PeepholeScan, x, state, *weights)
 
 
 @register("cell", "coupled")
@@ -71,8 +63,3 @@ class CoupledCell(GatedCell):
         f, g, o = (self.input(x) + self.recurrent(h)).chunk(3, -1)
         c = sigmoid(f) * c + (1 - sigmoid(f)) * tanh(g)
         return sigmoid(o) * tanh(c), c
-
-    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
-        # 1 - sigmoid(a) = sigmoid(-a), so this is an LSTM whose input gate has the forget gate's weights, negated.
-        weights = (self.input.weight, self.recurrent.weight, self.input.bias)
-        return kernels.run(torch.lstm, x, state, *(torch.cat([-w[: self.width], w]) for w in weights))

@@ -5,7 +5,6 @@ from torch import Tensor
 
 from framework.core.options import Positive
 from framework.core.registry import register
-from framework.nn.cells import kernels
 from framework.nn.cells.cell import CellState, GatedCell
 
 
@@ -26,6 +25,3 @@ class SimpleCell(GatedCell):
     def step(self, x: Tensor, state: CellState) -> CellState:
         (h,) = state
         return (torch.tanh(self.input(x) + self.recurrent(h)),)
-
-    def run(self, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
-        return kernels.run(torch.rnn_tanh, x, state, self.input.weight, self.recurrent.weight, self.input.bias)

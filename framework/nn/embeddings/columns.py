@@ -64,4 +64,4 @@ class ColumnEmbedding(Embedding):
             for column, size in zip(ids.unbind(1), self.sizes, strict=True):
                 parts.append(F.one_hot(column, size + 1)[:, 1:].to(values.dtype))
         x = self.dropout(torch.cat(parts, 1)).unsqueeze(1)
-        return x, torch.ones(len(x), 1, dtype=torch.bool, device=x.device)
+        return x, torch.ones(x.size(0), 1, dtype=torch.bool, device=x.device)

@@ -10,7 +10,7 @@ from framework.core.options import Count, Rate
 from framework.core.registry import register
 from framework.nn.contracts import Batch, Embedding
 from framework.nn.dropout import Dropout
-from framework.nn.embeddings.positions import PositionKind, Positions
+from framework.nn.positions import PositionKind, added_positions
 
 
 class ImageEmbedding(Embedding):
@@ -33,13 +33,13 @@ class RowEmbedding(ImageEmbedding):
     """Each row of pixels is a time step.
 
     Options:
-        positions: `auto` adds sinusoids if the stack above is blind to order.
+        positions: `none`, `sinusoidal` or `learned`; `auto` adds sinusoids if the stack above is blind to order.
     """
 
     def __init__(self, image: ImageInput, needs_positions: bool, *, positions: PositionKind = "auto") -> None:
         super().__init__()
         self.grid, self.output_width = (image.height, 1), image.channels * image.width
-        self.positions = Positions(positions, needs_positions, image.height, self.output_width, 0.02)
+        self.positions = added_positions(positions, needs_positions, image.height, self.output_width, 0.02)
 
     def embed(self, images: Tensor) -> Tensor:
         return self.positions(images.transpose(1, 2).flatten(2))
@@ -86,7 +86,7 @@ class PatchEmbedding(ImageEmbedding):
         patches = self.project(F.pad(images, self.overhang)).permute(0, 2, 3, 1)  # (batch, row, column, width)
         x = (patches + self.positions).flatten(1, 2)
         if self.class_token is not None:
-            x = torch.cat([self.class_token.expand(len(x), 1, -1), x], 1)
+            x = torch.cat([self.class_token.expand(x.size(0), 1, -1), x], 1)
         return self.dropout(x)
 
     def resized(self, name: str, saved: Tensor) -> Tensor:
@@ -97,9 +97,18 @@ class PatchEmbedding(ImageEmbedding):
         return F.interpolate(planes, self.grid, mode="bicubic", align_corners=False)[0].permute(1, 2, 0)
 
 
+class BatchNorm(nn.BatchNorm2d):
+    """Uses its running statistics on a batch that has one value a channel, and so no variance of its own."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training and x[:, 0].numel() == 1:
+            return F.batch_norm(x, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps)
+        return super().forward(x)
+
+
 def _convolution(inputs: int, outputs: int, side: int, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, side, stride, padding=side // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
+    return nn.Sequential(convolution, BatchNorm(outputs))
 
 
 class ResidualBlock(nn.Module):
@@ -112,7 +121,9 @@ class ResidualBlock(nn.Module):
         self.shortcut = nn.Identity() if same else _convolution(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.relu(self.shortcut(x) + self.second(F.relu(self.first(x))))
+        # With fewer than 8 channels, and those last in memory, oneDNN's AVX2 gradient of the shortcut corrupts memory.
+        skipped = self.shortcut(x.contiguous() if x.size(1) < 8 else x)
+        return F.relu(skipped + self.second(F.relu(self.first(x))))
 
 
 @register("embedding", "convolutional")
@@ -123,7 +134,7 @@ class ConvolutionalEmbedding(ImageEmbedding):
         width: The channels of the first stage.
         stages: Each stage after the first halves the grid and doubles the channels.
         blocks: Residual blocks in a stage.
-        positions: `auto` adds sinusoids if the stack above is blind to order.
+        positions: `none`, `sinusoidal` or `learned`; `auto` adds sinusoids if the stack above is blind to order.
     """
 
     def __init__(
@@ -145,8 +156,10 @@ class ConvolutionalEmbedding(ImageEmbedding):
                 width *= stride
         shrink = 2 ** (stages - 1)
         self.grid, self.output_width = (-(-image.height // shrink), -(-image.width // shrink)), width
-        self.positions = Positions(positions, needs_positions, self.grid[0] * self.grid[1], width, 0.02)
+        self.positions = added_positions(positions, needs_positions, self.grid[0] * self.grid[1], width, 0.02)
 
     def embed(self, images: Tensor) -> Tensor:
-        features = self.layers(images.contiguous(memory_format=torch.channels_last))
+        # Channels last is the faster layout, but on Apple's GPUs BatchNorm's backward pass is wrong for it.
+        layout = torch.contiguous_format if images.is_mps else torch.channels_last
+        features = self.layers(images.clone(memory_format=layout))
         return self.positions(features.flatten(2).transpose(1, 2))

@@ -10,12 +10,17 @@ from torch.nn import functional as F
 from framework.core.errors import OptionError
 from framework.core.inputs import TextInput
 from framework.core.messages import notice, say
-from framework.core.options import Count, Positive, Rate
+from framework.core.options import Count, Positive, Rate, renamed
 from framework.core.registry import register
 from framework.nn.contracts import Batch, Embedding
 from framework.nn.dropout import Dropout
-from framework.nn.embeddings.positions import PositionKind, Positions
+from framework.nn.positions import PositionKind, added_positions
 from framework.text.vectors import read_vectors, vector_width
+
+
+def _rows(ids: Tensor) -> Tensor:
+    """Padding that has no token of its own is -1. It is masked, so any row will do for it."""
+    return ids.clamp(min=0)
 
 
 @register("embedding", "one_hot")
@@ -23,20 +28,20 @@ class OneHotEmbedding(Embedding):
     """A vector as wide as the vocabulary with a single 1. It has no parameters, and suits characters.
 
     Options:
-        positions: `auto` adds sinusoids if the stack above is blind to order.
+        positions: `none`, `sinusoidal` or `learned`; `auto` adds sinusoids if the stack above is blind to order.
     """
 
     reads = "text"
 
     def __init__(self, text: TextInput, needs_positions: bool, *, positions: PositionKind = "auto") -> None:
         super().__init__()
-        self.output_width = len(text.tokens)
-        self.positions = Positions(positions, needs_positions, text.max_length, self.output_width, 0.02)
+        self.output_width, self.pad = len(text.tokens), text.pad
+        self.positions = added_positions(positions, needs_positions, text.max_length, self.output_width, 0.02)
 
     def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
         ids = batch["tokens"]
-        vectors = torch.zeros(*ids.shape, self.output_width, device=ids.device).scatter_(2, ids.unsqueeze(2), 1)
-        return self.positions(vectors, offset), ids != 0
+        vectors = torch.zeros(*ids.shape, self.output_width, device=ids.device).scatter(2, _rows(ids).unsqueeze(2), 1)
+        return self.positions(vectors, offset), ids != self.pad
 
 
 @register("embedding", "learned")
@@ -45,10 +50,10 @@ class LearnedEmbedding(Embedding):
 
     Options:
         width: The width of a vector.
-        positions: `auto` adds sinusoids if the stack above is blind to order.
+        positions: `none`, `sinusoidal` or `learned`; `auto` adds sinusoids if the stack above is blind to order.
         scale: Multiply by the root of the width, as the Transformer does. Null means yes beside sinusoids,
             which would drown the tokens otherwise.
-        spread: The standard deviation of the starting values. Null is one over the root of the width if
+        init_std: The standard deviation of the starting values. Null is one over the root of the width if
             they are scaled, and 0.03 if not; more for a recurrent language model with a small vocabulary.
         segments: Add a vector that tells the second text of a pair from the first.
         norm_eps: The epsilon of a LayerNorm over the sum, as in BERT; null for no LayerNorm.
@@ -60,6 +65,7 @@ class LearnedEmbedding(Embedding):
 
     reads = "text"
 
+    @renamed(spread="init_std")
     def __init__(
         self,
         text: TextInput,
@@ -68,7 +74,7 @@ class LearnedEmbedding(Embedding):
         width: Count = 128,
         positions: PositionKind = "auto",
         scale: bool | None = None,
-        spread: Positive | None = None,
+        init_std: Positive | None = None,
         segments: bool = False,
         norm_eps: Positive | None = None,
         dropout: Rate = 0.1,
@@ -77,16 +83,16 @@ class LearnedEmbedding(Embedding):
         freeze: bool = False,
     ) -> None:
         super().__init__()
-        self.output_width, self.tokens, self.vectors = width, text.tokens, vectors
-        self.positions = Positions(positions, needs_positions, text.max_length, width, spread or 0.03)
+        self.output_width, self.tokens, self.pad, self.vectors = width, text.tokens, text.pad, vectors
+        self.positions = added_positions(positions, needs_positions, text.max_length, width, init_std or 0.03)
         self.scale = width**0.5 if (self.positions.sinusoidal if scale is None else scale) else 1.0
-        spread = spread or self._usual_spread(text, needs_positions)
-        self.table = nn.Parameter(torch.randn(len(text.tokens), width) * spread, requires_grad=not freeze)
-        self.segments = nn.Parameter(torch.randn(2, width) * spread) if segments else None
+        init_std = init_std or self._default_std(text, needs_positions)
+        self.table = nn.Parameter(torch.randn(len(text.tokens), width) * init_std, requires_grad=not freeze)
+        self.segments = nn.Parameter(torch.randn(2, width) * init_std) if segments else None
         self.norm = nn.LayerNorm(width, eps=norm_eps) if norm_eps else nn.Identity()
         self.dropout, self.token_dropout = Dropout(dropout), Dropout(token_dropout)
 
-    def _usual_spread(self, text: TextInput, needs_positions: bool) -> float:
+    def _default_std(self, text: TextInput, needs_positions: bool) -> float:
         if self.scale != 1:
             return 1 / self.scale
         # Faint vectors keep a rare word from being noise. A language model must tell every token from every other
@@ -95,14 +101,14 @@ class LearnedEmbedding(Embedding):
 
     def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
         ids = batch["tokens"]
-        x = F.embedding(ids, self.table)
+        x = F.embedding(_rows(ids), self.table)
         if self.scale != 1:
             x = x * self.scale
         if self.training and self.token_dropout.rate:
             x = x * self.token_dropout(x.new_ones(*ids.shape, 1))
         if self.segments is not None:
             x = x + F.embedding(batch.get("segments", torch.zeros_like(ids)), self.segments)
-        return self.dropout(self.norm(self.positions(x, offset))), ids != 0
+        return self.dropout(self.norm(self.positions(x, offset))), ids != self.pad
 
     @classmethod
     def complete_options(cls, options: dict[str, Any]) -> dict[str, Any]:

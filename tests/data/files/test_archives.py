@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from framework.core import packing
 from framework.core.errors import DataError
 from framework.data.files.archives import unpack
 from framework.data.files.locating import locate
+from framework.files import compression as packing
 
 
 @pytest.fixture(autouse=True)

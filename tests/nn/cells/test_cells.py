@@ -9,8 +9,8 @@ from torch.func import functional_call
 
 from framework.core.registry import Part, components
 from framework.nn import Cell
-from framework.nn.cells import kernels
 from framework.nn.cells.lstm import LSTMCell
+from framework.nn.fast import kernels
 
 VARIANTS = [
     *({"name": name} for name in components("cell")),
@@ -95,7 +95,7 @@ def test_a_cell_equals_torchs(name, peer, scrambled, assert_same):
     layers = tuple(part.unsqueeze(0) for part in state)
     outputs, last = functional_call(peer(3, 4, batch_first=True), weights, (x, layers if layers[1:] else layers[0]))
     theirs = [outputs, *(torch.cat(last) if name == "lstm" else last)]
-    for run in (cell, lambda *arguments: Cell.run(cell, *arguments)):
+    for run in (cell, lambda *arguments: Cell.run.__wrapped__(cell, *arguments)):
         assert_same(flat(run(x, state)), theirs, [x, *state, *cell.parameters()])
 
 
@@ -121,7 +121,7 @@ def test_parameter_counts_from_32_to_32(config, count):
 def test_the_fast_path_equals_the_steps(config, scrambled, assert_same, batch, time, inputs, width):
     cell = scrambled(build(config, inputs, width))
     x, state = sequence(cell, batch, time)
-    assert_same(flat(cell(x, state)), flat(Cell.run(cell, x, state)), [x, *state, *cell.parameters()])
+    assert_same(flat(cell(x, state)), flat(Cell.run.__wrapped__(cell, x, state)), [x, *state, *cell.parameters()])
 
 
 @every_cell
@@ -131,9 +131,9 @@ def test_the_fast_path_equals_the_steps_in_single_precision(config, width, asser
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     cell = build(config, 5, width)
     x, state = sequence(cell, 3, 7, torch.float32)
-    assert_same(flat(cell(x, state)), flat(Cell.run(cell, x, state)), [x, *state, *cell.parameters()], 2e-4)
+    assert_same(flat(cell(x, state)), flat(Cell.run.__wrapped__(cell, x, state)), [x, *state, *cell.parameters()], 2e-4)
     with torch.inference_mode():
-        torch.testing.assert_close(cell(x, state), Cell.run(cell, x, state))
+        torch.testing.assert_close(cell(x, state), Cell.run.__wrapped__(cell, x, state))
 
 
 @every_cell
@@ -151,7 +151,7 @@ def test_the_gru_kernel_of_accelerators_equals_the_steps(scrambled, assert_same)
     x, state = sequence(cell)
     biases = cell.input.bias, nn.functional.pad(cell.state_bias, (8, 0))
     fused = kernels.run(torch.gru, x, state, cell.input.weight, cell.recurrent.weight, *biases)
-    assert_same(flat(fused), flat(Cell.run(cell, x, state)), [x, *state, *cell.parameters()])
+    assert_same(flat(fused), flat(Cell.run.__wrapped__(cell, x, state)), [x, *state, *cell.parameters()])
 
 
 def test_a_subclass_with_its_own_step_does_not_inherit_the_fast_path():

@@ -1,0 +1,1 @@
+"""From typed words to a checked config: composition with Hydra, overrides, and resolution."""

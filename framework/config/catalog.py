@@ -1,0 +1,88 @@
+"""Where configs come from: the packaged files, the registry, and the user's own folder."""
+
+import hashlib
+import os
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from hydra.core.config_store import ConfigStore
+
+import framework.tasks
+import framework.training  # noqa: F401
+from framework.config.parts import INTERPOLATED
+from framework.core.errors import ConfigError
+from framework.core.options import REQUIRED, options_of
+from framework.core.registry import KINDS, components, slot_kind
+from framework.core.storage import cache_folder, cached_folder
+from framework.files.textfile import read_text
+from framework.training.settings import Settings, TrainerOptions
+
+_PACKAGE = Path(__file__).parent.parent
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+_NOT_GROUPS = ("input", "callback", "logger")  # The data picks the first, and the others come in lists.
+
+
+def groups() -> list[str]:
+    """What `KEY=NAME` chooses from: each kind of component, and the kinds of file."""
+    return [*(kind for kind in KINDS if kind not in _NOT_GROUPS), "model", "experiment", "trainer"]
+
+
+GROUPS = tuple(groups())  # Those of the root config's defaults list. A plug-in's kinds come later.
+
+# A model offers one of these for each form of data, and a choice on the command line keeps its options.
+BY_FORM = {"embedding": "embeddings", "head": "heads"}
+
+
+def _defaults(schema: type) -> dict[str, Any]:
+    return {
+        name: f"${{{kind}}}" if (kind := slot_kind(option)) and option.default else option.default
+        for name, option in options_of(schema).items()
+        if option.default is not REQUIRED and slot_kind(option) in (None, *INTERPOLATED)
+    }
+
+
+def publish_components() -> None:
+    """Give Hydra a config for every registered component, so that it can be chosen by name."""
+    store = ConfigStore.instance()
+    data_dir = (os.environ.get("SEQLAB_DATA") or str(cache_folder() / "data")).replace("${", r"\${")
+    store.store("settings", _defaults(Settings) | {"data_dir": data_dir, "trainer": _defaults(TrainerOptions)})
+    for kind in groups():
+        for name, component in components(kind).items():
+            if not (CONF / kind / f"{name}.yaml").exists():
+                options = {} if kind in BY_FORM else _defaults(component)
+                store.store(name, {"name": name, **options}, group=kind, provider="seqlab")
+
+
+def config_files(group: str, folder: Path = CONF) -> dict[str, str]:
+    """Each config file of a group, with the comment that it opens with."""
+    found = {}
+    for path in sorted((folder / group).glob("*.yaml")):
+        lines = [line for line in read_text(path).splitlines() if "@package" not in line]
+        comment = next((index for index, line in enumerate(lines) if not line.startswith("#")), len(lines))
+        found[path.stem] = " ".join(line.lstrip("# ") for line in lines[:comment])
+    return found
+
+
+def user_configs(config_dir: str | PathLike[str]) -> Path:
+    """The user's folder as Hydra can read it: itself, or a copy in UTF-8 of files saved on Windows."""
+    folder = Path(config_dir).expanduser().absolute()
+    if not folder.is_dir():
+        raise ConfigError(f"--config-dir: there is no folder {config_dir}.")
+    paths = [*folder.glob("*.yaml"), *folder.glob("*/*.yaml"), *folder.glob("hydra/*/*.yaml")]
+    texts = {path.relative_to(folder): read_text(path) for path in sorted(paths)}
+    for name, text in texts.items():
+        built_in = CONF / name
+        if name.parent.name in GROUPS and built_in.exists() and read_text(built_in) != text:
+            raise ConfigError(
+                f"{folder / name} has the name of a built-in config, which Hydra would use instead. Rename it."
+            )
+    if all((folder / name).read_bytes() == text.encode() for name, text in texts.items()):
+        return folder
+
+    def fill(copy: Path) -> None:
+        for name, text in texts.items():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (copy / name).write_bytes(text.encode())
+
+    return cached_folder(cache_folder() / "configs" / hashlib.sha256(ascii(texts).encode()).hexdigest()[:24], fill)

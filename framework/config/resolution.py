@@ -1,0 +1,148 @@
+"""From what Hydra composed to the config of a run: only the parts that are used, checked and complete."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from framework.artifacts.transfer import inherited_parts, open_source, rehearse_transfer
+from framework.config import fine_tuning
+from framework.config.catalog import BY_FORM
+from framework.config.overrides import key_of
+from framework.config.parts import PartResolver
+from framework.config.unused import notice_idle_options, top_level_keys, why_unused
+from framework.core.errors import ConfigError, OptionError, suggest
+from framework.core.messages import collected_notices
+from framework.core.options import options_of
+from framework.core.registry import Part, components, lookup
+from framework.tasks import Slot
+from framework.tasks.batches import open_reader
+from framework.training.job import Job
+from framework.training.settings import Settings, settings_of
+
+_PATHS = ("train", "val", "test", "folder")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that has not started."""
+
+    config: dict[str, Any]
+    overrides: list[str]  # Those that have an effect, as typed.
+    names: dict[str, str]  # The model, the data and any experiment.
+    unused: dict[str, str]  # For each override that has none, why.
+    notices: list[str]
+
+    def refuse_unused(self) -> None:
+        """A setting that is silently ignored would make the result mean something else."""
+        for reason in self.unused.values():
+            raise ConfigError(reason)
+
+
+def absolute(path: str) -> str:
+    """A path that means the same from any folder."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def resolve(composed: dict[str, Any], overrides: Sequence[str], choices: Mapping[str, Any], raw: str = "") -> Plan:
+    """`choices` are the chosen files by group, and `raw` is the config's text before interpolation."""
+    with collected_notices() as notices:
+        resolver = _Resolver(composed, [key_of(override) for override in overrides], raw, choices)
+        config = resolver.config()
+        job = Job(config)
+        job.rehearse()
+        if config["init"]:
+            rehearse_transfer(open_source(config["init"]), job.task)
+    names = {group: choices[group] for group in ("model", "data", "experiment") if choices.get(group)}
+    if config["init"] and "model" not in resolver.typed:
+        names["model"] = os.path.basename(config["init"])
+    reasons = {
+        override: why_unused(resolver, key_of(override), names["model"], resolver.variables) for override in overrides
+    }
+    used = [override for override, reason in reasons.items() if not reason and key_of(override) != "run_dir"]
+    return Plan(config, used, names, {key: reason for key, reason in reasons.items() if reason}, list(notices))
+
+
+class _Resolver(PartResolver):
+    def __init__(self, composed: dict[str, Any], typed: list[str], raw: str, choices: Mapping[str, Any]) -> None:
+        super().__init__(composed, typed)
+        self.choices = choices
+        self.variables = set(re.findall(r"\$\{(\w+)", raw)) - set(top_level_keys())  # A user's own, for interpolation.
+
+    def config(self) -> dict[str, Any]:
+        for key in self.composed:
+            if key not in (*top_level_keys(), *self.variables) and not self.typed_under(key):
+                raise ConfigError(f"{key}: no such key. {suggest(key, top_level_keys())}")
+        for group in ("model", "experiment"):
+            if self.composed.get(group) and not self.typed_under(f"{group}."):
+                raise ConfigError(f"{group}: a file in this group must start with the line `# @package _global_`.")
+        settings = settings_of(self.composed)
+        task, data = (self.part(kind, kind, self.composed.get(kind)) for kind in ("task", "data"))
+        if other := task.component.replacement_for(data):
+            typed = {name: value for name, value in self.composed["task"].items() if self.is_typed("task", name)}
+            task = self.part("task", "task", typed | {"name": other})
+        places = {name: absolute(data.options[name]) for name in _PATHS if data.options.get(name)}
+        self.resolved["data"] |= places
+
+        slots = task.component.slots(open_reader(task, data), task.options)
+        source = open_source(settings.init) if settings.init else None
+        inherited = inherited_parts(source, slots) if source else {}
+        chosen = {"task": task, "data": data}
+        for key, slot in slots.items():
+            if source and key in inherited and not (slot.kind == "head" and key in self.typed):
+                node = fine_tuning.inherited_node(self, slot.kind, key, source.config[inherited[key]])
+            else:
+                node = self._node(key, slot)
+            if key == "encoder" and isinstance(node, dict) and node.get("causal", False) is None:
+                node = node | {"causal": task.component.needs_causal}
+            chosen[key] = self.part(slot.kind, key, node)
+            self._complete(key, chosen[key])
+        for kind in ("optimizer", "schedule"):
+            chosen[kind] = self.part(kind, kind, self.composed.get(kind))
+        notice_idle_options(self, chosen)
+        if source:
+            fine_tuning.refuse_other_model(self)
+            fine_tuning.fit_rate(self, self.choices, settings.freeze)
+        top = {name: getattr(settings, name) for name in options_of(Settings)}
+        if settings.init and os.path.exists(absolute(settings.init)):
+            top["init"] = absolute(settings.init)
+        return self.resolved | {"trainer": self.composed.get("trainer")} | top
+
+    def _node(self, key: str, slot: Slot) -> Any:
+        own = self.composed.get(key)
+        if key == "decoder" and not (isinstance(own, dict) and own.get("name")):
+            raise ConfigError(
+                "decoder: this task writes a text, but the model has no decoder. Choose one that has, such as "
+                "model=seq2seq_attention or model=transformer, or add decoder=recurrent."
+            )
+        if slot.form is None:
+            return own
+        self.aliases[f"{BY_FORM[slot.kind]}.{slot.form}"] = key
+        offered = (self.composed.get(BY_FORM[slot.kind]) or {}).get(slot.form) or _first_for(slot)
+        node = offered | ({"name": own} if isinstance(own, str) else own or {})
+        return self._with_positions(key, node) if slot.kind == "embedding" else node
+
+    def _with_positions(self, key: str, node: dict[str, Any]) -> dict[str, Any]:
+        """The top-level `positions` take the place of an embedding's own, unless those are typed."""
+        if not (self.composed.get("positions") and "name" in node) or self.is_typed(key, "positions"):
+            return node
+        if "positions" not in options_of(lookup("embedding", node["name"], key)):
+            return node
+        if added := self.added_positions():
+            chosen = self.part_at_top("positions", added)
+            return node | {"positions": chosen if len(chosen) > 1 else chosen["name"]}
+        return node | {"positions": "auto"}
+
+    def _complete(self, key: str, part: Part[Any]) -> None:
+        if hasattr(part.component, "complete_options"):
+            try:
+                self.resolved[key] = {"name": part.name} | part.component.complete_options(self.resolved[key])
+            except OptionError as error:
+                raise ConfigError(f"{key}.{error}") from None
+
+
+def _first_for(slot: Slot) -> dict[str, Any]:
+    """Where a model offers nothing for a form of data, such as a plug-in's, a component that says it is for that."""
+    forms = {name: getattr(c, "reads", getattr(c, "predicts", None)) for name, c in components(slot.kind).items()}
+    return next(({"name": name} for name, form in forms.items() if form == slot.form), {})

@@ -1,1 +1,0 @@
-"""Composing configs with Hydra, running and resuming them alone or in sweeps, and comparing the results."""

@@ -1,0 +1,1 @@
+"""Users' files as bytes and as text, whatever their compression and encoding."""

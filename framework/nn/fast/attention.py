@@ -1,0 +1,62 @@
+"""Attention in one fused kernel, and over the caches that a beam's hypotheses share."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from framework.nn.attention import Attention, Memory
+from framework.nn.dispatch import Exactly, fast_path
+from framework.nn.dropout import Dropout
+from framework.nn.fast.beam_cache import BeamCache, SharedSource
+from framework.nn.fast.deferred import Deferred
+from framework.nn.scores import Bilinear, Dot, ScaledDot
+
+_is_dot_product, _is_dropout = Exactly(Dot, ScaledDot, Bilinear), Exactly(Dropout)
+_PLAIN = Attention.show, Attention.visible
+# cuDNN's kernel, the default on recent GPUs, plans anew for each shape, and batches of text have hundreds.
+_WITHOUT_CUDNN = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+@fast_path(Attention.attend)
+def _share_source(attention: Attention, queries: Tensor, memory: Any, causal: bool = False, bias: Any = None) -> Any:
+    """The hypotheses that share a row of memory become that row's queries."""
+    if not isinstance(memory, SharedSource):
+        return NotImplemented
+    batch, _, time, _ = queries.shape
+    rows = memory.readers.unpack(queries.transpose(1, 2).flatten(2).flatten(0, 1))
+    contexts = attention.attend(attention.split(rows.reshape(len(memory.keys), -1, rows.size(-1))), Memory(*memory))
+    return memory.readers.pack(contexts).reshape(batch, time, -1)
+
+
+@fast_path(Attention.attend, compilable=True)
+def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = False, bias: Any = None) -> Any:
+    if attention.observer or (type(attention).show, type(attention).visible) != _PLAIN:
+        return NotImplemented
+    if not (_is_dot_product(attention.score) and _is_dropout(attention.dropout)):
+        return NotImplemented
+    rate = attention.dropout.rate if attention.dropout.training else 0.0
+    if rate and not queries.is_cuda:  # The CPU's kernel has no dropout, and Apple's fails at it in a frozen layer.
+        return NotImplemented
+    scale, time, grouped = attention.score.dot_scale or 1.0, queries.size(2), attention.key_heads != attention.heads
+    if isinstance(memory, BeamCache) and time == 1 and bias is None and not attention.window and not grouped:
+        return memory.attend(queries, scale).transpose(1, 2).flatten(2)
+    keys, values, mask = memory
+    if isinstance(values, Deferred):
+        return NotImplemented
+    if mask is not None and mask.is_cpu and not torch.compiler.is_compiling() and mask.all():
+        mask = None
+    triangular = causal and mask is None and bias is None and not attention.window and time == keys.size(2)
+    all_behind = time == 1 and not attention.window
+    visible = None if triangular else attention.visible(queries, keys, mask, causal and not all_behind)
+    if bias is not None:
+        bias = bias.to(queries.dtype).unsqueeze(0)
+        visible = bias if visible is None else torch.where(visible, bias, -torch.inf)
+    with sdpa_kernel(_WITHOUT_CUDNN) if queries.is_cuda else nullcontext():
+        contexts = F.scaled_dot_product_attention(
+            queries, keys, values, visible, rate, is_causal=bool(triangular), scale=scale, enable_gqa=grouped
+        )
+    return contexts.transpose(1, 2).flatten(2)

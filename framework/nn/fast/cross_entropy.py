@@ -1,0 +1,72 @@
+"""An output layer and its cross-entropy in one pass, a few rows at a time.
+
+The logits of a whole batch over a large vocabulary do not fit a CPU's cache, and each pass over them costs. Here a
+slice of them is made, turned into its gradient in place by one softmax, and forgotten.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
+
+from framework.nn.contracts import Head
+from framework.nn.dispatch import Exactly, fast_path, is_plain_linear
+from framework.nn.heads import TokenHead
+
+ROWS = 384
+_SMALLEST = 1e-30  # A probability below this is about to lose its digits.
+
+_is_token_head = Exactly(TokenHead)
+
+
+@fast_path(Head.loss)
+def _loss(head: Any, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Any:
+    trains_on_cpu = states.is_cpu and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
+    if not (trains_on_cpu and _is_token_head(head) and is_plain_linear(head.output) and head.output.bias is not None):
+        return NotImplemented
+    return LinearCrossEntropy.apply(head.features(states), head.output.weight, head.output.bias, targets, smoothing)
+
+
+class LinearCrossEntropy(torch.autograd.Function):
+    """`cross_entropy(linear(x, weight, bias), targets, reduction="sum", label_smoothing=smoothing)`."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+        d_x, d_weight, d_bias = torch.empty_like(x), torch.empty_like(weight), torch.zeros_like(bias)
+        probabilities, ones = x.new_empty(len(x), 1), x.new_ones(ROWS)
+        buffer = x.new_empty(min(ROWS, len(x)), len(weight))
+        # With many rows it is cheaper to make the bias a column of the matrix than to add it to every logit.
+        folded = torch.cat([weight, bias.unsqueeze(1)], 1) if len(x) > 2 * x.size(1) else None
+        slices = zip(*(part.split(ROWS) for part in (x, targets.unsqueeze(1), probabilities, d_x)), strict=True)
+        for number, (rows, wanted, probability, d_rows) in enumerate(slices):
+            scores = buffer[: len(rows)]
+            if folded is None:
+                torch.addmm(bias, rows, weight.T, out=scores)
+            else:
+                torch.mm(F.pad(rows, (0, 1), value=1), folded.T, out=scores)
+            torch.gather(torch.softmax(scores, 1, out=scores), 1, wanted, out=probability)
+            scores.scatter_(1, wanted, probability - (1 - smoothing))
+            torch.mm(scores, weight, out=d_rows)
+            d_weight.addmm_(scores.T, rows, beta=min(number, 1))
+            d_bias.addmv_(scores.T, ones[: len(rows)])
+
+        losses, faint = -probabilities.squeeze(1).log(), probabilities.squeeze(1) < _SMALLEST
+        if faint.any():
+            losses[faint] = F.cross_entropy(F.linear(x[faint], weight, bias), targets[faint], reduction="none")
+        loss = losses.sum()
+        if smoothing:  # It adds the right logit less the mean one, and both follow from the weights alone.
+            mean_weight, total = weight.mean(0), x.sum(0)
+            right = (x * weight[targets]).sum() + bias[targets].sum()
+            loss += smoothing * (right - total @ mean_weight - len(x) * bias.mean())
+            d_x.sub_(mean_weight, alpha=smoothing)
+            d_weight.sub_(total, alpha=smoothing / len(weight))
+            d_bias.sub_(len(x) * smoothing / len(weight))
+        ctx.save_for_backward(d_x, d_weight, d_bias)
+        return loss
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None

@@ -1,0 +1,37 @@
+"""The private names of torch that seqlab cannot do without. A test fails if a release of torch moves one."""
+
+import torch
+from torch import Tensor, nn
+from torch.autograd import Variable
+from torch.nn.modules import module as _modules
+
+sigmoid_slope = torch.ops.aten.sigmoid_backward  # (factor, s) -> factor * s * (1 - s)
+tanh_slope = torch.ops.aten.tanh_backward  # (factor, t) -> factor * (1 - t * t)
+after_backward_pass = Variable._execution_engine.queue_callback
+
+
+def has_hooks(module: nn.Module) -> bool:
+    """Whether calling a module runs more than its `forward`: a hook, or a compiled form."""
+    forward = module._forward_hooks or module._forward_pre_hooks
+    return bool(forward or module._backward_hooks or module._backward_pre_hooks or module._compiled_call_impl)
+
+
+def has_global_hooks() -> bool:
+    """Whether a hook is set on all modules at once, as profilers do."""
+    forward = _modules._global_forward_hooks or _modules._global_forward_pre_hooks
+    return bool(forward or _modules._global_backward_hooks or _modules._global_backward_pre_hooks)
+
+
+def has_plain_parameters(module: nn.Module) -> bool:
+    """Whether none of a module's own parameters is of a tensor subclass, as quantized and sharded ones are."""
+    return all(p is None or type(p) in (nn.Parameter, Tensor) for p in module._parameters.values())
+
+
+def is_transformed() -> bool:
+    """Whether this runs under `torch.func`, such as `vmap` or `jacrev`."""
+    return torch._C._are_functorch_transforms_active()
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 natively."""
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()

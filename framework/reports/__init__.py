@@ -1,0 +1,1 @@
+"""Judging finished runs: scores, comparisons, verdicts and pages."""

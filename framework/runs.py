@@ -1,0 +1,185 @@
+"""Starting and resuming one run, and recording how it went."""
+
+import itertools
+import os
+import re
+import shlex
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from framework.artifacts.run_folder import Run, refuse_used
+from framework.config.overrides import key_of, value_of
+from framework.config.resolution import Plan, absolute
+from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
+from framework.core.messages import log, notice
+from framework.core.storage import write_yaml, writing
+from framework.training.job import Job
+from framework.training.processes import process_rank, run_workers
+
+if TYPE_CHECKING:
+    from framework.training.fit import Fit
+
+# What may change between a stop and a resume. Data may move, as long as its content is the same.
+_RESUMABLE = re.compile(
+    r"trainer\.\w+|data\.(train|val|test|folder)|data_dir|patience|planned_steps|checkpoint_minutes|threads|compile|fast"
+)
+
+
+def new_folder(*words: str) -> Path:
+    """Claim a new folder under `outputs/`, also when other runs start in the same second."""
+    stem = "_".join([time.strftime("%Y-%m-%d_%H-%M-%S"), *(re.sub(r"[^\w.-]+", "-", word) for word in words)])
+    for number in itertools.count(1):
+        folder = Path("outputs", stem if number == 1 else f"{stem}_{number}").absolute()
+        with writing(folder):
+            folder.parent.mkdir(exist_ok=True)
+            try:
+                folder.mkdir()
+                return folder
+            except FileExistsError:
+                continue
+    raise AssertionError
+
+
+def shown(path: Path) -> str:
+    """A path as it can be typed from here."""
+    return shlex.quote(os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path))
+
+
+def command(name: str, folder: Path, plugins: Sequence[str] | None) -> str:
+    """The command line that applies a command to a run."""
+    return " ".join(["seqlab", name, shown(folder), *(f"--plugins {shown(Path(p))}" for p in plugins or ())])
+
+
+def create(plan: Plan, folder: Path) -> Run:
+    """Write a planned run's folder."""
+    monitor, higher = Job(plan.config).task.monitored(plan.config["monitor"])
+    record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
+    return Run.create(folder, plan.config | {"run_dir": str(folder)}, record)
+
+
+def start(plan: Plan) -> Run:
+    """Train one run. If its config or its data is refused, no folder is left behind."""
+    named = Path(absolute(plan.config["run_dir"])) if plan.config["run_dir"] else None
+    if process_rank():  # Under torchrun or Slurm, the first process alone has a folder.
+        log.disabled = True
+        run = Run(Path(os.devnull))
+        _prepare(plan.config, None).train(run)
+        return run
+    if named:
+        refuse_used(named)
+    for text in plan.notices:
+        notice(text)
+    fit = _prepare(plan.config, None)
+    run = create(
+        plan, named or new_folder(plan.names.get("experiment") or f"{plan.names['model']}_{plan.names['data']}")
+    )
+    with run.locked(), _recorded(run, plan.config["plugins"]):
+        _train(fit, run)
+    return run
+
+
+def execute(run: Run, config: dict[str, Any]) -> None:
+    """Train in a folder that exists, from its checkpoint if it has one."""
+    if process_rank():
+        log.disabled = True
+        _prepare(config, run).train(run)
+        return
+    run.refuse_links()
+    with run.locked():
+        begun = run.checkpoint.exists()
+        if not begun and run.status == "done" and run.history:
+            raise ConfigError(
+                f"{shown(run.dir)} has no checkpoint, so it cannot be extended. Start a new run from its weights "
+                f"with init={shown(run.dir)}."
+            )
+        fit = _prepare(config, run) if begun else None  # A refused resume leaves the record as it was.
+        with _recorded(run, config["plugins"]):
+            if not begun and run.record["status"] != "pending":
+                notice("This run has no checkpoint, so it starts from the beginning.")
+            fit = fit or _prepare(config, run)
+            places = {"data": run.config["data"] | config["data"], "run_dir": str(run.dir)}
+            write_yaml(run.dir / "config.yaml", config | places)
+            _train(fit, run)
+
+
+def stored_config(run: Run, overrides: Sequence[str], plugins: Sequence[str]) -> dict[str, Any]:
+    """A run's config for resuming. It may be someone else's, so it names no code and no download."""
+    config: dict[str, Any] = run.config | {"plugins": list(plugins) or None}
+    if not all(isinstance(config.get(key), dict) for key in ("data", "trainer")):
+        raise ConfigError(f"{run.dir / 'config.yaml'} is damaged.")
+    config["data"].pop("download", None)
+    for override in overrides:
+        key, value = key_of(override), value_of(override)
+        if not _RESUMABLE.fullmatch(key):
+            raise ConfigError(
+                f"{key}: a resumed run can change only trainer.*, patience, planned_steps, checkpoint_minutes, "
+                f"threads, compile, fast and where its data lies. "
+                f"To change more, start a new one with init={shown(run.dir)}."
+            )
+        group, _, name = key.rpartition(".")
+        node = config[group] if group else config
+        if value and (group == "data" or key == "data_dir"):
+            value = absolute(str(value))
+            if name in ("folder", "data_dir"):
+                _move_data(config["data"], node.get(name), value)
+        node[name] = value
+    # A new length replaces the old one, whichever unit that had. A run that is under way keeps its deadline.
+    keys, limits = {key_of(override) for override in overrides}, {"trainer.max_epochs", "trainer.max_steps"}
+    limits |= {"trainer.max_time"} if run.status == "done" else set()
+    if keys & {*limits, "planned_steps"}:
+        config["trainer"] |= {key.removeprefix("trainer."): None for key in limits - keys}
+    Job(config)
+    return config
+
+
+def _move_data(data: dict[str, Any], old: Any, new: str) -> None:
+    """Point the paths below one folder at another."""
+    for name in ("train", "val", "test", "folder") if isinstance(old, str) else ():
+        if isinstance(data.get(name), str) and Path(data[name]).is_relative_to(absolute(old)):
+            data[name] = str(new / Path(data[name]).relative_to(absolute(old)))
+
+
+def _prepare(config: dict[str, Any], resumed: Run | None) -> "Fit":
+    from framework.training.fit import Fit  # Lightning is slow to import, so the config's errors come first.
+
+    return Fit(Job(config), resumed)
+
+
+def _train(fit: "Fit", run: Run) -> None:
+    reader = fit.task.reader
+    run.update(status="running", reason=None, data=reader.identity(), files=reader.digests)
+    if fit.workers_needed:
+        run_workers(run.dir, fit.workers_needed, fit.job.config["plugins"] or [])
+    else:
+        fit.train(run)
+
+
+@contextmanager
+def _recorded(run: Run, plugins: Sequence[str] | None) -> Iterator[None]:
+    def record(status: str, reason: str) -> None:
+        with suppress(SeqlabError):  # On a full disk, the first error is the one to show.
+            run.update(status=status, reason=reason)
+
+    go_on = f"To go on: {command('resume', run.dir, plugins)}"
+    with run.logging():
+        try:
+            yield
+        except KeyboardInterrupt as stop:
+            record("stopped", str(stop) or "Stopped.")
+            raise Stopped(f"{str(stop) or 'Stopped.'} {go_on}", getattr(stop, "exit_status", 130)) from None
+        except Exception as error:
+            log.debug(traceback.format_exc())
+            reason = str(error) if isinstance(error, SeqlabError) else f"{type(error).__name__}: {error}"
+            if re.search("^MemoryError|out of memory|can't allocate", reason) or isinstance(error, MemoryError):
+                reason = f"Out of memory. Lower data.batch_size, data.max_length or the model's width. ({reason})"
+                record("failed", reason)
+                raise TrainingError(reason) from error
+            record("failed", reason)
+            if reason.startswith(("Cannot write", "A training process")):  # The run itself is not at fault.
+                raise TrainingError(f"{reason} {go_on}") from error
+            raise
+    run.update(status="done")

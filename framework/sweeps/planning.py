@@ -1,0 +1,86 @@
+"""Checking a sweep's trials before any of them runs."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from omegaconf import DictConfig
+
+from framework.config.composition import explained, plan_composed
+from framework.config.overrides import as_typed, key_of
+from framework.config.resolution import Plan
+from framework.core.errors import ConfigError, UserError
+from framework.core.messages import collected_notices, counted, notice
+from framework.training.job import Job
+
+Compose = Callable[[list[str]], DictConfig]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One combination of swept values: its plan, or the reason why its settings do not fit together."""
+
+    overrides: list[str]  # In Hydra's grammar.
+    plan: Plan | None
+    refusal: str = ""
+
+    @classmethod
+    def of(cls, overrides: Sequence[str], compose: Compose) -> "Candidate":
+        """Plan a trial. What Hydra cannot compose, such as a misspelt model, is an error of the whole sweep."""
+        with explained():
+            composed = compose(list(overrides))
+        try:
+            return cls(list(overrides), plan_composed(composed, composed.hydra))
+        except UserError as error:
+            return cls(list(overrides), None, str(error))
+
+    @property
+    def typed(self) -> list[str]:
+        """The overrides that have an effect, as a user would type them."""
+        if self.plan:
+            return self.plan.overrides
+        return [as_typed(override) for override in self.overrides if key_of(override) != "run_dir"]
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for trials that come out the same."""
+        facts = self.plan.config if self.plan else self.overrides
+        return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def vet(candidates: Sequence[Candidate]) -> list[Plan]:
+    """Refuse a sweep of which no trial can run, or with an override that no trial uses. Returns the plans."""
+    plans = [candidate.plan for candidate in candidates if candidate.plan]
+    refusals = [candidate.refusal for candidate in candidates if not candidate.plan]
+    if not plans:
+        raise ConfigError(refusals[0] if refusals else "There is nothing to sweep over: a range or a glob is empty.")
+    used = {key_of(override) for plan in plans for override in plan.overrides}
+    besides = f" Besides, {counted(len(refusals), 'combination')} cannot run: {refusals[0]}" if refusals else ""
+    for plan in plans:
+        for override, reason in plan.unused.items():
+            if key_of(override) not in used:
+                raise ConfigError(reason + besides)
+    _refuse_unreadable_data(plans)
+    for text in dict.fromkeys(text for plan in plans for text in plan.notices):
+        notice(text)
+    return plans
+
+
+def _refuse_unreadable_data(plans: Sequence[Plan]) -> None:
+    """A misspelt file or column gets one message, instead of a folder of trials that all failed."""
+    errors: dict[str, UserError] = {}
+    for plan in plans:
+        if (data := json.dumps([plan.config["data"], plan.config["task"]["name"]])) in errors:
+            continue
+        try:
+            with collected_notices():  # Each trial gives its own.
+                reader = Job(plan.config).task.reader
+                reader.identity()
+                examples = None if reader.generated else reader.split("train")
+                if examples:
+                    next(iter(examples()), None)
+            return
+        except UserError as error:
+            errors[data] = error
+    raise next(iter(errors.values()))

@@ -1,0 +1,190 @@
+import base64
+import csv
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from framework.artifacts.run_folder import Run
+from framework.core.storage import write_json
+from framework.reports.comparison import Comparison
+from framework.reports.verdicts import seed_margin, verdict
+
+_numbers = itertools.count()
+
+
+def make(score, model="lstm", seed=1, test=0.5, typed=(), config=None, folder="runs", **record):
+    """A finished run's folder, without training."""
+    monitor = record.get("monitor", "val/accuracy")
+    parts = {"task": {"name": "classify"}, "data": {"name": "table", "train": "/d/reviews.csv"}, "seed": seed}
+    facts = {"status": "done", "overrides": [f"model={model}", *typed], "names": {"model": model, "data": "table"}}
+    facts |= {"monitor": monitor, "higher": monitor == "val/accuracy", "data": "abc"}
+    run = Run.create(Path(folder, f"{next(_numbers):04}").absolute(), parts | (config or {}), facts | record)
+    if run.status == "done":
+        metrics = {monitor: score, monitor.replace("val", "test"): test, "parameters": 1234, "train_seconds": 2.0}
+        write_json(run.dir / "metrics.json", metrics)
+        write_json(run.dir / "history.json", [{"step": n, monitor: score * n / 3, "train/loss": 1 / n} for n in (1, 3)])
+    return run
+
+
+def seeds(model, *scores, **facts):
+    return [make(score, model, seed, **facts) for seed, score in enumerate(scores)]
+
+
+def csv_rows(path="runs/leaderboard.csv"):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_seeds_are_one_row_and_validation_alone_decides(seqlab, no_report):
+    seeds("lstm", 0.70, 0.72, 0.77, test=0.99)
+    seeds("gru", 0.8, 0.9, test=0.1)
+    make(None, "gru", 5, status="failed", reason="The loss is nan.")
+    lines = [" ".join(line.split()) for line in seqlab("compare", "runs").out.splitlines()]
+    assert lines[0] == "reviews.csv, classify: ranked by val/accuracy, highest first"
+    assert lines[1] == "# model seeds val/accuracy test/accuracy parameters training best run"
+    assert lines[3].startswith("1 gru 2 of 3 0.8500 ± 0.0707 0.1000 ± 0.0000 1,234 2.0 s")
+    assert lines[4].startswith("2 lstm 3 0.7300 ± 0.0361") and any("failed The loss is nan." in x for x in lines)
+    gru, lstm, failed = csv_rows()
+    assert float(lstm["val/accuracy_std"]) == pytest.approx(statistics.stdev([0.70, 0.72, 0.77]))
+    assert (gru["rank"], gru["seeds"], failed["status"], failed["reason"]) == ("1", "2", "failed", "The loss is nan.")
+
+
+def test_a_loss_is_ranked_from_the_lowest():
+    (ranking,) = Comparison([make(2.0, "a", monitor="val/loss"), make(1.0, "b", monitor="val/loss")]).rankings
+    assert [ranking.name(entry) for entry in ranking.entries] == ["b", "a"]
+
+
+LANGUAGE_MODEL = {"task": {"name": "language_model"}, "tokenizer": {"name": "char"}}
+BY_WORDS = LANGUAGE_MODEL | {"tokenizer": {"name": "word"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "rankings"),
+    [
+        ({}, {"data": "other"}, 2),
+        ({}, {"monitor": "val/loss"}, 2),
+        ({}, {"config": {"task": {"name": "regress"}}}, 2),
+        ({}, {"config": {"data": {"name": "shapes"}}}, 2),
+        ({"config": {"trainer": {"limit_val_batches": None}}}, {"config": {"trainer": {"limit_val_batches": 2}}}, 2),
+        ({"config": LANGUAGE_MODEL, "monitor": "val/loss"}, {"config": BY_WORDS, "monitor": "val/loss"}, 2),
+        (*({"config": config, "monitor": "val/bits_per_character"} for config in (LANGUAGE_MODEL, BY_WORDS)), 1),
+        ({}, {"config": {"data": {"name": "table", "train": "/elsewhere/copy.csv"}}}, 1),
+    ],
+)
+def test_only_runs_that_were_measured_alike_are_ranked_together(first, second, rankings):
+    comparison = Comparison([make(0.5, "lstm", **first), make(0.6, "gru", **second)])
+    assert len(comparison.rankings) == len({ranking.title for ranking in comparison.rankings}) == rankings
+
+
+def test_columns_are_what_was_chosen_and_whatever_else_tells_rows_apart():
+    def config(encoder, rate, decay=0.0, **options):
+        return {"encoder": {"name": encoder, **options}, "optimizer": {"name": "adam", "lr": rate, "decay": decay}}
+
+    runs = [
+        make(0.9, "vit", config=config("transformer", 0.1, heads=4), typed=["optimizer.lr=0.1", "threads=2"]),
+        make(0.8, "lstm", config=config("recurrent", 0.2)),
+    ]
+    assert Comparison(runs).rankings[0].columns == ["model", "optimizer.lr"]
+    runs.append(make(0.7, "lstm", config=config("recurrent", 0.2, decay=0.5)))  # Its file was edited in between.
+    assert Comparison(runs).rankings[0].columns == ["model", "optimizer.lr", "optimizer.decay"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "examples", "start"),
+    [
+        ((0.90, 0.91, 0.92), (0.80, 0.81, 0.82), 1000, "A clear lead: a leads b by 0.1"),
+        ((0.90, 0.95, 0.85), (0.88, 0.93, 0.83), 100_000, "Too close to call"),
+        ((0.91, 0.91, 0.91), (0.90, 0.90, 0.90), 100, "Too close to call"),
+        ((0.91,), (0.90,), 200, "Too close to call"),
+        ((0.9,), (0.9,), None, "Too close to call"),
+        ((0.9,), (0.5,), 1000, "Too few seeds"),
+    ],
+)
+def test_the_verdict(first, second, examples, start):
+    runs = [*seeds("a", *first, val_examples=examples), *seeds("b", *second, val_examples=examples)]
+    assert verdict(Comparison(runs).rankings[0]).startswith(start)
+
+
+def test_repeating_one_seed_is_no_evidence():
+    runs = [make(score, model) for model, score in (("a", 0.9), ("b", 0.8)) for _ in range(3)]
+    assert verdict(Comparison(runs).rankings[0]).startswith("Too few seeds")
+
+
+SCORES = st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True)
+
+
+@given(SCORES, SCORES)
+def test_the_margin_is_scipys_for_welchs_test(first, second):
+    stats = pytest.importorskip("scipy.stats")
+    low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval(0.95)
+    assert seed_margin(first, second) == pytest.approx((high - low) / 2, rel=0.03)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_stands_alone_and_users_text_stays_text(seqlab):
+    names = ["<script>alert(1)</script>", "=1+cmd|x", "[bold]$\\frac$评论\x1b[2J\nrow"]
+    for score, name in enumerate(names):
+        make(score / 10, name, config={"data": {"name": "table", "train": "/d/<i>.csv"}})
+    make(None, status="failed", reason="<img src=x> \x1b[2J")
+    out = seqlab("compare", "runs").out
+    assert "\x1b" not in out and "[bold]$\\frac$评论\\x1b[2J\\nrow" in out
+    assert csv_rows()[1]["model"] == "'=1+cmd|x"
+    page = Page("runs/report.html")
+    assert not {tag for tag, _ in page.tags} & {"script", "link", "a", "i"}
+    assert names[0] in page.text and "<img src=x>" in page.text and "<i>.csv" in page.text
+    sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
+    assert len(sources) == 2 and all(source.startswith("data:image/svg+xml;base64,") for source in sources)
+    curves = base64.b64decode(sources[0].partition(",")[2])
+    assert not [node for node in ElementTree.fromstring(curves).iter() if node.tag.endswith("script")]
+    assert all(colour in curves for colour in (b"#0072b2", b"#d55e00", b"#009e73"))
+
+
+def test_json_has_an_object_for_each_run_and_writes_nothing(seqlab):
+    done, running = make(0.5, test=float("nan")), make(None, status="running")
+    first, second = json.loads(seqlab("compare", "runs", done.dir, "--json").out, parse_constant=pytest.fail)
+    assert (first["dir"], first["status"], first["overrides"]) == (str(done.dir), "done", ["model=lstm"])
+    assert (first["metrics"]["val/accuracy"], first["metrics"]["test/accuracy"]) == (0.5, None)
+    assert (second["dir"], second["status"], second["metrics"]) == (str(running.dir), "stopped", {})
+    assert not Path("runs/leaderboard.csv").exists()
+
+
+def test_damage_and_foreign_files_cost_nothing_else(seqlab, no_report):
+    make(0.5)
+    (make(0.9, "gru").dir / "metrics.json").write_text("{")
+    Path("runs/leaderboard.csv").write_text("mine")
+    result = seqlab("compare", "runs")
+    assert "lstm" in result.out and "gru" not in result.out and "metrics.json" in result.err
+    assert Path("runs/leaderboard.csv").read_text() == "mine"
+    Path("empty").mkdir()
+    assert "no run" in seqlab("compare", "empty", status=2).err
+    assert "nowhere" in seqlab("compare", "runs", "nowhere", status=2).err
+    seqlab("compare", "runs", "empty")
+    assert len(list(Path("outputs").glob("*_comparison/leaderboard.csv"))) == 1
+
+
+def test_compare_imports_neither_torch_nor_hydra():
+    seeds("lstm", 0.5, 0.6)
+    code = "import sys; from framework.cli import main; sys.modules.update(torch=None, hydra=None); sys.exit(main())"
+    subprocess.run([sys.executable, "-c", code, "compare", "runs", "--output", "out"], check=True, capture_output=True)
+    assert Path("out/report.html").exists() and len(csv_rows("out/leaderboard.csv")) == 1
