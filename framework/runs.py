@@ -6,7 +6,7 @@ import re
 import shlex
 import time
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,19 +61,23 @@ def create(plan: Plan, folder: Path) -> Run:
     return Run.create(folder, plan.config | {"run_dir": str(folder)}, record)
 
 
-def start(plan: Plan) -> Run:
-    """Train one run. If its config or its data is refused, no folder is left behind."""
+def start(plan: Plan, adjust: Callable[["Fit"], None] = lambda _: None) -> Run:
+    """Train one run. If its config or its data is refused, no folder is left behind.
+
+    `adjust` adds what a config cannot hold, such as a program's own callbacks.
+    """
     named = Path(absolute(plan.config["run_dir"])) if plan.config["run_dir"] else None
     if process_rank():  # Under torchrun or Slurm, the first process alone has a folder.
         log.disabled = True
         run = Run(Path(os.devnull))
-        _prepare(plan.config, None).train(run)
+        adjust(fit := _prepare(plan.config, None))
+        fit.train(run)
         return run
     if named:
         refuse_used(named)
     for text in plan.notices:
         notice(text)
-    fit = _prepare(plan.config, None)
+    adjust(fit := _prepare(plan.config, None))
     run = create(
         plan, named or new_folder(plan.names.get("experiment") or f"{plan.names['model']}_{plan.names['data']}")
     )
