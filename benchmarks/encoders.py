@@ -12,7 +12,7 @@ from benchmarks.subject import Subject
 from benchmarks.workers.with_seqlab import work
 from framework.artifacts.weights import count_parameters
 from framework.nn import Batch
-from framework.training.module import Batches, Data
+from framework.training.datamodule import Batches, Data
 from framework.training.progress import Progress
 
 _WARM_UP, _STEPS, _TURNS = 10, 15, 4

@@ -1,28 +1,80 @@
-"""The two functions that programs and notebooks call."""
+"""The functions that programs and notebooks call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from framework.artifacts.model import Model
     from framework.artifacts.run_folder import Run
+    from framework.config.resolution import Plan
     from framework.core.plugins import Plugins
+    from framework.training.datamodule import Data
+    from framework.training.module import Learner
+
+Overrides = Sequence[str] | Mapping[str, Any]
+Folder = str | PathLike[str]
+
+# What `build` leaves to the caller's Trainer, and the `trainer` keys that the two modules act on themselves.
+_TRAINERS = ("trainer", "callbacks", "logger", "run_dir", "patience", "monitor", "checkpoint_minutes", "threads")
+_MODULES = ("trainer.gradient_clip", "trainer.limit_", "trainer.overfit", "trainer.num_workers", "trainer.strategy")
 
 
-def train(overrides: Sequence[str] = (), *, config_dir: str | PathLike[str] | None = None) -> "Run":
-    """Train one model, with the overrides of `seqlab train`. The result has `dir` and `metrics`."""
-    from framework.config.composition import plan
+def train(
+    overrides: Overrides = (),
+    *,
+    config_dir: Folder | None = None,
+    train: Any = None,
+    val: Any = None,
+    test: Any = None,
+    callbacks: Any = (),
+    logger: Any = (),
+) -> "Run":
+    """Train one model, with the overrides of `seqlab train` as a list or a mapping. The result has `dir` and `metrics`.
+
+    `train`, `val` and `test` are each a file, a pandas or Polars frame, or a torch `Dataset`. `callbacks` and `logger`
+    are Lightning objects, which join those that the config names.
+    """
     from framework.runs import start
 
-    return start(plan([overrides] if isinstance(overrides, str) else overrides, config_dir))
+    planned = _plan(overrides, config_dir, train=train, val=val, test=test)
+    return start(planned, lambda fit: fit.attach(_listed(callbacks), _listed(logger)))
 
 
-def load(path: str | PathLike[str], *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> "Model":
-    """Open a run folder or a saved model. `plugins` names the files of any components of your own."""
+def build(
+    overrides: Overrides = (), *, config_dir: Folder | None = None, train: Any = None, val: Any = None, test: Any = None
+) -> "tuple[Learner, Data]":
+    """A LightningModule and a LightningDataModule for a Trainer of your own. The arguments are those of `train`."""
+    from framework.config.overrides import key_of
+    from framework.core.messages import notice
+    from framework.training.building import build_modules
+    from framework.training.job import Job
+
+    planned = _plan(overrides, config_dir, train=train, val=val, test=test)
+    keys = [*map(key_of, planned.overrides), *["run_dir"] * bool(planned.config["run_dir"])]
+    if left := [key for key in keys if key.partition(".")[0] in _TRAINERS and not key.startswith(_MODULES)]:
+        notice(f"{', '.join(left)}: no effect in build, where your own Trainer decides that.")
+    for text in planned.notices:
+        notice(text)
+    return build_modules(Job(planned.config))
+
+
+def load(path: "Folder | Run", *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> "Model":
+    """Open a run, its folder or a saved model. `plugins` names the files of any components of your own."""
     from framework.artifacts.model import Model
     from framework.artifacts.model_folder import SavedModel
     from framework.core.plugins import load_plugins
 
     load_plugins(plugins)
-    return Model(SavedModel.open(str(path)), device, fast=fast)
+    return Model(SavedModel.open(str(getattr(path, "dir", path))), device, fast=fast)
+
+
+def _plan(overrides: Overrides, config_dir: Folder | None, **splits: Any) -> "Plan":
+    from framework.config.arguments import as_overrides, with_data
+    from framework.config.composition import plan
+
+    return plan(with_data(as_overrides(overrides), splits), config_dir)
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Sequence) else [given] if given else []

@@ -47,6 +47,9 @@ MOVED = {
     "nn.transformer": "nn.stack",
     "tasks.task": "tasks.batches tasks.assembly Chance=tasks.batches:Rng",
     "tasks.translate": "TargetHabits=tasks.translate:TargetStatistics",
+    "training.board": "training.curves",
+    "training.devices": "training.precision training.trainer training.cpu",
+    "training.module": "training.datamodule",
     "training.signals": "core.signals",
 }
 

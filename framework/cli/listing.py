@@ -66,13 +66,15 @@ def _overview(group: str) -> Section:
 
 
 def _details(group: str, only: str | None = None) -> Iterator[Section]:
-    from framework.training.settings import Settings, TrainerOptions
+    from framework.training.settings import LoRAOptions, Settings, TrainerOptions
 
     if group in _FILE_GROUPS and not only:
         yield _overview(group)
     if group in ("settings", "trainer"):
         schema = Settings if group == "settings" else TrainerOptions
         yield Section("Top-level keys" if group == "settings" else "trainer.*", *_options(schema), summary_of(schema))
+    if group == "settings":
+        yield Section("lora.*", *_options(LoRAOptions), summary_of(LoRAOptions))
     known = components(group) if group in KINDS else {}
     if only and only not in known:
         raise ConfigError(f'There is no {group} component "{only}". {suggest(only, known)}')

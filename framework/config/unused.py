@@ -50,7 +50,7 @@ def why_unused(parts: PartResolver, typed: str, model: str, variables: Collectio
         if key == refused or (key.startswith(f"{refused}.") and refused not in resolved):
             return reason
     root = re.split(r"[.@]", key)[0]
-    if "/" in key or root in (*resolved, *variables, "trainer", "hydra"):
+    if "/" in key or root in (*resolved, *variables, "trainer", "hydra", "lora", "callbacks", "logger"):
         return ""
     if root in (*part_keys(), *BY_FORM.values()):
         what = key if root in BY_FORM.values() else root

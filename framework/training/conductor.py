@@ -1,7 +1,6 @@
-"""The callback that decides, after each step, whether to validate, to save and to stop.
+"""The callback that decides, after each step, whether Lightning validates, and whether to save and to stop.
 
-Lightning's own callbacks count from the start of `fit`. This one counts from `Progress`, which is what makes a
-resumed run the same as one that never stopped.
+It counts from `Progress`, which is what makes a resumed run the same as one that never stopped.
 """
 
 import hashlib
@@ -9,23 +8,26 @@ import json
 import math
 import signal
 import time
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import lightning
+from lightning.pytorch.callbacks import Checkpoint
 from torch import Tensor
 
 from framework.artifacts.model_folder import save_model
 from framework.artifacts.run_folder import Run
-from framework.artifacts.weights import snapshot
 from framework.core.errors import DataError
 from framework.core.signals import DeferredSignals
 from framework.core.storage import write_json
-from framework.tasks.evaluation import joined, tally_batches
 from framework.tasks.task import Tally
-from framework.training.checkpoints import save_checkpoint
-from framework.training.collectives import gather, highest, share_statistics
-from framework.training.module import Data, Learner
-from framework.training.progress import limited
+from framework.training import lightning_private
+from framework.training.checkpoints import restore_callbacks, save_checkpoint
+from framework.training.collectives import gather, highest
+from framework.training.datamodule import Data
+from framework.training.lora import merged
+from framework.training.module import Learner
+from framework.training.sharding import gathered, gathered_weights
 
 
 class Watcher(Protocol):
@@ -38,24 +40,46 @@ class Watcher(Protocol):
         """Called after each validation."""
 
 
-class Conductor(lightning.Callback):
-    """Keeps `Progress`, the best model and the checkpoint up to date."""
+class Conductor(Checkpoint):
+    """Keeps `Progress`, the best model and the checkpoint up to date.
+
+    As a `Checkpoint` it runs after all other callbacks, so the state that it saves includes theirs.
+    """
 
     def __init__(
-        self, learner: Learner, data: Data, run: Run, watchers: list[Watcher], best: dict[str, Tensor]
+        self,
+        learner: Learner,
+        data: Data,
+        run: Run,
+        watchers: list[Watcher],
+        best: dict[str, Tensor],
+        callbacks: Sequence[Any] = (),
     ) -> None:
+        assert learner.budget
         self.learner, self.data, self.run, self.watchers, self.best = learner, data, run, watchers, best
-        self.job, self.progress, self.budget = learner.job, learner.progress, learner.budget
+        self.job, self.progress, self.budget, self.callbacks = learner.job, learner.progress, learner.budget, callbacks
         self.signals = DeferredSignals()
         self.signal = 0  # The one that all processes have agreed to stop for.
-        self._optimizer_steps = 0
+        self._asked_to_stop = False  # By another callback.
         self._accumulated = 0  # Batches since the last optimizer step.
+        self._validates = self._saves = self._epoch_ended = False  # What follows the present step.
+
+    def conduct(self, trainer: lightning.Trainer) -> None:
+        """Train, from the place in `Progress` on."""
+        place = self.progress.epoch, self.progress.batch, self.progress.step
+        lightning_private.take_over(trainer, lambda: self._validates, *place, self.budget.batches)
+        with self.signals:
+            trainer.fit(self.learner, datamodule=self.data)
+
+    def on_fit_start(self, trainer: lightning.Trainer, _: Any) -> None:
+        if saved := self.learner.restored.get("lightning"):
+            restore_callbacks(saved, self.learner, self.callbacks)
 
     def on_train_start(self, trainer: lightning.Trainer, _: Any) -> None:
         if self.data.processes > 1:
             self._refuse_different_starts()
-        if count := self.job.options.num_sanity_val_steps:
-            self._tally(limited(self.data.scoring_plan("val"), count))
+        if self.progress.batch:
+            lightning_private.skip_epoch_start(trainer)
         self._clock = self._saved = time.monotonic()
 
     def _refuse_different_starts(self) -> None:
@@ -72,39 +96,72 @@ class Conductor(lightning.Callback):
         progress = self.progress
         progress.batch += 1
         self._accumulated += 1
-        if trainer.global_step == self._optimizer_steps:
+        self._note_wish_to_stop(trainer)
+        if trainer.global_step == progress.step:
             return
         progress.step += 1
-        epoch_ended = progress.batch == self.budget.batches
-        due = self._validation_due(epoch_ended)
-        self._optimizer_steps, self._accumulated = trainer.global_step, 0
-        if epoch_ended:
+        self._epoch_ended = progress.batch == self.budget.batches
+        due, self._accumulated = self._validation_due(self._epoch_ended), 0
+        if self._epoch_ended:
             progress.epoch, progress.batch = progress.epoch + 1, 0
 
         report = progress.step % self.job.options.log_every_n_steps == 0
-        if report or due or epoch_ended or self.learner.device.type == "cpu" or progress.step == 1:
+        if report or due or self._epoch_ended or self.learner.device.type == "cpu" or progress.step == 1:
             self.learner.read_losses()  # An accelerator catches up here, and that is time spent on training.
         progress.train_seconds += self._tick()
         overdue = self._agree()
-        progress.ended = self.budget.reached(progress.step, self.learner.seconds)
-        validate = due or bool(progress.ended)
-        save = validate or epoch_ended or overdue or bool(self.signal)
-        if save:
+        progress.ended = self.budget.reached(progress.step, self.learner.seconds) or self._callbacks_ending()
+        self._validates = due or bool(progress.ended)
+        self._saves = self._validates or self._epoch_ended or overdue or bool(self.signal)
+        if self._saves:
             self.learner.read_losses()
-            if not all(parameter.isfinite().all() for parameter in self.learner.learned):
+            if not all(gathered(parameter.detach()).isfinite().all() for parameter in self.learner.learned):
                 raise self.learner.diverged("A weight is NaN or infinite", progress.step)
-        if report or validate:
+        if report or self._validates:
             losses, self.learner.recent_losses = self.learner.recent_losses, []
             for watcher in self.watchers:
                 watcher.stepped(sum(losses) / len(losses))
-        if validate:
+        if not (self._validates or self._epoch_ended):
+            self._settle(trainer)
+
+    def on_validation_batch_end(self, trainer: lightning.Trainer, _: Any, __: Any, ___: Any, index: int) -> None:  # type: ignore[override]
+        # By the end of the pass, a callback that averages weights has put the latest ones back.
+        if self._validates and [index + 1] == trainer.num_val_batches:
             self._validate()
-        if save and self.job.options.enable_checkpointing:
+
+    def on_validation_end(self, trainer: lightning.Trainer, _: Any) -> None:
+        validated, self._validates = self._validates, False
+        if validated and not self._epoch_ended:
+            self._settle(trainer)
+
+    def on_train_epoch_end(self, trainer: lightning.Trainer, _: Any) -> None:
+        if self._epoch_ended:
+            self._epoch_ended = False
+            self._settle(trainer)
+
+    def _settle(self, trainer: lightning.Trainer) -> None:
+        """The last act of a step, once every other callback has had its say."""
+        self._note_wish_to_stop(trainer)
+        if self._saves and self.callbacks:
+            self._agree()
+            self.progress.ended = self.progress.ended or self._callbacks_ending()
+        if self._saves and self.job.options.enable_checkpointing:
             self._save()
         self._tick()
-        if save:  # A signal that came meanwhile needs no further step, and no process leaves before the file is whole.
+        # A signal that came meanwhile needs no further step, and no process leaves before the file is whole.
+        if self._saves:
             self._agree()
-        trainer.should_stop = bool(progress.ended or self.signal)
+        trainer.should_stop = bool(self.progress.ended or self.signal)
+
+    def _note_wish_to_stop(self, trainer: lightning.Trainer) -> None:
+        self._asked_to_stop, trainer.should_stop = self._asked_to_stop or trainer.should_stop, False
+
+    def _callbacks_ending(self) -> str:
+        return "callback" if self._asked_to_stop and self._may_stop_early() else ""
+
+    def _may_stop_early(self) -> bool:
+        options, epochs = self.job.options, self.progress.epoch + self.progress.batch / self.budget.batches
+        return epochs >= (options.min_epochs or 0) and self.progress.step >= (options.min_steps or 0)
 
     def _tick(self) -> float:
         before, self._clock = self._clock, time.monotonic()
@@ -112,11 +169,11 @@ class Conductor(lightning.Callback):
         return self._clock - before
 
     def _agree(self) -> bool:
-        """Settle the time and any signal among all processes, and say whether a checkpoint is overdue."""
+        """Settle the time and any reason to stop among all processes, and say whether a checkpoint is overdue."""
         received = self.signals.received or (signal.SIGTERM if self.run.asked_to_stop else 0)
-        ours = [self.progress.wall_seconds, received, self._clock - self._saved]
-        self.learner.seconds, agreed, unsaved = highest(ours, self.data.processes, self.learner.device)
-        self.signal = int(agreed)
+        ours = [self.progress.wall_seconds, received, self._asked_to_stop, self._clock - self._saved]
+        self.learner.seconds, agreed, asked, unsaved = highest(ours, self.data.processes, self.learner.device)
+        self.signal, self._asked_to_stop = int(agreed), bool(asked)
         return unsaved > 60 * self.job.settings.checkpoint_minutes
 
     def _validation_due(self, epoch_ended: bool) -> bool:
@@ -131,42 +188,33 @@ class Conductor(lightning.Callback):
         done = progress.batch + (progress.epoch * batches if every is None or interval > batches else 0)
         return done % interval < self._accumulated
 
-    def _tally(self, plan: Any) -> Tally:
-        """Each process scores its own batches, so every example counts exactly once."""
-        ours = plan[self.data.rank :: self.data.processes]
-        split = self.data.prepared.splits["val"]
-        share_statistics(self.learner.model, self.data.processes)
-        tally = tally_batches(self.job.task, self.learner.model, split, ours, quick=True)
-        return joined(gather(tally, self.data.processes))
-
     def _validate(self) -> None:
-        job, progress = self.job, self.progress
-        tally = self._tally(self.data.scoring_plan("val"))
-        metrics = {f"val/{name}": value for name, value in job.task.metrics(tally).items()}
-        if not math.isfinite(metrics["val/loss"]):
-            raise self.learner.diverged(f"The validation loss is {metrics['val/loss']}", progress.step)
-        standing = [-metrics[job.monitor] if job.higher else metrics[job.monitor], metrics["val/loss"]]
+        """Take in the metrics that the learner has just logged."""
+        job, progress, model = self.job, self.progress, self.learner.model
+        metrics, tally = self.learner.scores["val"]
+        loss = metrics.get("val/loss", 0.0)
+        if not math.isfinite(loss):
+            raise self.learner.diverged(f"The validation loss is {loss}", progress.step)
+        standing = [-metrics[job.monitor] if job.higher else metrics[job.monitor], loss]
         improved = progress.best is None or standing < progress.best  # The loss breaks ties.
         progress.stale = 0 if improved else progress.stale + 1
         if improved:
-            progress.best, progress.best_step, self.best = standing, progress.step, snapshot(self.learner.model)
+            progress.best, progress.best_step, self.best = standing, progress.step, gathered_weights(model)
         epochs = progress.epoch + progress.batch / self.budget.batches
         place = {"step": progress.step, "epoch": epochs, "seconds": progress.train_seconds}
         progress.history.append(place | {"train/loss": progress.loss_sum / progress.loss_batches} | metrics)
         progress.loss_sum, progress.loss_batches = 0.0, 0
-        may_stop = epochs >= (job.options.min_epochs or 0) and progress.step >= (job.options.min_steps or 0)
-        if may_stop and job.settings.patience and progress.stale >= job.settings.patience:
+        if self._may_stop_early() and job.settings.patience and progress.stale >= job.settings.patience:
             progress.ended = progress.ended or "patience"
         if self.data.rank == 0:
             write_json(self.run.dir / "history.json", progress.history)
             if improved:  # An extended run's metrics were those of the model that is now replaced.
                 (self.run.dir / "metrics.json").unlink(missing_ok=True)
-                save_model(self.run.model_dir, job.task, self.best)
+                save_model(self.run.model_dir, job.task, merged(model, self.best))
         for watcher in self.watchers:
             watcher.validated(metrics, tally, improved)
 
     def _save(self) -> None:
         carried = gather(self.learner.carried_tensors(), self.data.processes)
-        if self.data.rank == 0:
-            save_checkpoint(self.run.checkpoint, self.learner, self.best, carried)
+        save_checkpoint(self.run.checkpoint, self.learner, self.best, carried, self.callbacks)
         self._saved = time.monotonic()

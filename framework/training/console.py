@@ -22,6 +22,8 @@ class Console(lightning.Callback):
     """Every validation goes to the run's log; the screen gets a line only now and then."""
 
     def __init__(self, learner: Learner) -> None:
+        assert learner.budget
+        self.budget = learner.budget
         self.learner, self.shown = learner, learner.job.options.enable_progress_bar
         columns = (TextColumn("{task.description}", markup=False), BarColumn(24), TimeRemainingColumn())
         live = self.shown and sys.stderr.isatty()
@@ -44,12 +46,12 @@ class Console(lightning.Callback):
             self.bar.stop()
 
     def _place(self) -> str:
-        progress, budget = self.learner.progress, self.learner.budget
+        progress, budget = self.learner.progress, self.budget
         total = f"/{budget.steps:,}" if budget.steps else ""
         return f"epoch {progress.step / budget.steps_per_epoch:.1f}  step {progress.step:,}{total}"
 
     def _done(self) -> float:
-        progress, budget = self.learner.progress, self.learner.budget
+        progress, budget = self.learner.progress, self.budget
         return max(progress.step / (budget.steps or math.inf), progress.wall_seconds / (budget.seconds or math.inf))
 
     def on_train_batch_end(self, *_: Any) -> None:
@@ -72,7 +74,9 @@ class Console(lightning.Callback):
         """Report a validation."""
         monitor, progress = self.learner.job.monitor, self.learner.progress
         self._validation = f"  {monitor} {metrics[monitor]:.4f}"
-        values = "  ".join(f"{name} {metrics[name]:.4f}" for name in dict.fromkeys([monitor, "val/loss"]))
+        values = "  ".join(
+            f"{name} {metrics[name]:.4f}" for name in dict.fromkeys([monitor, "val/loss"]) if name in metrics
+        )
         line = f"{self._place()}  loss {progress.history[-1]['train/loss']:.4f}  {values}{'  best' * improved}"
         if self.shown and (progress.ended or time.monotonic() - self._spoke > _QUIET_SECONDS):
             self._say(line)

@@ -1,51 +1,43 @@
 """One run, from its data to its metrics."""
 
 import json
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+import math
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from lightning.pytorch.callbacks import Callback, ModelCheckpoint, WeightAveraging
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.loggers.logger import DummyLogger
+from torch import Tensor
 
-from framework.artifacts.model_folder import save_model
 from framework.artifacts.run_folder import Run
-from framework.artifacts.transfer import inherited_fields, open_source, transfer_weights
-from framework.artifacts.weights import count_parameters, load_weights, snapshot
-from framework.core.errors import DataError, Stopped
-from framework.core.messages import collected_notices, counted, log, notice, say
-from framework.core.storage import write_json, writing
-from framework.nn import Embedding, set_fast
-from framework.nn.blocks import Block
-from framework.tasks.evaluation import evaluating, tally_batches
+from framework.artifacts.transfer import inherited_fields, open_source
+from framework.artifacts.weights import count_parameters
+from framework.core.errors import ConfigError, DataError, Stopped
+from framework.core.messages import collected_notices, counted, notice, say
+from framework.core.storage import writing
 from framework.tasks.preparation import prepare
 from framework.tasks.survey import concerns
-from framework.training.board import Board
+from framework.training.board import Board, quiet_event_writer
+from framework.training.building import starting_model
+from framework.training.callbacks import build_callback
 from framework.training.checkpoints import load_checkpoint
+from framework.training.conclusion import conclude
 from framework.training.conductor import Conductor, Watcher
 from framework.training.console import Console
-from framework.training.devices import calm_lightning, describe_devices, make_trainer, tuned_cpu
+from framework.training.cpu import tuned_cpu
+from framework.training.curves import Curves, open_loggers
+from framework.training.datamodule import Data
+from framework.training.devices import describe_devices
 from framework.training.job import Job
-from framework.training.module import Data, Learner
+from framework.training.module import Learner
 from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
+from framework.training.sharding import gathered_weights
+from framework.training.trainer import calm_lightning, make_trainer
 
-
-@contextmanager
-def _quiet_event_writer() -> Iterator[None]:
-    """On a full disk TensorBoard's thread prints a traceback, and then hands the same error to the next call."""
-    earlier = threading.excepthook
-
-    def hook(failure: threading.ExceptHookArgs) -> None:
-        if not (isinstance(failure.exc_value, OSError) and type(failure.thread).__module__.startswith("tensorboard")):
-            earlier(failure)
-
-    threading.excepthook = hook
-    try:
-        yield
-    finally:
-        threading.excepthook = earlier
+_ENDINGS = {"patience": "has reached its patience", "callback": "was stopped by a callback"}
 
 
 class Fit:
@@ -53,8 +45,11 @@ class Fit:
 
     def __init__(self, job: Job, resumed: Run | None) -> None:
         self.job, self.task = job, job.task
+        self.loggers: list[Any] = []  # A program's own, beside those of the config.
+        self.callbacks: list[Any] = []
         with calm_lightning():
             self.trainer = make_trainer(job)
+            self._add_callbacks([build_callback(part, job.monitor, self.task.reports) for part in job.callbacks])
             self.checkpoint: dict[str, Any] | None = None
             if resumed and resumed.checkpoint.exists():
                 self.checkpoint = load_checkpoint(resumed.checkpoint)
@@ -78,6 +73,24 @@ class Fit:
         """How many processes must be started, if this one cannot train alone."""
         return self.trainer.num_devices if self.trainer.world_size > 1 and not is_worker() else 0
 
+    def attach(self, callbacks: list[Any], loggers: list[Any]) -> None:
+        """Add a program's own Lightning objects."""
+        if (callbacks or loggers) and self.workers_needed:
+            raise ConfigError(
+                "callbacks and logger: objects cannot reach the other processes of this run. Register their classes "
+                "in a plug-in, and name them in the config."
+            )
+        self._add_callbacks(callbacks)
+        self.loggers += loggers
+
+    def _add_callbacks(self, callbacks: list[Any]) -> None:
+        for callback in callbacks:
+            if not isinstance(callback, Callback):
+                raise ConfigError(f"callbacks: {callback!r} is no lightning.Callback.")
+            if self.job.sharded and isinstance(callback, WeightAveraging):
+                raise ConfigError("callbacks: Lightning cannot average the weights of a sharded model.")
+        self.callbacks += callbacks
+
     def _notice_changed_data(self, run: Run) -> None:
         then = run.record.get("files") or {}
         for name, digests in self.task.reader.digests.items():
@@ -99,35 +112,22 @@ class Fit:
             data = Data(self.job, self.prepared, progress, process_rank(), self.trainer.world_size)
             learner = self._learner(data)
             self._announce(learner)
-            board = None
-            if data.rank == 0 and self.job.options.logger:
-                stack.enter_context(_quiet_event_writer())
-                board = stack.enter_context(closing(Board(learner, data, self.run)))
+            loggers, curves, board = [], None, None
+            if data.rank == 0:
+                stack.enter_context(quiet_event_writer())
+                loggers = stack.enter_context(open_loggers(learner, run, self.loggers))
+                curves = Curves(learner, loggers, data.processes)
+                if events := [logger for logger in loggers if isinstance(logger, TensorBoardLogger)]:
+                    board = Board(learner, data, run, events[0].experiment)
             best = self.checkpoint["best_weights"] if self.checkpoint else {}
             if not progress.ended:
-                best = self._fit(learner, data, board, best)
-            if data.rank == 0:
-                self._conclude(learner, data, board, best or snapshot(learner.model))
-
-    def _model(self) -> nn.Module:
-        torch.manual_seed(self.job.settings.seed)
-        model = set_fast(self.task.build(), self.job.settings.fast)
-        if self.checkpoint:
-            load_weights(model, self.checkpoint["weights"], self.run.checkpoint)
-        elif self.source:
-            transfer_weights(self.source, self.task, model)
-        else:
-            for module in model.modules():
-                if isinstance(module, Embedding):
-                    module.initialize()
-        self.job.freeze(model)
-        if self.job.settings.compile:
-            blocks = [module for module in model.modules() if isinstance(module, Block)]
-            for block in blocks:
-                block.compile(dynamic=True)
-            if not blocks:
-                notice("compile=true changes nothing: this model has no Transformer blocks.")
-        return model
+                best = self._fit(learner, data, [watcher for watcher in (curves, board) if watcher], loggers, best)
+            if curves:
+                best = best or gathered_weights(learner.model)
+                model, metrics, details = conclude(learner, data, run, best, self.trainer.strategy.root_device)
+                curves.finish(metrics)
+                if board:
+                    board.finish(model, details)
 
     def _learner(self, data: Data) -> Learner:
         progress, planned = data.progress, self.job.settings.planned_steps or self.task.usual_steps
@@ -143,11 +143,12 @@ class Fit:
                 notice(f"The limits have changed, so the schedule is planned again from step {progress.step:,}.")
             progress.limits = limits
         if progress.ended and self.checkpoint:
-            limit = "patience" if progress.ended == "patience" else f"limit of {progress.ended}"
-            notice(f"At step {progress.step:,} this run has reached its {limit}, so it is only scored.")
+            ending = _ENDINGS.get(progress.ended, f"has reached its limit of {progress.ended}")
+            notice(f"At step {progress.step:,} this run {ending}, so it is only scored.")
         if progress.batch >= budget.batches:  # More devices than before make an epoch shorter.
             progress.epoch, progress.batch = progress.epoch + 1, 0
-        learner = Learner(self.job, self._model(), progress, budget)
+        learner = Learner.for_job(self.job, starting_model(self.job, self.source, self.checkpoint), progress, budget)
+        learner.logs_loss = bool(self.callbacks)
         if self.checkpoint:
             learner.restored = self.checkpoint
             carried = self.checkpoint["carried"]
@@ -163,18 +164,28 @@ class Fit:
         names, survey, step = self.run.record["names"], self.prepared.surveys["train"], learner.progress.step
         size = counted(survey["rows"], "example") if "rows" in survey else counted(survey["tokens"], "token")
         verb = f"Resuming, at step {step:,}," if step else "Training"
+        trained = sum(parameter.numel() for parameter in learner.model.parameters() if parameter.requires_grad)
+        share = f", of which {trained:,} learn" if self.job.lora else ""
         say(
-            f"{verb} {names['model']} ({count_parameters(learner.model):,} parameters) on {names['data']} ({size}); "
-            f"task {self.task.parts['task'].name}; {describe_devices(self.trainer)}"
+            f"{verb} {names['model']} ({count_parameters(learner.model):,} parameters{share}) "
+            f"on {names['data']} ({size}); task {self.task.parts['task'].name}; {describe_devices(self.trainer)}"
         )
 
-    def _fit(self, learner: Learner, data: Data, board: Board | None, best: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _fit(
+        self, learner: Learner, data: Data, watchers: list[Watcher], loggers: list[Any], best: dict[str, Tensor]
+    ) -> dict[str, Tensor]:
+        for callback in self.callbacks:
+            if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
+                callback.dirpath = str(self.run.dir / "lightning")
         with Console(learner) if data.rank == 0 else nullcontext() as console:
-            watchers: list[Watcher] = [watcher for watcher in (console, board) if watcher]
-            conductor = Conductor(learner, data, self.run, watchers, best)
-            self.trainer.callbacks += filter(None, (conductor, console))  # type: ignore[attr-defined]
-            with conductor.signals:
-                self.trainer.fit(learner, datamodule=data)
+            shown = [console] if console else []
+            conductor = Conductor(learner, data, self.run, [*shown, *watchers], best, self.callbacks)
+            # Callbacks that log need a logger in every process, though only the first one's writes.
+            loggers = loggers or [DummyLogger()] * bool(self.callbacks)
+            with collected_notices():  # They were given when the Trainer was tried.
+                limits = _limits(conductor.budget, learner.progress)
+                trainer = make_trainer(self.job, [*self.callbacks, conductor, *shown], loggers, **limits)
+            conductor.conduct(trainer)
         if torch.distributed.is_available() and torch.distributed.is_initialized() and is_worker():
             torch.distributed.destroy_process_group()
         if number := conductor.signal or conductor.signals.received:
@@ -182,33 +193,14 @@ class Fit:
             raise Stopped(f"Stopped{saved} at step {learner.progress.step:,}.", 128 + number)
         if learner.progress.ended == "patience":
             say(f"Stopped early: no better {self.job.monitor} in {counted(learner.progress.stale, 'validation')}.")
+        elif learner.progress.ended == "callback":
+            say(f"Stopped early by a callback, at step {learner.progress.step:,}.")
         return conductor.best
 
-    def _conclude(self, learner: Learner, data: Data, board: Board | None, best: dict[str, Tensor]) -> None:
-        """One process scores the saved model, in full precision and with the task's own search."""
-        model, progress = learner.model.to(self.trainer.strategy.root_device), learner.progress
-        load_weights(model, best, self.run.checkpoint)
-        metrics: dict[str, float] = {}
-        details: dict[str, Any] = {}
-        for name in ("val", "test"):
-            if name in self.prepared.splits and len(plan := data.scoring_plan(name)):
-                tally = tally_batches(self.task, model, self.prepared.splits[name], plan)
-                if name == "val" and self.task.calibrate(tally):
-                    tally = tally_batches(self.task, model, self.prepared.splits[name], plan)
-                metrics |= {f"{name}/{metric}": value for metric, value in self.task.metrics(tally).items()}
-                with evaluating(model):
-                    details = details or self.task.details(model, tally)
-        save_model(self.run.model_dir, self.task, best)
-        speed = data.processes * progress.tokens / max(progress.train_seconds, 1e-9)
-        metrics |= {"parameters": count_parameters(model), "steps": progress.step}
-        metrics |= {"train_seconds": progress.train_seconds, "tokens_per_second": speed}
-        write_json(self.run.dir / "metrics.json", metrics)
-        log.debug(f"Best model at step {progress.best_step:,}: {metrics} {details.get('signature', '')}")
-        self.run.update(
-            best_step=progress.best_step,
-            warnings=concerns(self.prepared.surveys),
-            val_examples=self.prepared.surveys["val"].get("rows"),
-            **{name: details[name] for name in ("signature", "samples") if name in details},
-        )
-        if board:
-            board.finish(metrics, details)
+
+def _limits(budget: Budget, progress: Progress) -> dict[str, int]:
+    """The run's length as Lightning's arguments, for callbacks that plan by them."""
+    if budget.steps is None:
+        return {}
+    ahead = (budget.steps - progress.step) / budget.steps_per_epoch + progress.batch / budget.batches
+    return {"max_steps": budget.steps, "max_epochs": progress.epoch + math.ceil(ahead - 1e-9)}

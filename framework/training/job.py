@@ -7,10 +7,12 @@ import torch
 from torch import nn
 
 from framework.core.errors import ConfigError, OptionError, suggest
-from framework.core.registry import Part
+from framework.core.plugins import load_plugins
+from framework.core.registry import Part, parts_from_config
 from framework.nn.renaming import present_name
 from framework.tasks import build_task
-from framework.training.settings import settings_of, trainer_options
+from framework.training.lora import add_adapters
+from framework.training.settings import SHARDED, lora_options, settings_of, trainer_options
 
 
 class Job:
@@ -24,6 +26,24 @@ class Job:
         self.optimizer = Part.from_config("optimizer", config.get("optimizer"))
         self.schedule = Part.from_config("schedule", config.get("schedule"))()
         self.options, self.lightning_arguments = trainer_options(config)
+        self.sharded = self.lightning_arguments.get("strategy") in SHARDED
+        self.lora = lora_options(self.settings.lora)
+        self.callbacks = parts_from_config("callback", self.settings.callbacks or [], "callbacks")
+        loggers = parts_from_config("logger", self.settings.logger or [], "logger")
+        self.loggers = [logger for logger in loggers if self.options.logger or logger.name != "tensorboard"]
+
+    def __deepcopy__(self, _: object) -> "Job":
+        return self  # Weight averaging copies a whole LightningModule, and needs only its weights.
+
+    def __getstate__(self) -> Any:
+        """For another process. A reader may hold open files, so the task is built there again."""
+        return dict(self.config), self.task.state()
+
+    def __setstate__(self, state: Any) -> None:
+        config, fields = state
+        load_plugins(config.get("plugins") or ())
+        Job.__init__(self, config)
+        self.task.adopt(fields)
 
     def rehearse(self) -> None:
         """Build the model without data or memory, to find the options that do not fit together."""
@@ -32,7 +52,12 @@ class Job:
         except OptionError as error:
             raise ConfigError(f"data.{error}") from None
         with torch.device("meta"):
-            self.freeze(self.task.build())
+            model = self.task.build()
+            if self.lora:
+                add_adapters(model, self.lora, trained=())
+            self.freeze(model)
+        for part in [*self.callbacks, *self.loggers]:
+            getattr(part.component, "check", lambda *_: None)(part.options, self.task.reports)
 
     def freeze(self, model: nn.Module) -> None:
         """Keep the parts in `freeze` as they are, running statistics included."""

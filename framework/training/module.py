@@ -1,7 +1,9 @@
-"""The one LightningModule and the one DataModule."""
+"""The one LightningModule. It trains under any Trainer; under `seqlab train` a conductor keeps its `Progress`."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import lightning
@@ -9,109 +11,124 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from framework.core.errors import TrainingError
+from framework.artifacts.model_folder import find_model, save_model
+from framework.core.errors import ConfigError, TrainingError
 from framework.nn import Batch
-from framework.nn.state import map_state
-from framework.tasks.evaluation import evaluating
-from framework.tasks.preparation import Prepared
+from framework.nn.state import map_state, state_tensors
+from framework.tasks.evaluation import evaluating, joined
+from framework.tasks.task import Tally
 from framework.training import collectives
 from framework.training.job import Job
-from framework.training.progress import Budget, Progress, limited
+from framework.training.lightning_private import leaves_unscaling_to
+from framework.training.lora import merged
+from framework.training.progress import Budget, Progress
+from framework.training.sharding import gathered, gathered_weights, shard, sharded_like
 
-
-class Batches:
-    """The rest of one epoch, for one process."""
-
-    def __init__(self, data: "Data", epoch: int, start: int, rank: int) -> None:
-        self.data, self.epoch, self.start, self.rank = data, epoch, start, rank
-        self.plan = data.plan(epoch, rank)
-
-    def __len__(self) -> int:
-        return len(self.plan) - self.start
-
-    def __iter__(self) -> Iterator[Batch]:
-        job, split = self.data.job, self.data.prepared.splits["train"]
-        for index in range(self.start, len(self.plan)):
-            rng = np.random.default_rng([job.settings.seed, self.epoch, index, self.rank])
-            yield job.task.collate(split, self.plan[index], rng)
-
-
-class Data(lightning.LightningDataModule):
-    """Batches that depend only on the seed and the place in the run, so that resuming needs no replay."""
-
-    def __init__(self, job: Job, prepared: Prepared, progress: Progress, rank: int, processes: int) -> None:
-        super().__init__()
-        self.job, self.prepared, self.progress, self.rank, self.processes = job, prepared, progress, rank, processes
-
-    def plan(self, epoch: int, rank: int) -> Sequence[Any]:
-        """One process's batches. All get equally many, or they would wait for each other for ever."""
-        overfit = self.job.options.overfit_batches
-        rng = np.random.default_rng([self.job.settings.seed, 0 if overfit else epoch])
-        plan = self.job.task.plan(self.prepared.splits["train"], rng)
-        share = max(1, len(plan) // self.processes)
-        start = rank * share % len(plan)  # A stretch, so that a language model's text runs on.
-        return limited(plan[start : start + share], overfit or self.job.batch_limit("train"))
-
-    def scoring_plan(self, split: str) -> Sequence[Any]:
-        """The batches that a split is scored on."""
-        plan = self.job.task.plan(self.prepared.splits[split], None)
-        return limited(plan, self.job.batch_limit(split), spread=True)
-
-    def train_dataloader(self) -> Batches:
-        return Batches(self, self.progress.epoch, self.progress.batch, self.rank)
+_LIGHTNINGS_MAX_EPOCHS = 1000  # What a Trainer without any limit gives itself.
 
 
 class Learner(lightning.LightningModule):
-    """Any model, learning any task."""
+    """Any model, learning any task. `model` is the torch module, and `save` writes it for `framework.load`.
 
-    def __init__(self, job: Job, model: nn.Module, progress: Progress, budget: Budget) -> None:
+    It logs `train/loss`, and each of the task's metrics under `val/` and `test/`.
+    """
+
+    def __init__(
+        self, job: Job, model: nn.Module, progress: Progress | None = None, budget: Budget | None = None
+    ) -> None:
         super().__init__()
-        self.job, self.model, self.progress, self.budget = job, model, progress, budget
+        self.job, self.model, self.progress, self.budget = job, model, progress or Progress(), budget
         self.restored: dict[str, Any] = {}  # A checkpoint's optimizer and precision state.
         self.carried: Any = None  # What the task's loss passes from batch to batch.
         self.restored_carried: list[Tensor] = []  # Its tensors, from a checkpoint.
-        self.seconds = progress.wall_seconds  # The time that all processes agree on.
+        self.seconds = self.progress.wall_seconds  # The time that all processes agree on.
         self.learning_rate = 0.0
         self.gradient_norm: Tensor = torch.zeros(())
+        self.logs_loss = True  # That costs time, which a conductor saves where no callback could read it.
         # Each batch's step, mean loss and tokens. They stay on the device until they are needed.
         self._unread: list[tuple[int, Tensor, Tensor | int]] = []
         self.recent_losses: list[float] = []
         self.last_loss = math.nan
+        self._tallies: list[Tally] = []
+        self.scores: dict[str, tuple[dict[str, float], Tally]] = {}  # The last metrics and tally, by split.
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
+    @staticmethod
+    def for_job(job: Job, *arguments: Any) -> "Learner":
+        """The module that suits a job's strategy."""
+        return (ShardedLearner if job.sharded else Learner)(job, *arguments)
+
+    def forward(self, batch: Batch) -> Any:
+        return self.model(batch)
+
+    def with_model(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(model, ...)`. Every use of the model comes through here, where a sharded one is gathered."""
+        return function(self.model, *arguments)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model as it is now, in place of any that the folder holds. Every process must call this."""
+        place = Path(folder).expanduser()
+        if place.exists() and find_model(place) != place and (place.is_file() or any(place.iterdir())):
+            raise ConfigError(f"{place} holds something other than a saved model. Name a new or empty folder.")
+        if "val" in self.scores:
+            self.job.task.calibrate(self.scores["val"][1])
+        weights = merged(self.model, gathered_weights(self.model))
+        if self.global_rank == 0:
+            save_model(place, self.job.task, weights)
+
+    # Training
+
+    def configure_optimizers(self) -> Any:
         self.learned = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         optimizer: torch.optim.Optimizer = self.job.optimizer(self.learned)
-        self.peak_rates = [group["lr"] for group in optimizer.param_groups]
         if self.restored:  # The groups' settings stay the config's and this device's.
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": self.restored["optimizer"]})
+            parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
+            state = {n: sharded_like(parameters[n], slots) for n, slots in self.restored["optimizer"].items()}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
             if self.restored["precision"]:
                 self.trainer.precision_plugin.load_state_dict(self.restored["precision"])
-        return optimizer
+        steps = None if self.budget else self._trainers_steps()
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda _: self._rate_factor(steps))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+    def _trainers_steps(self) -> float | None:
+        trainer = self.trainer
+        if trainer.max_steps == -1 and trainer.max_epochs in (None, -1, _LIGHTNINGS_MAX_EPOCHS):
+            return None
+        steps = trainer.estimated_stepping_batches
+        return steps if 0 < steps < math.inf else None
+
+    def _rate_factor(self, steps: float | None) -> float:
+        """The share of the peak rate for the coming step."""
+        step, schedule = self.trainer.global_step, self.job.schedule
+        if self.budget:
+            return schedule(step - int(self.progress.origin[0]), self.budget.horizon(self.progress, self.seconds))
+        if steps:
+            return schedule(step, steps)
+        # With no end in sight there is nothing to decay towards, so the rate stays where the warm-up leaves it.
+        planned = self.job.settings.planned_steps or self.job.task.usual_steps
+        return schedule(min(step, int(schedule.warmup_steps(planned))), planned)
 
     def carried_tensors(self) -> list[Tensor]:
         """The carried state without its containers, whose classes a checkpoint could not name safely."""
-        tensors: list[Tensor] = []
+        return [tensor.to("cpu", copy=True) for tensor in state_tensors(self.carried)]
 
-        def keep(tensor: Tensor) -> Tensor:
-            tensors.append(tensor.to("cpu", copy=True))
-            return tensor
-
-        map_state(keep, self.carried)
-        return tensors
-
-    def on_train_batch_start(self, batch: Batch, index: int) -> None:
+    def on_train_batch_start(self, batch: Batch, batch_idx: int) -> None:
         if self.restored_carried:  # One pass shows which containers they go into.
             tensors, self.restored_carried = iter(self.restored_carried), []
             with evaluating(self.model):
-                like = self.job.task.loss(self.model, batch, None).state
+                like = self.with_model(self.job.task.loss, batch, None).state
             self.carried = map_state(lambda _: next(tensors).to(self.device), like)
 
-    def training_step(self, batch: Batch, index: int) -> Tensor:
-        self._seed_batch()
-        loss = self.job.task.loss(self.model, batch, self.carried if self.progress.batch else None)
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
+        if self.budget:
+            self._seed_batch()
+        loss = self.with_model(self.job.task.loss, batch, self.carried if batch_idx else None)
         self.carried = loss.state
         mean = loss.total / loss.terms
-        self._unread.append((self.progress.step + 1, mean.detach().float(), loss.tokens))
+        if self.budget:
+            self._unread.append((self.progress.step + 1, mean.detach().float(), loss.tokens))
+        if self.logs_loss:
+            self.log("train/loss", mean, prog_bar=True, logger=not self.budget and bool(self.loggers), batch_size=1)
         return mean
 
     def _seed_batch(self) -> None:
@@ -124,17 +141,15 @@ class Learner(lightning.LightningModule):
             torch.manual_seed(seed)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        step = self.progress.step - int(self.progress.origin[0])
-        factor = self.job.schedule(step, self.budget.horizon(self.progress, self.seconds))
-        for group, peak in zip(optimizer.param_groups, self.peak_rates, strict=True):
-            group["lr"] = self.learning_rate = peak * factor
-
+        self.learning_rate = optimizer.param_groups[-1]["lr"]
+        if self.trainer.gradient_clip_val is not None:  # A user's Trainer clips.
+            return
         scaler = getattr(self.trainer.precision_plugin, "scaler", None)
-        if scaler and getattr(optimizer, "_step_supports_amp_scaling", False):
-            scaler.unscale_(optimizer)  # Lightning leaves this to a fused optimizer, too late for clipping.
+        if scaler and leaves_unscaling_to(optimizer):
+            scaler.unscale_(optimizer)  # A fused optimizer would do it too late for clipping.
         gradients = [parameter.grad for parameter in self.learned if parameter.grad is not None]
-        self.gradient_norm = nn.utils.get_total_norm(gradients, foreach=self.device.type != "mps")
-        limit = self.job.options.gradient_clip_val
+        norm = nn.utils.get_total_norm(gradients, foreach=self.device.type != "mps")
+        self.gradient_norm, limit = gathered(norm), self.job.options.gradient_clip_val
         if limit and self.job.options.gradient_clip_algorithm == "value":
             nn.utils.clip_grad_value_(self.learned, limit)
         elif limit and (not self.gradient_norm.is_cpu or self.gradient_norm > limit):
@@ -151,14 +166,68 @@ class Learner(lightning.LightningModule):
             if not math.isfinite(value):
                 raise self.diverged(f"The loss is {value}", step)
             self.progress.loss_sum += value
+        if self.progress.first_loss is None:
+            self.progress.first_loss = values[0]
         self.recent_losses += values
         self.last_loss = values[-1]
         self.progress.loss_batches += len(values)
         self.progress.tokens += mean_tokens
 
     def diverged(self, symptom: str, step: int) -> TrainingError:
-        """The error for a run whose numbers are no longer numbers."""
+        """The error for a run whose numbers have grown out of all bounds."""
         return TrainingError(
             f"{symptom} at step {step}: training has diverged. Lower optimizer.lr, "
             "lengthen schedule.warmup, set trainer.gradient_clip_val, or use trainer.precision=32-true."
         )
+
+    # Scoring
+
+    def on_validation_epoch_start(self) -> None:
+        self._tallies = []
+        if not self.job.sharded:
+            collectives.share_statistics(self.model, self.trainer.world_size)
+
+    def validation_step(self, batch: Batch, batch_idx: int) -> None:
+        trainer = self.trainer
+        counts = trainer.num_sanity_val_batches if trainer.sanity_checking else trainer.num_val_batches
+        self._score("val", batch, [batch_idx + 1] == counts)
+
+    def on_validation_epoch_end(self) -> None:
+        if self._tallies:  # The loader did not tell its length.
+            self._report("val")
+
+    def on_test_epoch_start(self) -> None:
+        self.on_validation_epoch_start()
+
+    def test_step(self, batch: Batch, batch_idx: int) -> None:
+        self._score("test", batch, [batch_idx + 1] == self.trainer.num_test_batches)
+
+    def on_test_epoch_end(self) -> None:
+        if self._tallies:
+            self._report("test")
+
+    def _score(self, split: str, batch: Batch, last: bool) -> None:
+        """The metrics are logged with the last batch, so that every callback finds them at the end of the pass."""
+        between_epochs = self.trainer.state.fn == "fit"
+        with torch.autocast(self.device.type, enabled=False):
+            self._tallies.append(self.with_model(self.job.task.tally, batch, between_epochs) if batch else {})
+        if last:
+            self._report(split)
+
+    def _report(self, split: str) -> None:
+        processes = 1 if self.job.sharded else self.trainer.world_size
+        tally, self._tallies = joined(collectives.gather(joined(self._tallies), processes)), []
+        metrics = {f"{split}/{name}": value for name, value in self.job.task.metrics(tally).items()}
+        self.scores[split] = metrics, tally
+        # Every process has the same numbers by now. The conductor gives them to the loggers itself.
+        shared = {"sync_dist": self.trainer.world_size > 1, "reduce_fx": "max"}
+        self.log_dict(metrics, prog_bar=True, logger=not self.budget and bool(self.loggers), batch_size=1, **shared)  # type: ignore[arg-type]
+
+
+class ShardedLearner(Learner):
+    """For `trainer.strategy=fsdp`: each process holds a share of the weights, gradients and optimizer state."""
+
+    def configure_model(self) -> None:
+        if self.device_mesh is None:
+            raise ConfigError("trainer.strategy: this module is for a Trainer with strategy=ModelParallelStrategy().")
+        shard(self, "with_model", self.device_mesh["data_parallel"])

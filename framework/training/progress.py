@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from framework.core.options import renamed
 from framework.training.settings import TrainerOptions
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 50
@@ -22,6 +23,7 @@ class Progress:
     wall_seconds: float = 0.0
     loss_sum: float = 0.0  # Since the last validation.
     loss_batches: int = 0
+    first_loss: float | None = None  # Of the first batch, which later ones are judged against.
     best: list[float] | None = None  # The best monitored value, signed so that less is better, and its loss.
     best_step: int = 0
     stale: int = 0  # Validations since then.
@@ -66,9 +68,10 @@ class Budget:
         return "time" if self.seconds and seconds >= self.seconds else ""
 
 
-def limited(plan: Sequence[Any], limit: float | None, spread: bool = False) -> Sequence[Any]:
-    """So many batches of a plan, or that share of them: the first, or `spread` over a plan sorted by length."""
+@renamed(spread="evenly")
+def limited(plan: Sequence[Any], limit: float | None, evenly: bool = False) -> Sequence[Any]:
+    """So many batches of a plan, or that share of them: the first, or taken `evenly` from a plan sorted by length."""
     count = limit if isinstance(limit, int) else len(plan) if limit is None else max(1, int(limit * len(plan)))
     if count >= len(plan):
         return plan
-    return [plan[index * len(plan) // count] for index in range(count)] if spread else plan[:count]
+    return [plan[index * len(plan) // count] for index in range(count)] if evenly else plan[:count]

@@ -23,10 +23,14 @@ class Schedule:
 
     def __call__(self, step: int, horizon: float) -> float:
         """The factor for the step with this number, from 0, in a run of `horizon` steps."""
-        warmup = self.warmup if self.warmup >= 1 else self.warmup * horizon
+        warmup = self.warmup_steps(horizon)
         if step + 1 < warmup:
             return (step + 1) / warmup
         return self.after_warmup(step, warmup, min(1.0, max(0.0, step - warmup) / max(1.0, horizon - warmup)))
+
+    def warmup_steps(self, horizon: float) -> float:
+        """The length of the warm-up in a run of `horizon` steps."""
+        return self.warmup if self.warmup >= 1 else self.warmup * horizon
 
     def after_warmup(self, step: int, warmup: float, done: float) -> float:
         """The factor once the share `done` of the steps after the warm-up has passed."""

@@ -10,19 +10,21 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from annotated_types import Ge, Lt
 
 from framework.core.errors import ConfigError, suggest
-from framework.core.options import Count, Natural, NonNegative, Positive, Share, check_value, options_of
+from framework.core.options import Count, Natural, NonNegative, Positive, Rate, Share, check_value, options_of
 
 T = TypeVar("T")
+Listed = str | dict[str, Any] | list[str | dict[str, Any]] | None
 
 # Lightning's arguments that would take over what seqlab arranges itself.
 _OURS = frozenset(
-    "callbacks plugins default_root_dir barebones use_distributed_sampler reload_dataloaders_every_n_epochs "
+    "plugins default_root_dir barebones use_distributed_sampler reload_dataloaders_every_n_epochs "
     "limit_predict_batches inference_mode model_registry".split()
 )
-# Lightning's arguments that name a class. Other strategies shard the model, which a checkpoint here cannot hold.
+SHARDED = ("fsdp", "model_parallel")  # Two names for torch's FSDP2, under Lightning's ModelParallelStrategy.
+# Lightning's arguments that name a class.
 _CHOICES: dict[str, list[Any]] = {
     "profiler": [None, "simple", "advanced", "pytorch"],
-    "strategy": ["auto"]
+    "strategy": ["auto", *SHARDED]
     + [
         start + ending
         for start in ("ddp", "ddp_spawn", "ddp_fork", "ddp_notebook")
@@ -39,15 +41,18 @@ class Settings:
         seed: Decides the starting weights, dropout and the order of the data, but not the held-out rows.
         run_dir: The run's folder, or the parent of a sweep's trials; null is a new one under `outputs/`.
         data_dir: Where named sets are kept; the default is `$SEQLAB_DATA`, or else in the user's cache.
-        init: Start from a run, a saved model, or a Hugging Face BERT or ViT checkpoint by name or folder.
+        init: Start from a run, a saved model, or a Hugging Face checkpoint by name or folder.
+        lora: Train low-rank adapters in place of the weights, as in `lora.rank=8`; null trains the weights.
         freeze: Parts that training leaves alone, such as `[embedding, encoder.blocks.0]`.
-        plugins: Python files or modules that register components of your own.
+        plugins: Python files, packages or modules that register components of your own.
+        callbacks: Lightning callbacks, each a name or a mapping with `name` and options, as in `[ema]`.
+        logger: Where curves and metrics go, listed in the same way: `tensorboard`, `csv`, `wandb` or `mlflow`.
         monitor: The validation metric that picks the best model and ranks a sweep; null is the task's first.
         patience: Stop after this many validations without a better model; null never stops early.
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
             steps; null is the task's default.
         checkpoint_minutes: Besides each epoch, save the state this often.
-        compile: Run Transformer blocks through `torch.compile`.
+        compile: Run a stack's blocks through `torch.compile`.
         fast: Allow the fast paths. With false only the plain definitions run, which give the same results.
         threads: CPU threads; null leaves it to torch.
     """
@@ -56,8 +61,11 @@ class Settings:
     run_dir: str | None = None
     data_dir: str | None = None
     init: str | None = None
+    lora: dict[str, Any] | None = None
     freeze: str | list[str] | None = None
     plugins: str | list[str] | None = None
+    callbacks: Listed = None
+    logger: Listed | Literal[False] = "tensorboard"
     monitor: str | None = None
     patience: Count | None = 10
     planned_steps: Count | None = None
@@ -93,6 +101,7 @@ class TrainerOptions:
         fast_dev_run: Train, validate and test on one batch, or on so many.
         num_sanity_val_steps: Validate on so many batches before training, to fail early.
         log_every_n_steps: How often training curves get a point.
+        num_workers: Processes that make training batches beside the main one. The batches stay the same.
         logger: Whether to write TensorBoard events.
         enable_checkpointing: Whether to save the state for `resume`.
         enable_progress_bar: Whether to show progress.
@@ -121,6 +130,7 @@ class TrainerOptions:
     fast_dev_run: bool | Natural = False
     num_sanity_val_steps: Natural = 0
     log_every_n_steps: Count = 20
+    num_workers: Natural = 0
     logger: bool = True
     enable_checkpointing: bool = True
     enable_progress_bar: bool = True
@@ -138,6 +148,32 @@ class TrainerOptions:
             return None if time is None else max(1e-3, timedelta(**time).total_seconds())  # type: ignore[arg-type]
         except (TypeError, OverflowError):
             raise ConfigError(f"trainer.max_time: found {time!r}, but it should be DD:HH:MM:SS.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoRAOptions:
+    """Low-rank adaptation (Hu et al., 2022): a layer's weights `W` stay, and `W + (alpha / rank) B A` is used.
+
+    Options:
+        rank: The inner width of `B A`.
+        alpha: Scales the change; null is twice the rank.
+        dropout: Applied to each adapter's input.
+        targets: The last parts of the names of the layers to adapt, as in `[query,value]`; null is all linear and
+            convolutional layers.
+    """
+
+    rank: Count = 8
+    alpha: Positive | None = None
+    dropout: Rate = 0.0
+    targets: str | list[str] | None = None
+
+
+def lora_options(given: Mapping[str, Any] | None) -> LoRAOptions | None:
+    """The checked `lora` keys, if there are any."""
+    for name in given or ():
+        if name not in options_of(LoRAOptions):
+            raise ConfigError(f"lora.{name}: no such option. {suggest(name, options_of(LoRAOptions))}")
+    return _checked(LoRAOptions, given, "lora.") if given else None
 
 
 def _checked(schema: type[T], given: Mapping[str, Any], prefix: str) -> T:
@@ -167,6 +203,8 @@ def trainer_options(config: Mapping[str, Any]) -> tuple[TrainerOptions, dict[str
         hints = typing.get_type_hints(Trainer.__init__)
         known = [name for name in hints if name not in _OURS and name != "return"]
         for name, value in others.items():
+            if name == "callbacks":
+                raise ConfigError("trainer.callbacks: list them at the top of the config, as in callbacks=[ema].")
             if name in _OURS:
                 raise ConfigError(f"trainer.{name}: seqlab sets this argument of Lightning's itself.")
             if name not in known:

@@ -52,7 +52,7 @@ def recipe(task, *more):
     return list({override.partition("=")[0]: override for override in overrides}.values())
 
 
-def stop_at(step, overrides):
+def stop_at(step, overrides, **arguments):
     """Train in this process, as if SIGTERM came during that step."""
     from framework.training.conductor import Conductor
 
@@ -63,7 +63,7 @@ def stop_at(step, overrides):
         return agree(self)
 
     with mock.patch.object(Conductor, "_agree", stopping), pytest.raises(Stopped):
-        framework.train(overrides)
+        framework.train(overrides, **arguments)
 
 
 def checkpoint(folder):

@@ -24,7 +24,7 @@ def score(seqlab, run, device):
 @pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
 @pytest.mark.parametrize("model", sorted(path.stem for path in (CONF / "model").glob("*.yaml")))
 def test_every_model_trains_in_mixed_precision(model, precision):
-    from framework.training.devices import mixed_precisions
+    from framework.training.precision import mixed_precisions
 
     if precision not in mixed_precisions(DEVICE):
         pytest.skip(f"this GPU lacks {precision}")

@@ -8,8 +8,9 @@ import torch
 import framework
 from framework.config.composition import plan
 from framework.core.messages import collected_notices
-from framework.training import devices
+from framework.training import precision
 from framework.training.job import Job
+from framework.training.trainer import make_trainer
 from tests.training.recipes import checkpoint, recipe
 
 
@@ -18,7 +19,14 @@ from tests.training.recipes import checkpoint, recipe
     [
         ("trainer.max_epoch=3", 'Did you mean "max_epochs"'),
         ("trainer.max_time=soon", "DD:HH:MM:SS"),
-        ("trainer.strategy=fsdp", "trainer.strategy"),
+        ("trainer.strategy=deepspeed", "trainer.strategy"),
+        ("trainer.strategy=fsdp", "several devices"),
+        ("trainer.callbacks=[ema]", "callbacks=[ema]"),
+        ("callbacks=[emma]", 'Did you mean "ema"'),
+        ("callbacks=[{name:early_stopping,monitor:bleu}]", 'no "bleu"'),
+        ("logger=[tensorbored]", 'Did you mean "tensorboard"'),
+        ("lora.rnak=4", 'Did you mean "rank"'),
+        ("lora.targets=[query]", "lora.targets"),
         ("trainer.deterministic=perhaps", "trainer.deterministic"),
         ("trainer.devices=0", "devices"),
         ("trainer.devices=100000", "trainer.devices"),
@@ -52,7 +60,7 @@ def test_a_preset_works_or_says_that_its_hardware_is_missing(seqlab, preset, the
 def test_a_notebook_can_ask_for_several_devices(monkeypatch, strategy):
     monkeypatch.setattr("lightning.pytorch.trainer.connectors.accelerator_connector._IS_INTERACTIVE", True)
     job = Job(plan(recipe("classify", "trainer.devices=2", f"trainer.strategy={strategy}")).config)
-    assert devices.make_trainer(job).world_size == 2
+    assert make_trainer(job).world_size == 2
 
 
 @pytest.mark.parametrize(
@@ -72,13 +80,13 @@ def test_mixed_precision_only_where_the_hardware_has_it(monkeypatch, wanted, dev
     for check in ("cuda.is_bf16_supported", "cpu._is_avx512_bf16_supported", "cpu._is_amx_tile_supported"):
         monkeypatch.setattr(f"torch.{check}", lambda **_: native)
     with collected_notices() as notices:
-        assert devices.choose_precision(wanted, device) == chosen
+        assert precision.choose_precision(wanted, device) == chosen
     assert bool(notices) == noticed
 
 
 @pytest.mark.parametrize("task", ["images", "translate", "language_model"])
 def test_every_task_trains_under_autocast_and_saves_float32(monkeypatch, task):
-    monkeypatch.setattr(devices, "mixed_precisions", lambda device: ["bf16-mixed"])  # Emulation will do here.
+    monkeypatch.setattr(precision, "mixed_precisions", lambda device: ["bf16-mixed"])  # Emulation will do here.
     run = framework.train(recipe(task, "trainer.precision=bf16-mixed", "trainer.max_steps=2"))
     assert "bf16-mixed" in (run.dir / "train.log").read_text(encoding="utf-8")
     assert {weight.dtype for weight in checkpoint(run.dir)["weights"].values()} <= {torch.float32, torch.int64}

@@ -1,0 +1,85 @@
+"""The end of a run: scoring and saving its best model, and saying if training went wrong."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from framework.artifacts.model_folder import save_model
+from framework.artifacts.run_folder import Run
+from framework.artifacts.weights import count_parameters, load_weights, with_present_names
+from framework.core.messages import log, notice
+from framework.core.storage import write_json
+from framework.nn import set_fast
+from framework.tasks.evaluation import evaluating, tally_batches
+from framework.tasks.survey import concerns
+from framework.training.datamodule import Data
+from framework.training.lora import merged
+from framework.training.module import Learner
+
+# A loss this many times the first batch's has exploded. Outliers can make a sound model's validation loss large.
+_EXPLODED = {"train/loss": 50, "val/loss": 1e6}
+
+
+def conclude(
+    learner: Learner, data: Data, run: Run, best: dict[str, Tensor], device: torch.device
+) -> tuple[nn.Module, dict[str, float], dict[str, Any]]:
+    """One process scores the saved model, in full precision and with the task's own search."""
+    task, progress, prepared = learner.job.task, learner.progress, data.prepared
+    warnings = concerns(prepared.surveys) + _divergence(learner)
+    weights = merged(learner.model, with_present_names(learner.model, best))
+    model = _plain_model(learner, device)
+    load_weights(model, weights, run.checkpoint)
+    metrics: dict[str, float] = {}
+    details: dict[str, Any] = {}
+    for name in ("val", "test"):
+        if name in prepared.splits and len(plan := data.scoring_plan(name)):
+            tally = tally_batches(task, model, prepared.splits[name], plan)
+            if name == "val" and task.calibrate(tally):
+                tally = tally_batches(task, model, prepared.splits[name], plan)
+            metrics |= {f"{name}/{metric}": value for metric, value in task.metrics(tally).items()}
+            with evaluating(model):
+                details = details or task.details(model, tally)
+    save_model(run.model_dir, task, weights)
+    speed = data.processes * progress.tokens / max(progress.train_seconds, 1e-9)
+    metrics |= {"parameters": count_parameters(model), "steps": progress.step}
+    metrics |= {"train_seconds": progress.train_seconds, "tokens_per_second": speed}
+    write_json(run.dir / "metrics.json", metrics)
+    log.debug(f"Best model at step {progress.best_step:,}: {metrics} {details.get('signature', '')}")
+    run.update(
+        best_step=progress.best_step,
+        warnings=warnings,
+        val_examples=prepared.surveys["val"].get("rows"),
+        **{name: details[name] for name in ("signature", "samples") if name in details},
+    )
+    return model, metrics, details
+
+
+def _plain_model(learner: Learner, device: torch.device) -> nn.Module:
+    """The model as `load` would build it: whole, and without adapters."""
+    job = learner.job
+    if not (job.lora or job.sharded):
+        return learner.model.to(device)
+    model = set_fast(job.task.build(), job.settings.fast)
+    try:
+        return model.to(device)
+    except torch.OutOfMemoryError:
+        notice("The whole model does not fit one device, so it is scored on the CPU.")
+        return model.cpu()
+
+
+def _divergence(learner: Learner) -> list[str]:
+    """A warning if the losses exploded after the best model, and an error if they had by then."""
+    progress, usual = learner.progress, max(1.0, abs(learner.progress.first_loss or 1.0))
+
+    def symptom(point: dict[str, float]) -> str:
+        names = [name for name, factor in _EXPLODED.items() if point.get(name, 0) > factor * usual]
+        return f"{names[0]} has grown to {point[names[0]]:.3g}" if names else ""
+
+    if not progress.history or not (last := symptom(progress.history[-1])):
+        return []
+    error = learner.diverged(last, progress.step)
+    if any(symptom(point) for point in progress.history if point["step"] == progress.best_step):
+        raise error
+    notice(warning := f"{error} The saved model is that of step {progress.best_step:,}, from before.")
+    return [warning]
