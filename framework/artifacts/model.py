@@ -1,24 +1,25 @@
 """A loaded model: predictions, vectors and attention for Python values."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping
 from itertools import islice
-from os import PathLike
 from typing import Any
 
 import torch
 
+from framework.artifacts.inputs import example_of, items_of
 from framework.artifacts.model_folder import WEIGHTS, SavedModel
+from framework.artifacts.scores import score
 from framework.artifacts.weights import load_weights
 from framework.core.errors import ConfigError, DataError, suggest
 from framework.core.messages import counted, notice
 from framework.core.options import Count, check_value, options_of
 from framework.data import Example
-from framework.data.files.tables import Table
-from framework.data.files.typed_tables import as_cell
-from framework.data.readers.table import TableReader
+from framework.data.frames import frame_file, is_frame
 from framework.decoding import Search
 from framework.nn import set_fast
+from framework.tasks import build_task
 from framework.tasks.attention_maps import AttentionMap
 from framework.tasks.evaluation import evaluating
 from framework.tasks.task import Prediction
@@ -53,26 +54,52 @@ class Model:
         load_weights(self.module, saved.weights(), saved.folder / WEIGHTS)
         self.module.to(pick_device(device)).eval()
 
-    def predict(self, inputs: Iterable[Any], *, batch_size: int = 64, **options: Any) -> list[Prediction]:
-        """A prediction for each input.
+    def predict(self, inputs: Any, *, batch_size: int = 64, **options: Any) -> list[Prediction]:
+        """A prediction for each input, or for each row of a data frame or a dict of columns.
 
         An input is a text, a pair of texts, a list of words to tag, a row as a dict of its columns, or an
         image as a path, a PIL image or an array of bytes. `vectors=True` adds the encoder's summary. A model
         that generates also takes the fields of `Search`: `beam`, `n_best`, `length_penalty`, `temperature`,
         `top_k`, `top_p`, `seed` and `max_tokens`.
         """
-        single = isinstance(inputs, str | PathLike | Mapping)
-        return list(self.stream([inputs] if single else inputs, batch_size=batch_size, **options))
+        return list(self.stream(inputs, batch_size=batch_size, **options))
 
     def stream(
-        self, inputs: Iterable[Any], *, batch_size: int = 64, vectors: bool = False, **options: Any
+        self, inputs: Any, *, batch_size: int = 64, vectors: bool = False, **options: Any
     ) -> Iterator[Prediction]:
         """As `predict`, but lazily, for inputs that do not fit in memory."""
         if not isinstance(batch_size, int) or batch_size < 1:
             check_value("batch_size", Count, batch_size)
-        if not vectors and "labels" in self.task.fields and len(self.task.fields["labels"].names) == 1:
+        if not vectors:
+            self._check_head()
+        return self._stream(iter(items_of(self.task, inputs)), batch_size, vectors, self._search(options))
+
+    def evaluate(self, data: Any = None, *, split: str | None = None) -> dict[str, float]:
+        """The metrics on a file or a data frame, named as in a run: `test/accuracy`, for example.
+
+        Without `data` they are those of the model's own `split`: by default its test split or, if it has none,
+        its validation split.
+        """
+        self._check_head()
+        if data is None:
+            return score(self.task, self.module, split).metrics
+        if not is_frame(data):
+            if not isinstance(data, str | os.PathLike):
+                raise DataError(f"evaluate takes the path of a file or a data frame, but got {type(data).__name__}.")
+            source = {split or "test": os.fspath(data)}
+        elif hasattr(self.task.reader, "input_columns"):
+            source = {split or "test": str(frame_file(data)), "encoding": "utf-8"}
+        else:
+            name = self.config["data"]["name"]
+            raise DataError(f'This model reads "{name}" data, which is no table. Give evaluate a path.')
+        task = build_task({**self.config, "data": {**self.config["data"], **source}})
+        task.adopt(self.task.state())
+        return score(task, self.module, split).metrics
+
+    def _check_head(self) -> None:
+        # Training refuses a single class, so only an import has one. A tagger or a set of labels may well.
+        if self.task.targets == "label" and len(getattr(self.task.fields.get("labels"), "names", ())) == 1:
             raise DataError("This model is a bare encoder with no head. Fine-tune it with init=, or ask for --vectors.")
-        return self._stream(iter(inputs), batch_size, vectors, self._search(options))
 
     def _stream(self, inputs: Iterator[Any], size: int, vectors: bool, search: Any) -> Iterator[Prediction]:
         done, cut = 0, []
@@ -131,21 +158,4 @@ class Model:
 
     def example(self, item: Any) -> Example:
         """An input in any of the forms that `predict` takes."""
-        reader = self.task.reader
-        if isinstance(item, Example):
-            return item
-        if (example := self.task.inputs[0].example(item)) is not None:
-            return example
-        if isinstance(item, Mapping) and isinstance(reader, TableReader) and reader.input_columns:
-            cells = [as_cell(value) for value in item.values()]
-            table = Table("the input", [str(name) for name in item], lambda: iter([(1, cells)]))
-            return next(reader.inputs(table))[2]
-        if "columns" in self.task.fields:
-            raise DataError(f"This model reads rows with the columns {', '.join(reader.input_columns)}.")
-        if isinstance(item, str):
-            return Example(texts=(item,))
-        if isinstance(item, Sequence) and all(isinstance(text, str) for text in item):
-            if self.task.targets == "tags":
-                return Example(texts=(" ".join(item),), words=tuple(item))
-            return Example(texts=tuple(item) or ("",))
-        raise DataError(f"This model reads text, but got {type(item).__name__} {item!r:.60}.")
+        return example_of(self.task, item)

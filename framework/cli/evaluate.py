@@ -6,6 +6,8 @@ from argparse import ArgumentParser, Namespace
 from framework.cli.arguments import add_model
 from framework.cli.output import print_metrics, print_table
 
+_HEADINGS = {"label": "class", "support": "examples"}
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = "example:\n  seqlab evaluate RUN data.test=other.tsv"
@@ -19,17 +21,16 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from framework.core.plugins import load_plugins
     from framework.reports.scoring import evaluate
-    from framework.tasks.confusion import by_class
 
     load_plugins(arguments.plugins)
     scores = evaluate(arguments.run, arguments.overrides, arguments.split, arguments.by_length, arguments.device)
     if arguments.json:
-        print(json.dumps({**scores.metrics, "by_length": scores.by_length} if scores.by_length else scores.metrics))
+        tables = {"by_class": scores.by_class, "by_length": scores.by_length}
+        print(json.dumps(scores.metrics | {name: rows for name, rows in tables.items() if rows}))
         return
-    if "confusion" in scores.details:
-        classes = by_class(scores.details["confusion"]).items()
-        rows = [(scores.details["labels"][index], *row) for index, row in classes]
-        print_table(["class", "precision", "recall", "f1", "examples"], rows)
+    if classes := scores.by_class:
+        header = [_HEADINGS.get(key, key) for key in classes[0]]
+        print_table(header, [[row[key] for key in classes[0]] for row in classes])
     if scores.by_length:
         print_table(list(scores.by_length[0]), [list(group.values()) for group in scores.by_length])
     print_metrics(scores.metrics)

@@ -2,12 +2,13 @@
 
 import dataclasses
 import os
+import re
 import shutil
 import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,11 +16,15 @@ from typing import Any, NamedTuple
 from framework.artifacts.model import Model
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice, say
+from framework.core.spreadsheets import Numeral
+from framework.data import Example
 from framework.data.files import images
 from framework.data.files.folders import legible, walk
 from framework.data.files.locating import locate
-from framework.data.files.tables import is_table
+from framework.data.files.numbers import number_reader
+from framework.data.files.tables import Table, is_table
 from framework.data.files.texts import announce_skipped, text_files
+from framework.data.files.typed_tables import Number
 from framework.data.readers.table import TableReader, listed
 from framework.files.compression import BLOCK, content_suffix
 from framework.files.textfile import read_lines, read_text
@@ -125,7 +130,25 @@ def _rows(reader: TableReader, path: Path) -> Inputs:
         unlabelled = dataclasses.replace(reader, columns=[name for name in reader.columns if name != reader.label])
         reader = unlabelled if _is_readable(unlabelled, path) else reader
     table = reader.open(path, reader.input_columns)
-    return Inputs(table.header, ((example, cells) for _, cells, example in reader.inputs(table)), is_table=True)
+    return Inputs(table.header, _with_numbers(reader, table), is_table=True)
+
+
+def _with_numbers(reader: TableReader, table: Table) -> Iterator[tuple[Example, list[str]]]:
+    """The cells that were stored as numbers, or that the model reads or predicts as numbers, stay numbers."""
+    numeric = listed(reader.numeric)
+    names = [*numeric, reader.label] if reader.targets == "number" and reader.label in table.header else numeric
+    readers = {table.position(name): number_reader(table, name, reader.decimal, numeric) for name in names}
+    for line, cells, example in reader.inputs(table):
+        kept = list(cells)
+        for index, cell in enumerate(cells):
+            if re.fullmatch(r"-?\d+", cell) and (index in readers or isinstance(cell, Number)):
+                kept[index] = Numeral.of(cell, int(cell)) if len(cell) < 16 else cell  # More digits would be rounded.
+            elif isinstance(cell, Number):
+                kept[index] = Numeral.of(cell, float(cell))
+            elif index in readers:
+                with suppress(DataError), collected_notices():  # The inputs are checked already; the label may be text.
+                    kept[index] = Numeral.of(cell, readers[index](cell, line))
+        yield example, kept
 
 
 def _is_readable(reader: TableReader, path: Path) -> bool:

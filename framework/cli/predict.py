@@ -1,20 +1,24 @@
 """`seqlab predict`."""
 
-import json
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator
-from itertools import tee
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framework.cli.arguments import add_model
 from framework.cli.output import print_text
 from framework.core.errors import ConfigError
+from framework.core.spreadsheets import flat, is_spreadsheet, json_line, typed, write_spreadsheet
+from framework.core.storage import replacing
 
 if TYPE_CHECKING:
     from framework.cli.inputs import Inputs
 
+Results = Iterator[tuple[list[str], dict[str, Any]]]  # The cells of each input, and its prediction.
+
+_LINE_BREAKS = {ord(character): ascii(character)[1:-1] for character in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"}
 _SEARCH_OPTIONS: dict[str, tuple[type, str]] = {
     "beam": (int, "the beam width; 1 is greedy"),
     "n_best": (int, "with --json, list so many hypotheses"),
@@ -33,7 +37,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("texts", nargs="*", metavar="INPUT", help="texts, or the paths of images")
     parser.add_argument("--input", "-i", metavar="FILE", help="lines, a table, or a folder of images")
     parser.add_argument("--output", "-o", metavar="FILE", help="write here; a table keeps its columns")
-    parser.add_argument("--json", action="store_true", help="print an object for each input")
+    parser.add_argument("--json", action="store_true", help="an object for each input; in a table, a column a field")
     parser.add_argument("--vectors", action="store_true", help="give the encoder's summary")
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     files = parser.add_argument_group("reading the input, where detection fails")
@@ -62,35 +66,55 @@ def run(arguments: Namespace) -> None:
         size = 1 if typing else arguments.batch_size
         predictions = model.stream((item for item, _ in items), batch_size=size, vectors=arguments.vectors, **options)
         results = ((row, prediction) for prediction, (_, row) in zip(predictions, cells, strict=True))
-        if output:
-            _write(output, inputs, results, arguments.json)
-            return
-        for _, prediction in results:
-            print_text(_line(prediction, arguments.json))
-            if size == 1:
-                sys.stdout.flush()
+        # What a language model writes is running text, whose line breaks are part of it.
+        breaks = {} if model.task.targets == "stream" else _LINE_BREAKS
+        if output and _is_table(output, inputs, arguments.json):
+            _write_table(output, inputs.header, results, arguments.json)
+        elif output:
+            with replacing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+                for row, result in results:
+                    if inputs.is_table:
+                        result["row"] = dict(zip(inputs.header, map(typed, row), strict=True))
+                    file.write(_line(result, arguments.json, breaks) + "\n")
+        else:
+            for _, result in results:
+                print_text(_line(result, arguments.json, breaks))
+                if size == 1:
+                    sys.stdout.flush()
 
 
-def _line(prediction: dict[str, Any], as_json: bool) -> str:
-    if as_json:  # These three would end a line for some readers.
-        return json.dumps(prediction, ensure_ascii=False).translate({c: f"\\u{c:04x}" for c in (0x85, 0x2028, 0x2029)})
+def _is_table(output: Path, inputs: "Inputs", as_json: bool) -> bool:
+    if as_json:
+        return is_spreadsheet(output) and output.suffix.lower() != ".jsonl"
+    return is_spreadsheet(output) or inputs.is_table
+
+
+def _answer(prediction: dict[str, Any]) -> Any:
     if "vector" in prediction:
         return " ".join(f"{value:.6g}" for value in prediction["vector"])
-    value = prediction["prediction"]
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
+    return prediction["prediction"]
 
 
-def _write(path: Path, inputs: "Inputs", results: Iterator[tuple[list[str], dict[str, Any]]], as_json: bool) -> None:
-    from framework.core.spreadsheets import is_spreadsheet, write_spreadsheet
-    from framework.core.storage import replacing
+def _line(prediction: dict[str, Any], as_json: bool, breaks: dict[int, str]) -> str:
+    return json_line(prediction) if as_json else str(flat(_answer(prediction))).translate(breaks)
 
-    if not as_json and (is_spreadsheet(path) or inputs.is_table):
-        name = "prediction"
-        while name in inputs.header:
+
+def _fields(prediction: dict[str, Any], everything: bool) -> dict[str, Any]:
+    """The columns that a prediction adds to a table. A mapping, such as `probabilities`, gives one for each key."""
+    if not everything:
+        return {"prediction": _answer(prediction)} | {key: prediction[key] for key in {"entities"} & set(prediction)}
+    fields = {}
+    for name, value in prediction.items():
+        fields |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
+    return fields
+
+
+def _write_table(path: Path, header: list[str], results: Results, everything: bool) -> None:
+    added = ((row, _fields(prediction, everything)) for row, prediction in results)
+    first = next(added, None)
+    keys, names = list(first[1]) if first else ["prediction"], list(header)
+    for name in keys:
+        while name in names:
             name += "_"
-        write_spreadsheet(path, [*inputs.header, name], ([*row, _line(result, False)] for row, result in results))
-        return
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        for row, result in results:
-            columns = {"row": dict(zip(inputs.header, row, strict=True))} if inputs.is_table else {}
-            file.write(_line(result | columns, as_json) + "\n")
+        names.append(name)
+    write_spreadsheet(path, names, ([*row, *map(new.get, keys)] for row, new in chain([first] if first else [], added)))

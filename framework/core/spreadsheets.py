@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -15,6 +16,31 @@ from framework.core.storage import replacing
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"\s*[+-]?[\d.,]*(?:(?<=\d)[eE][+-]?\d+|%)?\s*")
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
+
+
+class Numeral(str):
+    """A number as it was typed. It stays that text in CSV, and is its `value` where cells have types."""
+
+    value: float | None
+
+    @classmethod
+    def of(cls, text: str, value: float) -> "Numeral":
+        """NaN is a missing number."""
+        numeral = cls(text)
+        numeral.value = value if value == value else None
+        return numeral
+
+
+def typed(cell: object) -> object:
+    """A cell for a format that has numbers."""
+    return cell.value if isinstance(cell, Numeral) else cell
+
+
+def flat(cell: object) -> object:
+    """A cell for a format that has no lists: texts are separated by semicolons, and anything else is JSON."""
+    if isinstance(cell, list) and all(isinstance(item, str) and ";" not in item for item in cell):
+        return ";".join(cell)
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else cell
 
 
 def is_spreadsheet(path: Path) -> bool:
@@ -32,21 +58,35 @@ def write_spreadsheet(path: Path, header: Sequence[str], rows: Iterable[Sequence
     suffix = path.suffix.lower()
     with replacing(path) as partial:
         if suffix == ".xlsx":
-            _write_xlsx(partial, header, rows)
+            _write_xlsx(partial, header, ([flat(typed(cell)) for cell in row] for row in rows))
         elif suffix == ".parquet":
             arrow, parquet = (require(name, "tables", "Writing Parquet") for name in ("pyarrow", "pyarrow.parquet"))
             columns = list(zip(*rows, strict=True)) or [()] * len(header)
-            parquet.write_table(arrow.table(dict(zip(_keys(header), map(list, columns), strict=True))), partial)
+            parquet.write_table(arrow.table(dict(zip(_keys(header), map(_of_one_type, columns), strict=True))), partial)
         elif suffix == ".jsonl":
             keys = _keys(header)
             with partial.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(json.dumps(dict(zip(keys, r, strict=True)), ensure_ascii=False) + "\n" for r in rows)
+                file.writelines(json_line(dict(zip(keys, map(typed, row), strict=True))) + "\n" for row in rows)
         else:
             # Without the byte-order mark Excel reads UTF-8 in the system's code page.
             with partial.open("w", encoding="utf-8-sig", newline="") as file:
                 writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
                 writer.writerow(map(inert, header))
-                writer.writerows(map(inert, row) for row in rows)
+                writer.writerows([inert(flat(cell)) for cell in row] for row in rows)
+
+
+def json_line(value: object) -> str:
+    """JSON that is one line for every reader, also those that end a line at U+0085, U+2028 or U+2029."""
+    return json.dumps(value, ensure_ascii=False).translate({c: f"\\u{c:04x}" for c in (0x85, 0x2028, 0x2029)})
+
+
+def _of_one_type(column: Sequence[object]) -> list[object]:
+    """Numbers, if every cell is one or is empty; otherwise text."""
+    values = [flat(typed(cell)) for cell in column]
+    kinds = {isinstance(value, str) for value in values if value not in ("", None)}
+    if len(kinds) > 1:
+        return [None if cell is None else str(flat(cell)) for cell in column]
+    return [None if value == "" else value for value in values] if kinds == {False} else values
 
 
 def _keys(header: Sequence[str]) -> list[str]:
@@ -66,6 +106,10 @@ def _write_xlsx(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     cut: list[int] = []
 
     def cell(value: object, number: int) -> object:
+        if isinstance(value, float) and math.isfinite(value):  # openpyxl itself would write only 16 digits.
+            exact = openpyxl.cell.WriteOnlyCell(sheet, repr(value))
+            exact.data_type = "n"
+            return exact
         if not isinstance(value, str):
             return value
         shown = printable(value).translate({0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD})  # XML forbids all of these.

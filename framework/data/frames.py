@@ -1,0 +1,94 @@
+"""Data frames of pandas, Polars and the other libraries that narwhals knows, as rows of plain values."""
+
+import datetime
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from framework.core.errors import DataError
+from framework.core.storage import cache_folder, cached_folder
+from framework.data.files.tables import Table
+from framework.data.files.typed_tables import as_cell
+
+Columns = dict[str, list[Any]]
+
+
+def is_frame(value: Any) -> bool:
+    """Whether this is a data frame, eager or lazy."""
+    return nw.dependencies.is_into_dataframe(value) or nw.dependencies.is_polars_lazyframe(value)
+
+
+def is_column(value: Any) -> bool:
+    """Whether this is a list, an array or a Series."""
+    return isinstance(value, list | tuple) or nw.dependencies.is_into_series(value) or getattr(value, "ndim", 0) > 0
+
+
+def plain(value: Any) -> Any:
+    """A value in Python's own types. Every library's way of saying that it is missing becomes None."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, np.datetime64):
+        return value.astype("datetime64[us]").item()
+    if isinstance(value, np.ndarray) and value.ndim > 1:  # An image stays an array.
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(inner) for key, inner in value.items()}
+    if is_column(value):
+        return [plain(inner) for inner in (value.to_pylist() if hasattr(value, "to_pylist") else value)]
+    if (pandas := nw.dependencies.get_pandas()) and (value is pandas.NA or value is pandas.NaT):
+        return None
+    value = value.item() if isinstance(value, np.generic) else float(value) if isinstance(value, Decimal) else value
+    return None if isinstance(value, float) and value != value else value
+
+
+def columns_of(frame: Any) -> Columns:
+    """The columns of a frame by name. An index of pandas is among them if it has a name or holds times."""
+    if nw.dependencies.is_pandas_dataframe(frame):
+        if frame.columns.has_duplicates:
+            name = frame.columns[frame.columns.duplicated()][0]
+            raise DataError(f'The data frame has several columns called "{name}". Rename all but one.')
+        names = frame.index.names
+        if (any(names) or hasattr(frame.index, "freq")) and not set(names) & set(frame.columns):
+            frame = frame.reset_index()
+    columns = nw.from_native(frame).lazy().collect().to_dict(as_series=False)
+    return {str(name): plain(values) for name, values in columns.items()}
+
+
+def table_of(columns: Mapping[str, Sequence[Any]], name: str = "the input") -> Table:
+    """Columns as a table, whose lines are the rows counted from 1."""
+    if len({len(values) for values in columns.values()}) > 1:
+        lengths = ", ".join(f'"{column}" has {len(values):,}' for column, values in columns.items())
+        raise DataError(f"The columns of {name} differ in length: {lengths}.")
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        cells = ([_text(value) for value in row] for row in zip(*columns.values(), strict=True))
+        return enumerate(cells, 1)
+
+    return Table(name, list(columns), rows)
+
+
+def frame_file(frame: Any) -> Path:
+    """The frame as JSON Lines in the cache, named by its content. Line N is row N."""
+    columns = columns_of(frame)
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    content = "".join(json.dumps(row, default=_text) + "\n" for row in rows).encode()
+    if not content:
+        raise DataError("The data frame is empty.")
+    folder = cache_folder() / "frames" / hashlib.sha256(content).hexdigest()[:32]
+
+    def fill(partial: Path) -> None:
+        (partial / "frame.jsonl").write_bytes(content)
+
+    return cached_folder(folder, fill) / "frame.jsonl"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, datetime.datetime) and value.tzinfo:  # Midnight keeps its time zone too.
+        return str(value)
+    return as_cell(value.tolist() if isinstance(value, np.ndarray) else value)
