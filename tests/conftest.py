@@ -1,6 +1,5 @@
 """What all tests share: a private cache, an empty working folder, and the command line."""
 
-import copy
 import io
 import os
 import re
@@ -111,18 +110,19 @@ def private_registry():
     from framework.core import registry
 
     kinds, known = list(registry.KINDS), {kind: dict(names) for kind, names in registry._components.items()}
-    modules, configs = set(sys.modules), copy.deepcopy(ConfigStore.instance().repo)
+    modules = set(sys.modules)
     yield
     registry.KINDS[:] = kinds
     for kind, names in registry._components.items():
         for name, component in list(names.items()):
             if not registry.is_built_in(component):
                 del names[name]
+                for group in {kind, "mixer"}:  # A cell is offered as a mixer too.
+                    ConfigStore.instance().repo.get(group, {}).pop(f"{name}.yaml", None)
         names.update(known.get(kind, {}))
     for name in set(sys.modules) - modules:
         if name.startswith(("seqlab_plugin_", "mylab")):
             del sys.modules[name]
-    ConfigStore.instance().repo = configs
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import math
 import signal
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 import lightning
@@ -40,6 +41,10 @@ class Watcher(Protocol):
         """Called after each validation."""
 
 
+class _Interrupted(BaseException):
+    """Leaves Lightning's loop at once. The epoch is not over, so the hooks for its end must wait for the resume."""
+
+
 class Conductor(Checkpoint):
     """Keeps `Progress`, the best model and the checkpoint up to date.
 
@@ -68,7 +73,7 @@ class Conductor(Checkpoint):
         """Train, from the place in `Progress` on."""
         place = self.progress.epoch, self.progress.batch, self.progress.step
         lightning_private.take_over(trainer, lambda: self._validates, *place, self.budget.batches)
-        with self.signals:
+        with self.signals, suppress(_Interrupted):
             trainer.fit(self.learner, datamodule=self.data)
 
     def on_fit_start(self, trainer: lightning.Trainer, _: Any) -> None:
@@ -151,7 +156,9 @@ class Conductor(Checkpoint):
         # A signal that came meanwhile needs no further step, and no process leaves before the file is whole.
         if self._saves:
             self._agree()
-        trainer.should_stop = bool(self.progress.ended or self.signal)
+        if self.signal:
+            raise _Interrupted
+        trainer.should_stop = bool(self.progress.ended)
 
     def _note_wish_to_stop(self, trainer: lightning.Trainer) -> None:
         self._asked_to_stop, trainer.should_stop = self._asked_to_stop or trainer.should_stop, False

@@ -128,7 +128,7 @@ class Learner(lightning.LightningModule):
         if self.budget:
             self._unread.append((self.progress.step + 1, mean.detach().float(), loss.tokens))
         if self.logs_loss:
-            self.log("train/loss", mean, prog_bar=True, logger=not self.budget and bool(self.loggers), batch_size=1)
+            self.log("train/loss", mean, prog_bar=True, logger=False if self.budget else None, batch_size=1)
         return mean
 
     def _seed_batch(self) -> None:
@@ -221,7 +221,7 @@ class Learner(lightning.LightningModule):
         self.scores[split] = metrics, tally
         # Every process has the same numbers by now. The conductor gives them to the loggers itself.
         shared = {"sync_dist": self.trainer.world_size > 1, "reduce_fx": "max"}
-        self.log_dict(metrics, prog_bar=True, logger=not self.budget and bool(self.loggers), batch_size=1, **shared)  # type: ignore[arg-type]
+        self.log_dict(metrics, prog_bar=True, logger=False if self.budget else None, batch_size=1, **shared)  # type: ignore[arg-type]
 
 
 class ShardedLearner(Learner):
