@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+import framework
+from framework.config.composition import plan
+
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
 
@@ -38,3 +41,28 @@ def test_the_tutorial_runs_as_written(seqlab, capsys):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:)([^)#]*)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+QUICK = ["trainer.max_steps=2", "trainer.limit_val_batches=1", "trainer.limit_test_batches=0"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_the_page_on_python_runs_as_written(follow, capsys):
+    follow("docs/api.md")
+    assert "\nbad\n" in capsys.readouterr().out and Path("mine/manifest.json").exists()
+
+
+def test_the_page_on_training_runs_as_written(follow, private_registry):
+    Path("reviews.csv").write_text("text,label\n" + "".join(f"row {n},{n % 2}\n" for n in range(20)))
+    own = "model=lstm data=table data.train=reviews.csv data.text=text data.label=label run_dir=RUN".split()
+    framework.train([*own, *QUICK])
+    printed = follow("docs/training.md", [*QUICK, "data.limit=40"], {"/new/place": str(Path.cwd())})
+    assert len(printed) == 10 and Path("averaged/csv/version_0/metrics.csv").exists()
+
+
+def test_the_commands_on_devices_are_accepted():
+    """Starting the processes, with `torchrun` too, is tested in `training/test_processes.py`."""
+    for line in "".join(blocks(ROOT / "docs/devices.md", "sh")).replace("\\\n", "").splitlines():
+        if " train " in line:
+            overrides = [word.partition(",")[0] for word in shlex.split(line.partition(" train ")[2]) if "=" in word]
+            assert plan(overrides).config["trainer"]["devices"] in (2, "auto")
