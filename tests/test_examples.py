@@ -16,13 +16,10 @@ from framework.text.vocabulary import SPECIAL_NAMES, Special
 
 ROOT = Path(__file__).parents[1]
 CELL = ROOT / "examples/minimal_gated_unit.py"
+SHOWN = [CELL, ROOT / "examples/running_average.py", ROOT / "examples/configs/model/hybrid.yaml"]
 
 
-@pytest.mark.parametrize(
-    "example",
-    [CELL, ROOT / "examples/running_average.py", ROOT / "examples/configs/model/hybrid.yaml"],
-    ids=lambda path: path.name,
-)
+@pytest.mark.parametrize("example", SHOWN, ids=lambda path: path.name)
 def test_the_docs_show_the_example_as_it_is(example):
     assert example.read_text() in (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 
