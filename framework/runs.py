@@ -11,11 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from framework.artifacts.run_folder import Run, refuse_used
+from framework.artifacts.run_folder import Run, flat_settings, refuse_used
+from framework.config.catalog import default_settings
 from framework.config.overrides import key_of, value_of
 from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
 from framework.core.messages import log, notice
+from framework.core.options import REQUIRED, options_of
+from framework.core.registry import Part
 from framework.core.storage import write_yaml, writing
 from framework.training.job import Job
 from framework.training.processes import process_rank, run_workers
@@ -56,9 +59,19 @@ def command(name: str, folder: Path, plugins: Sequence[str] | None) -> str:
 
 def create(plan: Plan, folder: Path) -> Run:
     """Write a planned run's folder."""
-    monitor, higher = Job(plan.config).task.monitored(plan.config["monitor"])
-    record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
-    return Run.create(folder, plan.config | {"run_dir": str(folder)}, record)
+    job = Job(plan.config)
+    record = {"overrides": plan.overrides, "names": plan.names, "monitor": job.monitor, "higher": job.higher}
+    return Run.create(folder, plan.config | {"run_dir": str(folder)}, record | {"changed": _changed(job)})
+
+
+def _changed(job: Job) -> list[str]:
+    """The settings that do not have their defaults. A run from before an option existed is like one that left it."""
+    plain = default_settings()
+    for key, part in (job.task.parts | {"optimizer": job.optimizer}).items():
+        required = {name: part.options[name] for name, o in options_of(part.component).items() if o.default is REQUIRED}
+        plain[key] = Part.from_config(part.kind, {"name": part.name, **required}).to_config()
+    defaults = flat_settings(plain, {})
+    return [key for key, value in flat_settings(job.config, {}).items() if value != defaults.get(key)]
 
 
 def start(plan: Plan, adjust: Callable[["Fit"], None] = lambda _: None) -> Run:
@@ -86,13 +99,14 @@ def start(plan: Plan, adjust: Callable[["Fit"], None] = lambda _: None) -> Run:
     return run
 
 
-def execute(run: Run, config: dict[str, Any]) -> None:
-    """Train in a folder that exists, from its checkpoint if it has one."""
+def execute(run: Run, config: dict[str, Any], gpu: int | None = None) -> None:
+    """Train in a folder that exists, from its checkpoint if it has one. The `gpu` is not kept in its config."""
     if process_rank():
         log.disabled = True
         _prepare(config, run).train(run)
         return
     run.refuse_links()
+    placed = config if gpu is None else config | {"trainer": config["trainer"] | {"devices": [gpu]}}
     with run.locked():
         begun = run.checkpoint.exists()
         if not begun and run.status == "done" and run.history:
@@ -100,11 +114,11 @@ def execute(run: Run, config: dict[str, Any]) -> None:
                 f"{shown(run.dir)} has no checkpoint, so it cannot be extended. Start a new run from its weights "
                 f"with init={shown(run.dir)}."
             )
-        fit = _prepare(config, run) if begun else None  # A refused resume leaves the record as it was.
+        fit = _prepare(placed, run) if begun else None  # A refused resume leaves the record as it was.
         with _recorded(run, config["plugins"]):
             if not begun and run.record["status"] != "pending":
                 notice("This run has no checkpoint, so it starts from the beginning.")
-            fit = fit or _prepare(config, run)
+            fit = fit or _prepare(placed, run)
             places = {"data": run.config["data"] | config["data"], "run_dir": str(run.dir)}
             write_yaml(run.dir / "config.yaml", config | places)
             _train(fit, run)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
 from framework.artifacts.formats import FORMAT_VERSION, check_format
 from framework.core.errors import ConfigError
@@ -18,6 +18,7 @@ from framework.core.storage import read_json, read_yaml, write_json, write_yaml,
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 STOP_REQUEST = ".stop"  # In a sweep's folder, it reaches trials in other processes and on other machines.
 
+_CLAIM_SECONDS = 10
 _UNSET_BY_USERS = ("run_dir", "data_dir", "plugins", "data.folder", "data.download")
 
 
@@ -33,6 +34,20 @@ def refuse_used(folder: Path) -> None:
     for name in ("config.yaml", "metrics.json", "history.json", "model", "checkpoints"):
         if (folder / name).exists():
             raise ConfigError(f"run_dir: {folder} already holds {name}, which a run would replace. Choose another.")
+
+
+@contextmanager
+def claiming(folder: Path) -> Iterator[None]:
+    """Write a new record in here. Of several processes that want the folder at once, only the first gets in."""
+    refuse_used(folder)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with SoftFileLock(folder / ".claim", timeout=_CLAIM_SECONDS):
+                refuse_used(folder)
+                yield
+        except Timeout:
+            raise ConfigError(f"run_dir: another process has claimed {folder}. Choose another folder.") from None
 
 
 class _LogFile(logging.FileHandler):
@@ -51,8 +66,9 @@ class Run:
     """A run's folder.
 
     Its record has the `status` (pending, running, done, failed or stopped) with any `reason`, the `overrides`
-    as typed, the `names` of the model, data and experiment, the `monitor` and whether `higher` is better, and
-    the `data` identity, which is equal for runs whose metrics can be compared.
+    as typed, the `names` of the model, data and experiment, the `monitor` and whether `higher` is better, the
+    `data` identity, which is equal for runs whose metrics can be compared, the `warnings` about the run, and the
+    settings that are `changed` from their defaults.
     """
 
     dir: Path
@@ -60,9 +76,9 @@ class Run:
     @classmethod
     def create(cls, folder: Path, config: dict[str, Any], record: dict[str, Any]) -> "Run":
         """Claim a folder for a run that has not started."""
-        refuse_used(folder)
-        write_yaml(folder / "config.yaml", config)
-        write_json(folder / RECORD, {"format_version": FORMAT_VERSION, "status": "pending", **record})
+        with claiming(folder):
+            write_yaml(folder / "config.yaml", config)
+            write_json(folder / RECORD, {"format_version": FORMAT_VERSION, "status": "pending", **record})
         return cls(folder)
 
     @property
@@ -151,7 +167,10 @@ class Run:
 
 
 def flat_settings(config: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    """A config as one value for each override, such as `model`, `cell` and `encoder.width`."""
+    """A config as one value for each override, such as `model`, `cell` and `encoder.width`.
+
+    A list of components is a list of their names, and their options are under `encoder.mixers.0.` and so on.
+    """
     flat: dict[str, Any] = {}
 
     def visit(prefix: str, node: Mapping[str, Any]) -> None:
@@ -159,11 +178,20 @@ def flat_settings(config: Mapping[str, Any], names: Mapping[str, str]) -> dict[s
             if isinstance(value, Mapping) and (not prefix or "name" in value):
                 if not prefix or value != config.get(name):  # A stack's cell is usually just `${cell}`.
                     visit(f"{prefix}{name}.", value)
+            elif isinstance(value, list) and any(map(_is_component, value)):
+                flat[prefix + name] = [item["name"] if _is_component(item) else item for item in value]
+                for index, item in enumerate(value):
+                    if _is_component(item) and item not in config.values():
+                        visit(f"{prefix}{name}.{index}.", {key: item[key] for key in item if key != "name"})
             else:
                 flat[prefix[:-1] if name == "name" else prefix + name] = value
 
     visit("", config)
     return {key: value for key, value in (dict(names) | flat | dict(names)).items() if key not in _UNSET_BY_USERS}
+
+
+def _is_component(value: Any) -> bool:
+    return isinstance(value, Mapping) and "name" in value
 
 
 def find_runs(folder: Path) -> list[Run]:

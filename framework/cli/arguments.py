@@ -4,14 +4,14 @@ from argparse import ArgumentParser
 
 
 def add_plugins(parser: ArgumentParser) -> None:
-    """`--plugins`, which may be repeated or hold several names parted by commas."""
+    """`--plugins`, which may be repeated or hold several names separated by commas."""
     parser.add_argument(
         "--plugins",
         action="extend",
         type=lambda names: names.strip("[]").split(","),
         default=[],
         metavar="FILE",
-        help="a Python file or module with components of your own",
+        help="a Python file, package or module with components of your own",
     )
 
 

@@ -53,6 +53,7 @@ def run(arguments: Namespace) -> int:
             "overrides": result.record.get("overrides", []),
             "metrics": {name: value if math.isfinite(value) else None for name, value in result.metrics.items()},
             "reason": result.reason or None,
+            "warnings": result.warnings,
         }
         for result in comparison.results
     ]
@@ -81,7 +82,7 @@ def _runs_in(folders: Sequence[Path]) -> list["Run"]:
 def show_leaderboard(runs: Sequence["Run"], output: Path) -> None:
     """Print the rankings and the runs that are not done, and write the report and the CSV into a folder."""
     from framework.reports.comparison import Comparison
-    from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table
+    from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table, warning_lines
     from framework.reports.verdicts import verdict
 
     comparison = Comparison(runs)
@@ -94,6 +95,8 @@ def show_leaderboard(runs: Sequence["Run"], output: Path) -> None:
             print(sentence + "\n")
     if comparison.unfinished:
         print_table(*unfinished_table(comparison, base), title="Not done")
+    if lines := warning_lines(comparison, base):
+        print("Warnings", *lines, "", sep="\n")
     _write_files(comparison, output)
 
 

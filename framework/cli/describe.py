@@ -1,19 +1,29 @@
 """`seqlab describe`."""
 
+import itertools
+import os
+import tempfile
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from framework.cli.arguments import add_config
 from framework.cli.output import print_table
-from framework.core.messages import notice
+from framework.core.errors import ConfigError, UserError
+from framework.core.messages import collected_notices, notice
 
 if TYPE_CHECKING:
     from framework.tasks import Task
     from framework.tasks.preparation import Prepared
 
+_ROWS = 256  # Enough for a batch.
+
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "example:\n  seqlab describe model=lstm data=imdb"
+    parser.epilog = (
+        "examples:\n  seqlab describe model=lstm data=imdb\n  seqlab describe RUN    (a run folder or a saved model)"
+    )
     add_config(parser)
     parser.add_argument("--depth", type=int, default=2, metavar="N", help="how deep to list layers (default 2)")
 
@@ -35,14 +45,43 @@ def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
 
 
 def run(arguments: Namespace) -> None:
-    import numpy as np
-
     from framework.artifacts.weights import count_parameters
     from framework.tasks.layers import trace_layers
 
-    task, prepared = prepared_task(arguments)
-    model, split, rng = task.build(), prepared.splits["train"], np.random.default_rng(0)
-    batch = task.collate(split, task.plan(split, rng)[0], rng)
+    if any(os.path.isdir(os.path.expanduser(word)) or not {"=", "~"} & {*word} for word in arguments.overrides):
+        task, model, batch = _saved(arguments)
+    else:
+        task, prepared = prepared_task(arguments)
+        model, batch = task.build(), _first_batch(task, prepared.splits["train"])
     layers = trace_layers(task, model, batch, arguments.depth)
     print_table(["layer", "kind", "output for one batch", "parameters"], layers)
     print(f"Total: {count_parameters(model):,} parameters")
+
+
+def _saved(arguments: Namespace) -> tuple["Task", Any, Any]:
+    """A saved model's task and module, and a batch if its data is still there."""
+    from framework.artifacts.model import Model
+    from framework.artifacts.model_folder import SavedModel
+    from framework.core.plugins import load_plugins
+    from framework.data.store import Split, write_split
+
+    if len(arguments.overrides) > 1:
+        raise ConfigError("describe takes either one run or saved model, or overrides that are each KEY=VALUE.")
+    load_plugins(arguments.plugins)
+    saved = Model(SavedModel.open(arguments.overrides[0]), "cpu")
+    task, batch = saved.task, None
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, collected_notices(), suppress(UserError):
+        if examples := task.reader.split("train"):
+            rows = (row for example in examples() for row in task.encode(example))
+            write_split(Path(folder, "rows"), itertools.islice(rows, _ROWS))
+            batch = _first_batch(task, Split(Path(folder, "rows")))
+    if batch is None:
+        notice("The shapes are left out, because the data that this model was trained on is not here.")
+    return task, saved.module, batch
+
+
+def _first_batch(task: "Task", split: Any) -> Any:
+    import numpy as np
+
+    rng = np.random.default_rng(0)
+    return task.collate(split, task.plan(split, rng)[0], rng)

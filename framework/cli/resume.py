@@ -13,7 +13,10 @@ from framework.core.messages import notice
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = "To extend a finished run, give it a new limit:\n  seqlab resume RUN trainer.max_epochs=20"
     parser.add_argument("run", metavar="RUN", help="the folder of a run or a sweep")
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="trainer.*, or where the data now lies")
+    parser.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="trainer.*, where the data now lies, or a sweep's launcher"
+    )
+    parser.add_argument("--config-dir", "-cd", metavar="DIR", help="for a sweep, where your own configs now lie")
     add_plugins(parser)
 
 
@@ -21,12 +24,12 @@ def run(arguments: Namespace) -> int:
     from framework import runs
     from framework.artifacts.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run
     from framework.core.plugins import load_plugins
-    from framework.sweeps import trials as sweeps
+    from framework.sweeps.resuming import resume_sweep
     from framework.training.processes import process_rank
 
     folder, plugins = Path(arguments.run).expanduser().absolute(), load_plugins(arguments.plugins)
     if (folder / SWEEP_RECORD).exists():
-        sweeps.resume_sweep(folder, arguments.overrides, plugins)
+        resume_sweep(folder, arguments.overrides, plugins, arguments.config_dir)
     elif not (folder / RECORD).exists():
         raise DataError(f"{arguments.run} is not the folder of a run or a sweep.")
     elif Run(folder).status == "done" and not arguments.overrides:

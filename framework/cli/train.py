@@ -30,14 +30,17 @@ _HYDRA_FLAGS: dict[tuple[str, ...], str | int] = {
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
     add_config(parser)
-    parser.add_argument("--multirun", "-m", action="store_true", help="sweep over values parted by commas")
-    parser.add_argument("--cfg", "-c", choices=["job", "hydra", "all"], help="show the composed config and stop")
+    parser.add_argument("--multirun", "-m", action="store_true", help="sweep over values separated by commas")
+    parser.add_argument(
+        "--cfg", "-c", choices=["job", "hydra", "all"], help="show the config and stop; `job` checks it"
+    )
     for names, count in _HYDRA_FLAGS.items():
         form = {"nargs": "?", "const": True} if count == "?" else {} if count else {"action": "store_true"}
         parser.add_argument(*names, help=SUPPRESS, **form)
 
 
 def run(arguments: Namespace) -> int:
+    from framework.config.catalog import CONF
     from framework.config.composition import Request
     from framework.sweeps.application import run_application
 
@@ -45,7 +48,9 @@ def run(arguments: Namespace) -> int:
     for flag in ("--multirun", "--cfg", *(names[0] for names in _HYDRA_FLAGS)):
         if value := getattr(arguments, flag[2:].replace("-", "_")):
             flags.append(flag if value is True else f"{flag}={value}")
-    folder = run_application(Request(arguments.overrides, arguments.config_dir, arguments.plugins), flags)
+    root = Path(arguments.config_path).expanduser().absolute() if arguments.config_path else CONF
+    name = arguments.config_name or "config"
+    folder = run_application(Request(arguments.overrides, arguments.config_dir, arguments.plugins, name, root), flags)
     return conclude(folder) if folder else 0
 
 

@@ -28,7 +28,7 @@ def groups() -> list[str]:
     return [*(kind for kind in KINDS if kind not in _NOT_GROUPS), "model", "experiment", "trainer"]
 
 
-GROUPS = tuple(groups())  # Those of the root config's defaults list. A plug-in's kinds come later.
+GROUPS = tuple(groups())  # Those of the root config's defaults list. A plug-in's kinds are in that of `settings`.
 
 # A model offers one of these for each form of data, and a choice on the command line keeps its options.
 BY_FORM = {"embedding": "embeddings", "head": "heads"}
@@ -42,16 +42,26 @@ def _defaults(schema: type) -> dict[str, Any]:
     }
 
 
+def default_settings() -> dict[str, Any]:
+    """The keys at the top of a config, and the trainer's."""
+    return _defaults(Settings) | {"trainer": _defaults(TrainerOptions)}
+
+
+def component_config(kind: str, name: str) -> dict[str, Any]:
+    """What `KIND=NAME` adds to a config."""
+    return {"name": name, **({} if kind in BY_FORM else _defaults(components(kind)[name]))}
+
+
 def publish_components() -> None:
     """Give Hydra a config for every registered component, so that it can be chosen by name."""
     store = ConfigStore.instance()
     data_dir = (os.environ.get("SEQLAB_DATA") or str(cache_folder() / "data")).replace("${", r"\${")
-    store.store("settings", _defaults(Settings) | {"data_dir": data_dir, "trainer": _defaults(TrainerOptions)})
+    new_kinds = [{kind: None} for kind in groups() if kind not in GROUPS]
+    store.store("settings", {"defaults": ["_self_", *new_kinds], **default_settings(), "data_dir": data_dir})
     for kind in groups():
-        for name, component in components(kind).items():
+        for name in components(kind):
             if not (CONF / kind / f"{name}.yaml").exists():
-                options = {} if kind in BY_FORM else _defaults(component)
-                store.store(name, {"name": name, **options}, group=kind, provider="seqlab")
+                store.store(name, component_config(kind, name), group=kind, provider="seqlab")
 
 
 def config_files(group: str, folder: Path = CONF) -> dict[str, str]:
@@ -64,21 +74,24 @@ def config_files(group: str, folder: Path = CONF) -> dict[str, str]:
     return found
 
 
+def config_texts(folder: Path) -> dict[Path, str]:
+    """The text of each config file in a folder, by its place there."""
+    paths = [*folder.glob("*.yaml"), *folder.glob("*/*.yaml"), *folder.glob("hydra/*/**/*.yaml")]
+    return {path.relative_to(folder): read_text(path) for path in sorted(paths)}
+
+
 def user_configs(config_dir: str | PathLike[str]) -> Path:
     """The user's folder as Hydra can read it: itself, or a copy in UTF-8 of files saved on Windows."""
     folder = Path(config_dir).expanduser().absolute()
     if not folder.is_dir():
         raise ConfigError(f"--config-dir: there is no folder {config_dir}.")
-    paths = [*folder.glob("*.yaml"), *folder.glob("*/*.yaml"), *folder.glob("hydra/*/*.yaml")]
-    texts = {path.relative_to(folder): read_text(path) for path in sorted(paths)}
-    for name, text in texts.items():
-        built_in = CONF / name
-        if name.parent.name in GROUPS and built_in.exists() and read_text(built_in) != text:
-            raise ConfigError(
-                f"{folder / name} has the name of a built-in config, which Hydra would use instead. Rename it."
-            )
-    if all((folder / name).read_bytes() == text.encode() for name, text in texts.items()):
-        return folder
+    texts = config_texts(folder)
+    readable = all((folder / name).read_bytes() == text.encode() for name, text in texts.items())
+    return folder if readable else folder_of(texts)
+
+
+def folder_of(texts: dict[Path, str]) -> Path:
+    """A folder in the cache that holds these files."""
 
     def fill(copy: Path) -> None:
         for name, text in texts.items():

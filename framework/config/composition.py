@@ -1,22 +1,23 @@
-"""Composing a config with Hydra."""
+"""The one route from typed words to a checked config, for single runs, sweeps and resumed sweeps."""
 
 import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
 from typing import Any, cast
 
 import yaml
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from framework.config.catalog import CONF, GROUPS, groups, publish_components, user_configs
-from framework.config.overrides import as_typed, for_hydra, key_of, quoted, value_of
+from framework.config.catalog import CONF, groups, publish_components, user_configs
+from framework.config.hydra_private import make_hydra
+from framework.config.overrides import as_typed, for_hydra, key_of, quoted, several_values, value_of
+from framework.config.replacing import replacements
 from framework.config.resolution import Plan, resolve
 from framework.core.errors import ConfigError, SeqlabError, suggest
 from framework.core.plugins import load_plugins
@@ -24,38 +25,48 @@ from framework.core.storage import read_yaml
 
 ConfigDir = str | PathLike[str] | None
 
+_NAME_PLUGINS = ("model", "data", "experiment")  # The groups whose files are searched for `plugins`.
+
 
 class Request:
-    """Typed overrides made ready for Hydra, with the plug-ins that they name loaded and published."""
+    """Typed overrides made ready for Hydra, with the plug-ins that they name loaded, and the `hydra` to give them to.
 
-    def __init__(self, typed: Sequence[str], config_dir: ConfigDir = None, plugins: Sequence[str] = ()) -> None:
-        self.config_dir = user_configs(config_dir) if config_dir else None
+    `name` and `root` are those of the root config.
+    """
+
+    def __init__(
+        self,
+        typed: Sequence[str],
+        config_dir: ConfigDir = None,
+        plugins: Sequence[str] = (),
+        name: str = "config",
+        root: Path = CONF,
+    ) -> None:
+        self.name, self.config_dir = name, user_configs(config_dir) if config_dir else None
+        named = [*plugins, *self._plugins_in_files(typed), *(p for item in typed for p in _named_plugins(item))]
+        loaded = list(dict.fromkeys(load_plugins(named)))
         own = [path.name for path in self.config_dir.iterdir() if any(path.glob("*.yaml"))] if self.config_dir else []
-        self.overrides = [for_hydra(item, {*GROUPS, *own}) for item in typed if key_of(item) != "plugins"]
-        named = [*plugins, *self._plugins_in_files(), *(p for item in typed for p in _named_plugins(item))]
-        if loaded := list(dict.fromkeys(load_plugins(named))):
+        self.overrides = [for_hydra(item, groups(), own) for item in typed if key_of(item) != "plugins"]
+        if loaded:
             self.overrides.append(f"++plugins=[{','.join(map(quoted, loaded))}]")
-        for kind in set(groups()) - set(GROUPS):  # A plug-in's kind is not in the root config's defaults list.
-            self.overrides = [re.sub(rf"^\+*{kind}=", f"+{kind}=", override) for override in self.overrides]
         publish_components()
+        winners = replacements(self.config_dir) if root == CONF else None
+        before = {"replacements": winners} if winners else {}
+        self.hydra = make_hydra(root, before, {"command-line": self.config_dir} if self.config_dir else {})
 
-    def _plugins_in_files(self) -> Iterator[str]:
+    def _plugins_in_files(self, typed: Sequence[str]) -> Iterator[str]:
         """A file that chooses a plug-in's component cannot be composed until the plug-in is loaded."""
-        for override in self.overrides if self.config_dir else ():
+        for override in typed:
             for name in override.partition("=")[2].split(","):
-                assert self.config_dir
-                path = self.config_dir / key_of(override) / f"{name.strip(chr(39))}.yaml"
-                if key_of(override) in ("model", "data", "experiment") and path.is_file():
-                    listed = read_yaml(path).get("plugins") or []
+                path = Path(key_of(override), name.strip("'\" ") + ".yaml")
+                if self.config_dir and path.parent.name in _NAME_PLUGINS and (self.config_dir / path).is_file():
+                    listed = read_yaml(self.config_dir / path).get("plugins") or []
                     yield from [listed] if isinstance(listed, str) else listed
 
-    def compose(self) -> DictConfig:
-        """Hydra's config for one run. Hydra's global state is left alone, for programs that use it too."""
-        search_path = create_config_search_path(str(CONF))
-        if self.config_dir:
-            search_path.prepend("command-line", f"file://{self.config_dir}", SearchPathQuery(provider="schema"))
+    def compose(self, more: Sequence[str] = ()) -> DictConfig:
+        """Hydra's config for one run, with any more overrides in Hydra's grammar."""
         with explained():
-            return ConfigLoaderImpl(search_path).load_configuration("config", self.overrides, RunMode.RUN)
+            return self.hydra.compose_config(self.name, [*self.overrides, *more], RunMode.RUN)
 
 
 def _named_plugins(override: str) -> list[str]:
@@ -88,7 +99,9 @@ def plan_composed(config: DictConfig, hydra: Any) -> Plan:
 def explained() -> Iterator[None]:
     """Turn Hydra's errors into one message each."""
     try:
-        yield
+        with warnings.catch_warnings():  # Of a user's file that has the name of a component. It has had its notice.
+            warnings.filterwarnings("ignore", r"(?s).*is validated against ConfigStore schema")
+            yield
     except MissingConfigException as error:
         group, _, name = (error.missing_cfg_file or "").rpartition("/")
         if not error.options:
@@ -99,10 +112,8 @@ def explained() -> Iterator[None]:
         if isinstance(error.__cause__, SeqlabError):
             raise error.__cause__ from None
         text = str(error).strip()
-        if ambiguous := re.match(r"(?:Ambiguous value for argument|Sweep parameters?) '\+*(.*?)'", text):
-            raise ConfigError(
-                f"{ambiguous[1]} has several values. Add -m to sweep over them, or write a list as [a,b]."
-            ) from None
+        if ambiguous := re.match(r"(?:Ambiguous value for argument|Sweep parameters?) '(.*)'", text):
+            raise ConfigError(several_values(ambiguous[1])) from None
         if isinstance(error, OmegaConfBaseException):
             text = f"{error.full_key}: {text.splitlines()[0]}"
         cause = f": {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""

@@ -30,8 +30,11 @@ def value_of(typed: str) -> Any:
     return parse(for_hydra(typed, ())).value()
 
 
-def for_hydra(typed: str, groups: Collection[str]) -> str:
-    """Quote what Hydra would trip over, and let any key through, so that our own check can explain it."""
+def for_hydra(typed: str, groups: Collection[str], own_groups: Collection[str] = ()) -> str:
+    """Quote what Hydra would trip over, and let any key through, so that our own check can explain it.
+
+    `own_groups` are those of the user's folder, which may or may not be in a defaults list.
+    """
     match = _OVERRIDE.fullmatch(typed)
     if not match or (match[3] is None and match[1] != "~"):
         raise ConfigError(f'"{typed}" is not an override. Write KEY=VALUE, as in model=lstm or optimizer.lr=1e-3.')
@@ -42,7 +45,7 @@ def for_hydra(typed: str, groups: Collection[str]) -> str:
         raise ConfigError("tuned: the file follows from model= and data=. To do without it, write '~tuned'.")
     if key in groups:
         prefix = ""  # Every group is in the defaults list already, so Hydra would refuse a +.
-    elif not (key.startswith("hydra") or "/" in key or "@" in key):
+    elif not (key in own_groups or key.startswith("hydra") or "/" in key or "@" in key):
         prefix = "++"
     return f"{prefix}{key}={_grammatical(value, sweep=True)}"
 
@@ -55,6 +58,19 @@ def as_typed(override: str) -> str:
     value = parsed.value()
     text = value if isinstance(value, str) else parsed.get_value_element_as_str()
     return f"{parsed.get_key_element().lstrip('+')}={text}"
+
+
+def several_values(override: str) -> str:
+    """The advice for an override, in Hydra's grammar, that is a sweep where one value is needed."""
+    parsed = parse(override)
+    key = parsed.key_or_group
+    if _SWEEP_FUNCTION.match(override.partition("=")[2]):
+        return f"{key} has several values. Add -m to sweep over them."
+    values = ",".join(as_typed(f"{key}={value}").partition("=")[2] for value in parsed.sweep_string_iterator())
+    return (
+        f"{key} has several values, separated by commas. Add -m to sweep over them. If they are one value, quote it "
+        f"""twice, as in "{key}={quoted(values)}"; if they are a list, write {key}=[{values}]."""
+    )
 
 
 def quoted(text: str) -> str:

@@ -34,11 +34,11 @@ def stop_at_once(number: int) -> None:
 class DeferredSignals:
     """Inside this context a signal only sets `received`, until there is a good moment to stop.
 
-    A second Ctrl-C stops at once.
+    A second Ctrl-C stops at once. `on_signal` is called as soon as one comes, to pass it on to other processes.
     """
 
-    def __init__(self) -> None:
-        self.received = 0
+    def __init__(self, on_signal: Callable[[], object] = lambda: None) -> None:
+        self.received, self._on_signal = 0, on_signal
 
     def __enter__(self) -> "DeferredSignals":
         self._handling = handling(STOPPING, self._note)
@@ -54,3 +54,30 @@ class DeferredSignals:
         if self.received == number == signal.SIGINT:
             raise _Impatient
         self.received = number
+        self._on_signal()
+
+
+@contextmanager
+def stopping_before(number: int) -> Iterator[None]:
+    """Hold back a signal whose handler would end the process, as a scheduler's does to queue a job again.
+
+    Inside, it acts as SIGTERM, so that training saves. If that ends in `Stopped`, its own handler is then called.
+    """
+    received = []
+
+    def stop(_: int) -> None:
+        received.append(number)
+        terminate_self()
+
+    try:
+        with handling((signal.SIGTERM,), stop_at_once), handling((number,), stop):
+            yield
+    except Stopped:
+        if received:
+            signal.raise_signal(number)
+        raise
+
+
+def terminate_self() -> None:
+    """Have this process's handler of SIGTERM called. That works on Windows too, where sending one is a hard kill."""
+    signal.raise_signal(signal.SIGTERM)

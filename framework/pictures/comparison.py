@@ -23,9 +23,14 @@ class Contender(NamedTuple):
     name: str
     histories: Sequence[Sequence[Mapping[str, float]]]  # For each seed, its validations.
     score: float
-    spread: float
+    std: float
     parameters: float
     seconds: float
+
+    @property
+    def spread(self) -> float:
+        """The name of `std` in the first release."""
+        return self.std
 
 
 def curves_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
@@ -67,7 +72,7 @@ def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
             costs = [getattr(contender, cost) for contender in contenders]
             for index, contender in reversed(list(enumerate(contenders))):
                 colour, place = COLOURS[index] if index < len(COLOURS) else _GREY, (costs[index], contender.score)
-                axes.errorbar(*place, contender.spread or None, fmt="o", color=colour, capsize=3, linewidth=1)
+                axes.errorbar(*place, contender.std or None, fmt="o", color=colour, capsize=3, linewidth=1)
                 if index < len(COLOURS):
                     axes.annotate(str(index + 1), place, (6, 3), textcoords="offset points", color=colour)
             if max(costs) > 10 * min(costs) > 0:

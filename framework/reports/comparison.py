@@ -3,12 +3,13 @@
 import json
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from framework.artifacts.comparable import yardstick
 from framework.artifacts.run_folder import Run, flat_settings
 from framework.core.errors import DataError
 from framework.core.messages import notice, printable
@@ -17,29 +18,24 @@ T = TypeVar("T")
 
 # Settings that change how a run is carried out, but not what it learns.
 _INCIDENTAL = frozenset(
-    "seed threads checkpoint_minutes run_dir data_dir plugins trainer.logger trainer.log_every_n_steps "
-    "trainer.enable_checkpointing trainer.enable_progress_bar".split()
+    "seed threads checkpoint_minutes run_dir data_dir plugins logger fast trainer.logger trainer.num_workers "
+    "trainer.log_every_n_steps trainer.enable_checkpointing trainer.enable_progress_bar".split()
 )
 # Within a ranking the data is the same, whatever its files are called.
 _PLACES = ("data", "data.train", "data.val", "data.test")
 # Shown whenever they differ, typed or not: a resumed run may have been given a new length.
 _PROMINENT = ("model", "experiment", "trainer.max_epochs", "trainer.max_steps", "trainer.max_time")
-_SCORING = ("task", "reader", "task.mask_rate", "trainer.limit_val_batches", "trainer.fast_dev_run")
-_TOKENIZING = ("tokenizer", "target_tokenizer", "task.vocabulary", "task.next_sentence")
-_PREDICTS_TOKENS = ("language_model", "pretrain", "translate")
-_PER_TOKEN = ("val/loss", "val/perplexity", "val/mlm_loss", "val/mlm_accuracy")
+_RENAMED = {"embedding.spread": "embedding.init_std", "target_embedding.spread": "target_embedding.init_std"}
 
 
-def yardstick(settings: Mapping[str, Any], monitor: str) -> dict[str, Any]:
-    """What must be equal, besides the data, for two runs' monitored metric to measure the same thing."""
-    keys = [*_SCORING, *["task.bleu_tokenizer"] * (monitor == "val/bleu")]
-    if settings.get("task") in _PREDICTS_TOKENS and monitor in _PER_TOKEN:
-        keys += [key for key in settings if key in _TOKENIZING or key.partition(".")[0] in _TOKENIZING]
-    return {"monitor": monitor} | {key: settings[key] for key in keys if key in settings}
+def _incidental(key: str) -> bool:
+    return key in _INCIDENTAL or key.startswith("logger.")
 
 
 def spelled(value: Any) -> str:
     """A setting on one line, as it would be typed."""
+    if isinstance(value, list):
+        return f"[{','.join(map(spelled, value))}]"
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
@@ -59,7 +55,8 @@ class Result:
         """A DataError if the folder is damaged."""
         record, config = run.record, run.config
         try:
-            settings = flat_settings(config, record.get("names", {}))
+            flat = flat_settings(config, record.get("names", {}))
+            settings = {_RENAMED.get(key, key): value for key, value in flat.items()}
             result = cls(run, run.status, record, settings, run.metrics)
             if result.status == "done":
                 settings["reader"] = config["data"]["name"]
@@ -72,7 +69,7 @@ class Result:
     def typed(self) -> dict[str, str]:
         """The overrides that say what was trained, by key."""
         pairs = (override.partition("=") for override in self.record.get("overrides", ()))
-        return {key: value for key, _, value in pairs if key not in _INCIDENTAL}
+        return {_RENAMED.get(key, key): value for key, _, value in pairs if not _incidental(key)}
 
     @property
     def reason(self) -> str:
@@ -80,9 +77,14 @@ class Result:
         unexplained = {"pending": "Not started.", "running": "Still running, or its process was killed."}
         return str(self.record.get("reason") or unexplained.get(self.record["status"], ""))
 
+    @property
+    def warnings(self) -> list[str]:
+        """What was found wrong with its data or its training, in sentences."""
+        return [str(warning) for warning in self.record.get("warnings") or ()]
+
     def recipe(self, without: Sequence[str] = ()) -> str:
         """Equal for runs that differ only in their seed."""
-        kept = {key: v for key, v in self.settings.items() if key not in (*_INCIDENTAL, "reader", *without)}
+        kept = {key: v for key, v in self.settings.items() if not (_incidental(key) or key in ("reader", *without))}
         return json.dumps(kept, sort_keys=True, default=str)
 
     def cell(self, key: str) -> str:
@@ -112,10 +114,12 @@ class Entry:
         """Over the seeds."""
         return statistics.fmean(values) if (values := self.values(metric)) else None
 
-    def spread(self, metric: str) -> float | None:
+    def std(self, metric: str) -> float | None:
         """The sample standard deviation over the seeds."""
         values, mean = self.values(metric), self.mean(metric) or 0.0
         return (sum((v - mean) ** 2 for v in values) / (len(values) - 1)) ** 0.5 if len(values) > 1 else None
+
+    spread = std  # Its name in the first release.
 
 
 @dataclass
@@ -171,6 +175,7 @@ class Comparison:
             raise damaged[0]
         for damage in damaged:
             notice(f"Left out: {damage}")
+        self.results = _with_newer_options(self.results)
         self.unfinished = [result for result in self.results if result.status != "done"]
         done = [result for result in self.results if result.status == "done"]
         self.rankings = [self._rank(group) for group in _grouped(done, _measure)]
@@ -190,6 +195,22 @@ class Comparison:
 
         columns = _differing([entry.results[0] for entry in entries])
         return Ranking(sorted(entries, key=standing), monitor, higher, columns or ["model"])
+
+
+def _with_newer_options(results: list[Result]) -> list[Result]:
+    """A run from before an option existed lacks it. It equals a newer run that left the option at its default."""
+    newer = [same[0] for same in _grouped((r for r in results if "changed" in r.record), Result.recipe)]
+
+    def completed(old: Result) -> Result:
+        for new in newer:
+            added = {key: value for key, value in new.settings.items() if key not in old.settings}
+            if added and not any(key in new.record["changed"] for key in added if not _incidental(key)):
+                whole = replace(old, settings=old.settings | added)
+                if whole.recipe(without=_PLACES) == new.recipe(without=_PLACES):
+                    return whole
+        return old
+
+    return [completed(result) for result in results]
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
@@ -219,7 +240,7 @@ def _differing(results: Sequence[Result]) -> list[str]:
     for options in (False, True):  # Components first, since they explain their own options.
         alike = _grouped(results, partial(_cells, tuple(columns)))
         for key in others:
-            if ("." in key) == options and key not in (*_INCIDENTAL, *_PLACES):
+            if ("." in key) == options and not (_incidental(key) or key in _PLACES):
                 columns += [key] * any(_varies(key, group) for group in alike)
     return columns
 

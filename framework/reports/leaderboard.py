@@ -9,9 +9,10 @@ from framework.core.spreadsheets import write_spreadsheet
 from framework.reports.comparison import Comparison, Entry, Ranking, spelled
 
 CSV_START = ("ranking", "rank", "status")
+_MOST_NAMED = 3
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """Cells are text, or whole numbers."""
 
     header: list[str]
@@ -31,11 +32,11 @@ def _place(folder: Path, base: Path | None) -> str:
 
 
 def _score(entry: Entry, metric: str) -> str:
-    mean, spread = entry.mean(metric), entry.spread(metric)
+    mean, std = entry.mean(metric), entry.std(metric)
     if mean is None:
         return ""
     digits = 2 if abs(mean) >= 10 else 4
-    return f"{mean:,.{digits}f}" + ("" if spread is None else f" ± {spread:,.{digits}f}")
+    return f"{mean:,.{digits}f}" + ("" if std is None else f" ± {std:,.{digits}f}")
 
 
 def duration(seconds: float) -> str:
@@ -44,7 +45,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / size:.1f} {unit}"
 
 
-def ranked_table(ranking: Ranking, base: Path | None) -> Table:
+def ranked_table(ranking: Ranking, base: Path | None) -> TextTable:
     """A row for each entry. The test metric is shown, and has no say in the order."""
     test = ranking.monitor.replace("val/", "test/", 1)
     metrics = [ranking.monitor, *[test] * any(entry.values(test) for entry in ranking.entries)]
@@ -60,16 +61,30 @@ def ranked_table(ranking: Ranking, base: Path | None) -> Table:
         ]
         for rank, entry in enumerate(ranking.entries, 1)
     ]
-    return Table(["#", *ranking.columns, "seeds", *metrics, "parameters", "training", "best run"], rows)
+    return TextTable(["#", *ranking.columns, "seeds", *metrics, "parameters", "training", "best run"], rows)
 
 
-def unfinished_table(comparison: Comparison, base: Path | None) -> Table:
+def unfinished_table(comparison: Comparison, base: Path | None) -> TextTable:
     """The runs that failed or stopped, with their reasons."""
     rows: list[list[str | int]] = [
         [_place(result.run.dir, base), result.status, spelled(" ".join(result.reason.split()))]
         for result in comparison.unfinished
     ]
-    return Table(["run", "status", "reason"], rows)
+    return TextTable(["run", "status", "reason"], rows)
+
+
+def warning_lines(comparison: Comparison, base: Path | None) -> list[str]:
+    """Each warning once, after the runs that have it."""
+    places: dict[str, list[str]] = {}
+    for result in comparison.results:
+        for warning in dict.fromkeys(result.warnings):
+            places.setdefault(warning, []).append(_place(result.run.dir, base))
+    lines = []
+    for warning, runs in places.items():
+        more = f" and {len(runs) - _MOST_NAMED:,} more" * (len(runs) > _MOST_NAMED)
+        which = "Every run" if len(runs) == len(comparison.results) > 1 else ", ".join(runs[:_MOST_NAMED]) + more
+        lines.append(f"{which}: {spelled(warning)}")
+    return lines
 
 
 def write_csv(comparison: Comparison, path: Path) -> None:
@@ -80,7 +95,7 @@ def write_csv(comparison: Comparison, path: Path) -> None:
     metrics = list(dict.fromkeys(name for *_, entry in ranked for result in entry.results for name in result.metrics))
     rows: list[list[object]] = []
     for ranking, rank, entry in ranked:
-        numbers = [value for name in metrics for value in (entry.mean(name), entry.spread(name))]
+        numbers = [value for name in metrics for value in (entry.mean(name), entry.std(name))]
         cells = [value if value is not None and math.isfinite(value) else "" for value in numbers]
         places = "; ".join(_place(result.run.dir, base) for result in entry.results)
         rows.append([ranking.title, rank, "done", *map(entry.results[0].cell, keys), entry.seeds, *cells, places, ""])

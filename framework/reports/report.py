@@ -12,7 +12,7 @@ from framework.core.storage import replacing
 from framework.pictures.canvas import render
 from framework.pictures.comparison import COLOURS, Contender, cost_figure, curves_figure
 from framework.reports.comparison import Comparison, Entry, Ranking
-from framework.reports.leaderboard import Table, common_folder, ranked_table, unfinished_table
+from framework.reports.leaderboard import TextTable, common_folder, ranked_table, unfinished_table, warning_lines
 from framework.reports.verdicts import verdict
 
 REPORT_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="seqlab">\n'
@@ -33,7 +33,9 @@ th { border-bottom-color: #57606a }
 .ranked tbody tr:first-child { font-weight: 600 }
 .number { text-align: right }
 .swatch { display: inline-block; width: .7em; height: .7em; border-radius: 50%; margin-right: .5em }
-.verdict { background: #f3f5f7; border-left: 4px solid #57606a; padding: .6rem .9rem; overflow-wrap: anywhere }
+.verdict, .warning { background: #f3f5f7; border-left: 4px solid #57606a; padding: .6rem .9rem;
+  overflow-wrap: anywhere }
+.warning { background: #fff8e5; border-color: #e69f00 }
 figure { margin: 1.5rem 0 }
 img { width: 100% }
 figcaption, .aside { color: #57606a; font-size: .9rem }
@@ -51,6 +53,7 @@ def write_report(comparison: Comparison, path: Path) -> None:
         "standard deviation over seeds. Runs are ranked together only if they were measured alike, on the same data."
         "</p>",
     ]
+    parts += [f'<p class="warning">{html.escape(line)}</p>' for line in warning_lines(comparison, base)]
     for ranking in comparison.rankings:
         parts += _section(ranking, base)
     if comparison.unfinished:
@@ -81,10 +84,10 @@ def _contender(ranking: Ranking, entry: Entry, rank: int) -> Contender:
         except DataError as error:
             notice(f"A learning curve is left out: {error}")
     score, parameters, seconds = (entry.mean(name) or 0.0 for name in (ranking.monitor, "parameters", "train_seconds"))
-    return Contender(ranking.name(entry), histories, score, entry.spread(ranking.monitor) or 0.0, parameters, seconds)
+    return Contender(ranking.name(entry), histories, score, entry.std(ranking.monitor) or 0.0, parameters, seconds)
 
 
-def _table(table: Table, ranked: bool) -> str:
+def _table(table: TextTable, ranked: bool) -> str:
     numeric = [' class="number"' * (index > 0 and isinstance(cell, int)) for index, cell in enumerate(table.rows[0])]
     head = "".join(f"<th{kind}>{html.escape(name)}</th>" for name, kind in zip(table.header, numeric, strict=True))
     lines = []

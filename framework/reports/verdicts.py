@@ -6,9 +6,7 @@ from collections.abc import Sequence
 
 from framework.reports.comparison import Ranking
 
-# The 97.5th percentile of Student's t, by degrees of freedom.
-_T = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776, 5: 2.571, 6: 2.447, 8: 2.306, 10: 2.228, 15: 2.131, 30: 2.042}
-_NORMAL = 1.960
+_LEVEL = 0.975  # Of a two-sided test at 95%.
 _LONGEST_NAME = 30
 _SHARES_OF_EXAMPLES = ("val/accuracy", "val/exact_match")
 
@@ -22,21 +20,15 @@ def seed_margin(first: Sequence[float], second: Sequence[float]) -> float | None
     if not variance:
         return 0.0
     freedom = 1 / sum((share / variance) ** 2 / degrees for share, degrees in shares)
-    return _t_percentile(freedom) * math.sqrt(variance)
+    from scipy.special import stdtrit  # The quantile of Student's t; `scipy.stats` is slower to import.
 
-
-def _t_percentile(freedom: float) -> float:
-    """Its logarithm is nearly linear in 1 / freedom, so it is interpolated there."""
-    points = [*((1 / degrees, math.log(t)) for degrees, t in _T.items()), (0.0, math.log(_NORMAL))]
-    place = min(1.0, 1 / freedom)
-    index = next(index for index, (x, _) in enumerate(points) if index and x <= place)
-    (x0, y0), (x1, y1) = points[index - 1], points[index]
-    return math.exp(y0 + (y1 - y0) * (place - x0) / (x1 - x0))
+    return float(stdtrit(freedom, _LEVEL)) * math.sqrt(variance)
 
 
 def sample_margin(first: float, second: float, examples: int) -> float:
     """The same for two accuracies on a validation set of this size, from the binomial's variance."""
-    return _NORMAL * math.sqrt(max(0.0, first * (1 - first) + second * (1 - second)) / examples)
+    variance = max(0.0, first * (1 - first) + second * (1 - second)) / examples
+    return statistics.NormalDist().inv_cdf(_LEVEL) * math.sqrt(variance)
 
 
 def verdict(ranking: Ranking) -> str:
@@ -53,7 +45,7 @@ def verdict(ranking: Ranking) -> str:
         return f"Too close to call: {leader} and {follower} have the same {ranking.monitor}."
     margins = {}
     if (by_seeds := seed_margin(first, second)) is not None:
-        margins["the spread between seeds"] = by_seeds
+        margins["the variation between seeds"] = by_seeds
     examples = ranking.first.record.get("val_examples")
     # A tagger is scored by the word, and its record counts sentences.
     if examples and ranking.monitor in _SHARES_OF_EXAMPLES and ranking.first.settings.get("task") != "tag":

@@ -13,29 +13,23 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.utils import create_config_search_path
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.utils import setup_globals
-from hydra.types import RunMode
-from omegaconf import DictConfig
 
 from framework import runs
-from framework.artifacts.run_folder import STOP_REQUEST, SWEEP_RECORD, Run, flat_settings
-from framework.config.catalog import CONF, publish_components
-from framework.config.composition import explained
+from framework.artifacts.comparable import yardstick
+from framework.artifacts.run_folder import STOP_REQUEST, Run, flat_settings
+from framework.config.catalog import CONF
+from framework.config.composition import ConfigDir, Request, explained
 from framework.config.overrides import key_of, value_of
-from framework.config.resolution import Plan
+from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, suggest
 from framework.core.extras import require
 from framework.core.messages import counted, notice, say
 from framework.core.options import Count, Natural, check_value
-from framework.core.storage import write_json
-from framework.reports.comparison import yardstick
-from framework.sweeps import trials as sweeps
-from framework.sweeps.launching import Trial
+from framework.sweeps.launching import Dispatcher, Trial
 from framework.sweeps.planning import Candidate, Compose, vet
 from framework.sweeps.sweepers import PlanningSweeper
+from framework.sweeps.trials import add_trials, trials_of
 from framework.training.job import Job
 
 optuna = require("optuna", "sweeps", "Adaptive search")
@@ -47,16 +41,15 @@ _MOST_AT_ONCE = 4  # Proposals of one round cannot learn from each other.
 _DRAWS = 200  # So many repeats in a row mean that every point has been tried.
 
 
-class Search:
+class AdaptiveSearch:
     """Proposes trials until there are `n_trials`. `options` is what the sweep's record keeps."""
 
     def __init__(self, folder: Path, space: SearchSpace, options: Mapping[str, Any], compose: Compose) -> None:
         self.folder, self.space, self.options, self.compose = folder, space, options, compose
         self._planned: dict[str, Candidate] = {}
 
-    def finish(self, at_once: int, train: Callable[[list[Trial]], None]) -> int:
-        """Propose and train, round after round. Returns the number of proposals made."""
-        made = 0
+    def finish(self, at_once: int, train: Callable[[list[Trial]], None]) -> None:
+        """Propose and train, round after round."""
         while not (self.folder / STOP_REQUEST).exists():
             past = self._past()
             wanted = min(at_once, self.options["n_trials"] - len(past))
@@ -68,13 +61,11 @@ class Search:
             for number, point in enumerate(points, len(past)):
                 candidates = [self._candidate(overrides) for overrides in self.space.overrides(point)]
                 proposal = {"number": number, "point": point, "fingerprint": candidates[0].fingerprint}
-                trials += sweeps.add_trials(self.folder, candidates, self.space.swept, proposal=proposal)
+                trials += add_trials(self.folder, candidates, self.space.swept, proposal=proposal)
             train(trials)
-            made += len(points)
             if len(points) < wanted:
                 notice(f"The search ends after {counted(len(past) + len(points), 'trial')}: it finds no other to try.")
                 break
-        return made
 
     def _candidate(self, overrides: list[str]) -> Candidate:
         if (key := json.dumps(overrides)) not in self._planned:
@@ -84,7 +75,7 @@ class Search:
     def _past(self) -> list[tuple[dict[str, Any], float | None]]:
         """Each proposal with the mean of its seeds' monitored metric, or None if any did not finish."""
         seeds: dict[int, list[Run]] = defaultdict(list)
-        for run in sweeps.trials_of(self.folder):
+        for run in trials_of(self.folder):
             if proposal := run.record.get("proposal"):
                 seeds[proposal["number"]].append(run)
         past = []
@@ -156,24 +147,30 @@ class OptunaSweeper(PlanningSweeper):
         overrides = self.space(arguments)
         space = SearchSpace(overrides)
         monitor, higher = _objective(vet([Candidate.of(space.overrides(p)[0], self.compose) for p in space.probes()]))
-        sources = [s for s in self.config.hydra.runtime.config_sources if s.provider in ("main", "command-line")]
+        sources = {source.provider: source.path for source in self.config.hydra.runtime.config_sources}
         options = {
             "overrides": [override.input_line for override in overrides if override.key_or_group != "plugins"],
             "n_trials": self.n_trials,
+            "n_jobs": self.n_jobs,
             "sampler": self.sampler,
             "monitor": monitor,
             "higher": higher,
             "config_name": self.config.hydra.job.config_name,
-            "config_dirs": [source.path for source in sources if Path(source.path) != CONF],
+            "config_dirs": [sources["command-line"]] if "command-line" in sources else [],
+            "config_path": None if Path(sources["main"]) == CONF else sources["main"],
             "started_in": str(Path.cwd()),
         }
         folder = self.open(sweeper="optuna", search=options)
         seeds = f", each with {len(space.seeds)} seeds," * (len(space.seeds) > 1)
         goal = f"{'highest' if higher else 'lowest'} {monitor}"
         say(f"Searching with {counted(self.n_trials, 'trial')}{seeds} for the {goal} in {runs.shown(folder)}")
-        at_once = self.n_jobs or min(self.dispatcher.at_once or _MOST_AT_ONCE, _MOST_AT_ONCE)
+        at_once = _round_size(self.n_jobs, self.dispatcher)
         with self.stoppable():
-            Search(folder, space, options, self.compose).finish(at_once, self.dispatcher.run)
+            AdaptiveSearch(folder, space, options, self.compose).finish(at_once, self.dispatcher.run)
+
+
+def _round_size(n_jobs: int | None, dispatcher: Dispatcher) -> int:
+    return n_jobs or min(dispatcher.at_once or _MOST_AT_ONCE, _MOST_AT_ONCE)
 
 
 def _objective(plans: Sequence[Plan]) -> tuple[str, bool]:
@@ -196,37 +193,48 @@ def _objective(plans: Sequence[Plan]) -> tuple[str, bool]:
 class ResumedSearch:
     """The proposals that a stopped search has not made yet. Like any stored config, its record names no code."""
 
-    def __init__(self, folder: Path, record: dict[str, Any], overrides: Sequence[str], plugins: Sequence[str]) -> None:
-        self.folder, self.record, self.options, self.plugins = folder, record, record["search"], plugins
+    def __init__(
+        self,
+        folder: Path,
+        record: dict[str, Any],
+        overrides: Sequence[str],
+        plugins: Sequence[str],
+        config_dir: ConfigDir = None,
+    ) -> None:
+        """The changes go into `record`, to hold for any later resume."""
+        self.folder, self.options, self.plugins = folder, record["search"], plugins
         self.for_trials = [override for override in overrides if key_of(override) != _N_TRIALS]
         for override in overrides:
             if key_of(override) == _N_TRIALS:
                 self.options["n_trials"] = check_value(_N_TRIALS, Count, value_of(override))
         self.options["resumed_with"] = [*self.options.get("resumed_with", ()), *self.for_trials]
+        if config_dir:
+            self.options["config_dirs"] = [absolute(str(config_dir))]
 
-    def save(self) -> None:
-        """Keep the changes for any later resume."""
-        write_json(self.folder / SWEEP_RECORD, self.record)
+    @property
+    def unfinished(self) -> bool:
+        """Whether proposals are left to make."""
+        made = {proposal["number"] for run in trials_of(self.folder) if (proposal := run.record.get("proposal"))}
+        return len(made) < self.options["n_trials"]
 
-    def finish(self) -> int:
-        """Propose and train the rest, one after the other. Returns the number of proposals made."""
-        setup_globals()
-        publish_components()
-        search_path = create_config_search_path(str(CONF))
-        for path in self.options["config_dirs"]:
-            search_path.append("command-line", f"file://{path}")
-        loader, origin = ConfigLoaderImpl(search_path), Path(self.options["started_in"])
+    def finish(self, dispatcher: Dispatcher) -> None:
+        """Propose and train the rest."""
+        options, here, origin = self.options, Path.cwd(), Path(self.options["started_in"])
+        if not self.unfinished:
+            return
+        config_dir = options["config_dirs"][-1] if options["config_dirs"] else None
+        request = Request(
+            [], config_dir, self.plugins, options["config_name"], Path(options.get("config_path") or CONF)
+        )
         with explained():
-            space = SearchSpace(OverridesParser.create(loader).parse_overrides(self.options["overrides"]))
-        here = Path.cwd()
-
-        def compose(overrides: list[str]) -> DictConfig:
-            return loader.load_configuration(self.options["config_name"], overrides, RunMode.RUN)
+            space = SearchSpace(
+                OverridesParser.create(request.hydra.config_loader).parse_overrides(options["overrides"])
+            )
 
         def train(trials: list[Trial]) -> None:
-            with chdir(here):
-                for run, _ in trials:
-                    sweeps.attempt_here(run, runs.stored_config(run, self.options["resumed_with"], self.plugins))
+            with chdir(here):  # The stored overrides stay away from the launcher, which would obey Hydra's own.
+                dispatcher.run([Trial(run, []) for run, _ in trials])
 
         with chdir(origin if origin.is_dir() else here):  # Relative paths mean what they meant when they were typed.
-            return Search(self.folder, space, self.options, compose).finish(1, train)
+            search = AdaptiveSearch(self.folder, space, options, request.compose)
+            search.finish(_round_size(options.get("n_jobs"), dispatcher), train)

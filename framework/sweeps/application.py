@@ -1,59 +1,28 @@
 """`seqlab train` as a Hydra application."""
 
-import io
-import os
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stderr, suppress
 from pathlib import Path
-from typing import Any, ClassVar, TextIO, cast
-from unittest import mock
+from typing import Any
 
-import hydra
-import torch
+import yaml
+from hydra import version
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from framework import runs
 from framework.artifacts.run_folder import RECORD, SWEEP_RECORD, Run
-from framework.config.catalog import CONF
 from framework.config.composition import Request, explained, plan_composed
+from framework.config.hydra_private import show_hydra_help
 from framework.config.overrides import key_of
-from framework.config.resolution import absolute
-from framework.core.errors import ConfigError, Stopped
-from framework.core.extras import require
+from framework.config.resolution import Plan, absolute
+from framework.core.errors import ConfigError, suggest
 from framework.core.messages import notice
 from framework.core.plugins import load_plugins
-from framework.sweeps import trials as sweeps
-from framework.sweeps.launching import THREADS
+from framework.sweeps.execution import Outcome, run_trial
+from framework.sweeps.launching import require_launcher
+from framework.sweeps.trials import create_sweep
 from framework.training.processes import launched_by_cluster
-
-_LAUNCHERS = {
-    **dict.fromkeys(("parallel", "joblib"), "joblib"),
-    **dict.fromkeys(("slurm", "slurm_local", "submitit_slurm", "submitit_local"), "submitit"),
-}
-
-
-class Outcome:
-    """The folder that a run or a sweep ended up in. `hydra.main` hands nothing back."""
-
-    folder: ClassVar[Path | None] = None
-    error: ClassVar[Exception | None] = None  # Raised past Hydra, which would put a line of its own before it.
-    awaited: ClassVar[bool] = False  # Whether the command was typed in this process, and not in a worker's parent.
-
-
-class _Prefixed(io.TextIOBase):
-    """Whole lines under a trial's name, so that trials side by side can be told apart. It is no terminal."""
-
-    def __init__(self, name: str, stream: TextIO) -> None:
-        self.prefix, self.stream, self.begun = f"[{name}] ", stream, ""
-
-    def write(self, text: str) -> int:
-        *lines, self.begun = (self.begun + text).split("\n")
-        self.stream.write("".join(f"{self.prefix}{line}\n" for line in lines if line))
-        self.stream.flush()
-        return len(text)
 
 
 def named_folder(config: DictConfig, hydra_node: Any) -> Path | None:
@@ -71,15 +40,19 @@ def job(config: DictConfig) -> float | None:
         return _trial(config, node)
     try:
         load_plugins(config.plugins or ())
-        plan = plan_composed(config, node)
-        plan.refuse_unused()
-        folder = named_folder(config, node)
-        plan.config["run_dir"] = folder and str(folder)
-        run = runs.start(plan)
+        run = runs.start(_single_plan(config, node))
         Outcome.folder = run.dir if (run.dir / RECORD).exists() else None
     except Exception as error:
         Outcome.error = error
     return None
+
+
+def _single_plan(config: DictConfig, node: Any) -> Plan:
+    plan = plan_composed(config, node)
+    plan.refuse_unused()
+    folder = named_folder(config, node)
+    plan.config["run_dir"] = folder and str(folder)
+    return plan
 
 
 def _trial(config: DictConfig, node: Any) -> float | None:
@@ -87,35 +60,58 @@ def _trial(config: DictConfig, node: Any) -> float | None:
     run = Run(Path(node.runtime.output_dir))
     if not (run.dir / RECORD).exists():  # Another package's sweeper has planned nothing.
         folder = Outcome.folder = named_folder(config, node) or run.dir.parent
-        if not (folder / SWEEP_RECORD).exists():
-            sweeps.create_sweep(folder, sweeper=node.runtime.choices["hydra/sweeper"])
+        try:
+            create_sweep(folder, sweeper=node.runtime.choices["hydra/sweeper"])
+        except ConfigError:
+            if not (folder / SWEEP_RECORD).exists():  # Otherwise another of its trials was first.
+                raise
         plan = plan_composed(config, node)
         for reason in plan.unused.values():
             notice(reason)
         run = runs.create(plan, folder / str(node.job.num))
-    if Outcome.awaited:
-        return sweeps.attempt_here(run, run.config)
-    if THREADS in node.job.env_set:  # torch has read the variable already.
-        torch.set_num_threads(int(node.job.env_set[THREADS]))
-    # A stop is recorded, and the process that started the sweep will say so.
-    with suppress(Stopped), redirect_stderr(cast(TextIO, _Prefixed(run.dir.name, sys.stderr))):
-        return None if run.asked_to_stop else sweeps.attempt(run, run.config)
-    return None
+    return run_trial(run, run.config)
 
 
 def run_application(request: Request, flags: Sequence[str]) -> Path | None:
-    """Hand the command line to Hydra. Returns the folder of the run or sweep, if there was one."""
-    if "--multirun" in flags and launched_by_cluster():
-        raise ConfigError("A sweep starts its own processes. Run it without torchrun or srun.")
-    config_dir = ["--config-dir", str(request.config_dir)] if request.config_dir else []
-    for override in request.overrides:
-        if key_of(override) == "hydra/launcher" and (package := _LAUNCHERS.get(override.partition("=")[2])):
-            require(f"hydra_plugins.hydra_{package}_launcher", "sweeps", override)
+    """Do what Hydra's flags ask, each given as `--name` or `--name=value`. Returns the folder of any run or sweep."""
+    given = dict(flag.removeprefix("--").partition("=")[::2] for flag in flags)
+    if len(asked := [f"--{name}" for name in ("run", "multirun", "cfg", "info") if name in given]) > 1:
+        raise ConfigError(f"{' and '.join(asked)} do not go together. Give one of them.")
+    require_launcher(request.overrides)
+    version.setbase("1.3")
+    hydra, name, overrides = request.hydra, request.name, request.overrides
     Outcome.folder, Outcome.error, Outcome.awaited = None, None, True
-    # Hydra reads sys.argv, and prints errors itself unless this variable is set.
-    arguments = mock.patch.object(sys, "argv", ["seqlab train", *request.overrides, *config_dir, *flags])
-    with arguments, mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"), explained():
-        hydra.main(str(CONF), "config", version_base="1.3")(job)()
+    with explained():
+        if "hydra-help" in given:
+            show_hydra_help(hydra, overrides)
+        elif "info" in given:
+            hydra.show_info(given["info"] or "all", name, overrides)
+        elif given.get("cfg") == "job":
+            _show_config(request, given.get("package"))
+        elif "cfg" in given:
+            hydra.show_cfg(name, overrides, given["cfg"], given.get("package"), "resolve" in given)
+        elif "multirun" in given or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
+            if launched_by_cluster():
+                raise ConfigError("A sweep starts its own processes. Run it without torchrun or srun.")
+            hydra.multirun(name, job, [*overrides, "hydra.mode=MULTIRUN"])
+        else:
+            hydra.run(name, job, overrides)
         if Outcome.error:
             raise Outcome.error
     return Outcome.folder
+
+
+def _show_config(request: Request, package: str | None) -> None:
+    """The config as the run's `config.yaml` would have it, or one part of that."""
+    composed = request.compose()
+    HydraConfig.instance().set_config(composed)  # For a user's `${hydra:...}`.
+    plan = _single_plan(composed, composed.hydra)
+    for text in plan.notices:
+        notice(text)
+    shown: Any = plan.config
+    for key in package.split(".") if package and package != "_global_" else ():
+        known = shown if isinstance(shown, dict) else {}
+        if key not in known:
+            raise ConfigError(f'--package: the config has no "{package}". {suggest(key, known)}')
+        shown = known[key]
+    print(yaml.safe_dump(shown, allow_unicode=True, sort_keys=False).removesuffix("...\n"), end="")

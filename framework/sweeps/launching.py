@@ -1,23 +1,39 @@
 """Handing trials to a Hydra launcher: sharing the cores, and outliving a worker that dies."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import torch
-from hydra.core.utils import JobStatus
+from hydra.core.plugins import Plugins
 from hydra.plugins.launcher import Launcher
+from hydra.types import HydraContext, TaskFunction
+from omegaconf import DictConfig, OmegaConf
 
-from framework.artifacts.run_folder import STOP_REQUEST, Run
-from framework.config.overrides import quoted
+from framework.artifacts.run_folder import RECORD, STOP_REQUEST, Run
+from framework.config.hydra_private import error_of
+from framework.config.overrides import key_of, quoted
 from framework.core.errors import ConfigError
+from framework.core.extras import require
 from framework.core.messages import notice, say
+from framework.sweeps.submitting import submit
 
 THREADS = "OMP_NUM_THREADS"
+# For each launcher's class, what `hydra/launcher=` calls it.
+LAUNCHERS = {
+    "BasicLauncher": "basic",
+    "JoblibLauncher": "parallel",
+    "LocalLauncher": "slurm_local",
+    "SlurmLauncher": "slurm",
+}
 
+_PACKAGES = {
+    **dict.fromkeys(("parallel", "joblib"), "joblib"),
+    **dict.fromkeys(("slurm", "slurm_local", "submitit_slurm", "submitit_local"), "submitit"),
+}
+_CLUSTERS = {"LocalLauncher": "local", "SlurmLauncher": "slurm"}
 _DIED = "Its process died without an error of its own, as happens when it is killed or the machine runs out of memory."
 
 
@@ -34,11 +50,24 @@ def cut_off(run: Run) -> bool:
     return status == "running" or (status == "pending" and (run.dir / "train.log").exists())
 
 
+def stamp(run: Run) -> tuple[int, dict[str, Any]]:
+    """It changes when a trial begins, also one that had ended before."""
+    return (run.dir / RECORD).stat().st_mtime_ns, run.record
+
+
+def require_launcher(overrides: Sequence[str]) -> None:
+    """Say what to install, if the chosen launcher is missing."""
+    for override in overrides:
+        if key_of(override) == "hydra/launcher" and (package := _PACKAGES.get(override.partition("=")[2])):
+            require(f"hydra_plugins.hydra_{package}_launcher", "sweeps", override)
+
+
 class Dispatcher:
-    """Runs trials through any launcher, and knows the habits of joblib's and submitit's."""
+    """Runs trials through any launcher, and knows how joblib's and submitit's behave."""
 
     def __init__(self, launcher: Launcher, options: Any, folder: Path) -> None:
-        self.launcher, self.folder, self.launched = launcher, folder, 0
+        self.launcher, self.options, self.folder, self.launched = launcher, options, folder, 0
+        self._before: dict[Run, object] = {}
         self.kind = type(launcher).__name__
         self.cores = torch.get_num_threads()
         self.threads_on_cluster = options.get("cpus_per_task") if self.kind == "SlurmLauncher" else None
@@ -50,6 +79,28 @@ class Dispatcher:
             if not options.n_jobs:
                 raise ConfigError("hydra.launcher.n_jobs: give a number of trials, or -1 for one on each core.")
             self.at_once = effective_n_jobs(options.n_jobs)
+        if self.kind == "SlurmLauncher":
+            from submitit import SlurmExecutor
+
+            if SlurmExecutor.affinity() <= 0:
+                raise ConfigError(
+                    "hydra/launcher=slurm: this machine has no Slurm. Try hydra/launcher=parallel or basic."
+                )
+
+    @classmethod
+    def open(cls, context: HydraContext, job: TaskFunction, config: DictConfig, folder: Path) -> "Dispatcher":
+        """With the launcher that a config chooses, which calls `job` for each trial."""
+        config.hydra.sweep.dir = str(folder).replace("${", r"\${")
+        return cls(Plugins.instance().instantiate_launcher(context, job, config), config.hydra.launcher, folder)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What a sweep keeps of its launcher, to be resumed with it. Others' options may hold secrets."""
+        names = [name for name in self.options if name not in ("_target_", "submitit_folder")] * (
+            self.kind in LAUNCHERS
+        )
+        options = OmegaConf.to_container(OmegaConf.masked_copy(self.options, names), resolve=True)
+        return {"name": LAUNCHERS.get(self.kind, self.kind), "options": options}
 
     @property
     def elsewhere(self) -> bool:
@@ -60,13 +111,13 @@ class Dispatcher:
         """Return once every trial has ended, or the sweep has been asked to stop."""
         if self.kind == "LocalLauncher":  # It starts all that it is given at once.
             self.at_once = batch_size = batch_size or self.at_once
+        self._before = {run: stamp(run) for run, _ in trials}
         size = batch_size or max(1, len(trials))
         batches = [trials[start : start + size] for start in range(0, len(trials), size)]
         while batches and not self._stopping:
             batch = batches.pop(0)
             try:
-                with self._awaiting_jobs(batch):
-                    self._launch(batch)
+                self._launch(batch)
             except BrokenExecutor:
                 batches[:0] = self._after_crash(batch)
 
@@ -79,11 +130,37 @@ class Dispatcher:
         threads = max(1, self.cores // min(self.at_once, len(batch))) if self.at_once else self.threads_on_cluster
         if threads and self.elsewhere:
             shared.append(f"++hydra.job.env_set.{THREADS}='{threads}'")
+        if self.kind == "LocalLauncher" and self.options.get("gpus_per_node") == 1 and torch.cuda.device_count() > 1:
+            # submitit would show each job the first GPU alone. Seeing all, it takes one in turn.
+            gpus = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(map(str, range(torch.cuda.device_count())))
+            shared.append(f"++hydra.job.env_set.CUDA_VISIBLE_DEVICES={quoted(gpus)}")
         jobs = [[*overrides, *shared, f"hydra.sweep.subdir={quoted(run.dir.name)}"] for run, overrides in batch]
         first, self.launched = self.launched, self.launched + len(jobs)
-        for result in self.launcher.launch(jobs, initial_job_idx=first):
-            if result.status == JobStatus.FAILED:  # Something went wrong outside a trial's own training.
-                raise result._return_value
+        if self.kind in _CLUSTERS:
+            results = self._await(submit(self.launcher, _CLUSTERS[self.kind], jobs, first), batch)
+        else:
+            results = self.launcher.launch(jobs, initial_job_idx=first)
+        for error in filter(None, map(error_of, results)):
+            raise error  # Something went wrong outside a trial's own training.
+
+    def _await(self, jobs: Sequence[Any], batch: Sequence[Trial]) -> Sequence[Any]:
+        """The results of those of submitit's jobs that have one."""
+        say(f"Submitted {', '.join(trial.run.dir.name for trial in batch)}")
+        results = []
+        try:
+            for job, (run, _) in zip(jobs, batch, strict=True):
+                if job.exception():
+                    self._record_death(run, f"{_DIED} Job {job.job_id} is {job.state}; see {job.paths.stderr}.")
+                else:
+                    results.append(job.results()[0])
+        except BaseException:
+            for job in jobs:
+                job.cancel(check=False)
+            raise
+        return results
+
+    def _not_begun(self, run: Run) -> bool:
+        return stamp(run) == self._before[run]
 
     def _after_crash(self, batch: Sequence[Trial]) -> list[Sequence[Trial]]:
         """joblib ends all workers when one dies, and does not say which. Running each suspect alone tells."""
@@ -91,7 +168,7 @@ class Dispatcher:
             self._record_death(batch[0].run, _DIED)
             return []
         running = [trial for trial in batch if cut_off(trial.run)]
-        waiting = [trial for trial in batch if trial.run.record["status"] == "pending" and trial not in running]
+        waiting = [trial for trial in batch if self._not_begun(trial.run) and trial not in running]
         if not running:
             running, waiting = waiting, []
         if running and not self._stopping:
@@ -99,34 +176,7 @@ class Dispatcher:
         return [*([trial] for trial in running), *filter(None, [waiting])]
 
     def _record_death(self, run: Run, reason: str) -> None:
-        if run.record["status"] in ("pending", "running") and not self._stopping:
+        unrecorded = cut_off(run) or (self._not_begun(run) and run.status != "done")
+        if unrecorded and not self._stopping:
             run.update(status="failed", reason=reason)
             say(f"Trial {run.dir.name} failed: {reason}")
-
-    @contextmanager
-    def _awaiting_jobs(self, batch: Sequence[Trial]) -> Iterator[None]:
-        """submitit's launcher gives up at the first job that dies, and keeps the others to itself."""
-        if self.kind not in ("LocalLauncher", "SlurmLauncher"):
-            yield
-            return
-        import submitit
-        from submitit.core.utils import UncompletedJobError
-
-        jobs: list[Any] = []
-        submit = submitit.AutoExecutor.map_array
-
-        def submit_and_note(*arguments: Any) -> list[Any]:
-            jobs.extend(submit(*arguments))
-            say(f"Submitted {', '.join(trial.run.dir.name for trial in batch)}")
-            return jobs
-
-        try:
-            with mock.patch.object(submitit.AutoExecutor, "map_array", submit_and_note), suppress(UncompletedJobError):
-                yield
-            for job, (run, _) in zip(jobs, batch, strict=True):
-                if job.exception():
-                    self._record_death(run, f"{_DIED} Job {job.job_id} is {job.state}; see {job.paths.stderr}.")
-        except KeyboardInterrupt:
-            for job in jobs:
-                job.cancel(check=False)
-            raise

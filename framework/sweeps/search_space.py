@@ -8,7 +8,7 @@ from typing import Any
 from hydra.core.override_parser.types import IntervalSweep, Override
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from framework.config.catalog import GROUPS
+from framework.config.catalog import groups
 from framework.core.errors import ConfigError
 
 Point = dict[str, Any]  # For each searched key, a value of its distribution.
@@ -90,9 +90,9 @@ class SearchSpace:
     def probes(self) -> Iterator[Point]:
         """Points that show a mistake early: all combinations of config groups, and each other key's own range."""
         base = {dimension.key: dimension.probes[0] for dimension in self.dimensions}
-        groups = {dimension.key: dimension.probes for dimension in self.dimensions if dimension.key in GROUPS}
-        for values in itertools.product(*groups.values()):
-            yield base | dict(zip(groups, values, strict=True))
+        chosen = {dimension.key: dimension.probes for dimension in self.dimensions if dimension.key in groups()}
+        for values in itertools.product(*chosen.values()):
+            yield base | dict(zip(chosen, values, strict=True))
         for dimension in self.dimensions:
-            if dimension.key not in groups:
+            if dimension.key not in chosen:
                 yield from (base | {dimension.key: value} for value in dimension.probes[1:])

@@ -5,23 +5,23 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
-from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 
 from framework import runs
-from framework.config.catalog import GROUPS
+from framework.config.catalog import groups
+from framework.config.hydra_private import grid_of
 from framework.config.overrides import for_hydra
 from framework.core.errors import ConfigError
 from framework.core.messages import counted, notice, say
 from framework.core.options import Count, check_value
-from framework.sweeps import trials as sweeps
-from framework.sweeps.application import Outcome, named_folder
+from framework.sweeps.application import named_folder
+from framework.sweeps.execution import Outcome
 from framework.sweeps.launching import Dispatcher
 from framework.sweeps.planning import Candidate, vet
+from framework.sweeps.trials import add_trials, create_sweep, stoppable
 
 
 class PlanningSweeper:
@@ -36,7 +36,7 @@ class PlanningSweeper:
 
     def space(self, arguments: Sequence[str]) -> list[Override]:
         """The overrides of `hydra.sweeper.params` and of the command line, which wins."""
-        from_file = [for_hydra(f"{key}={value}", GROUPS) for key, value in self.params.items()]
+        from_file = [for_hydra(f"{key}={value}", groups()) for key, value in self.params.items()]
         parsed = OverridesParser.create(self.hydra_context.config_loader).parse_overrides([*from_file, *arguments])
         if any(override.key_or_group == "run_dir" and override.is_sweep_override() for override in parsed):
             raise ConfigError("run_dir: in a sweep it names the one folder that holds all trials.")
@@ -49,16 +49,14 @@ class PlanningSweeper:
     def open(self, **facts: Any) -> Path:
         """Make the sweep's folder, with these facts in its record, and the launcher."""
         self.folder = named_folder(self.config, self.config.hydra) or runs.new_folder("sweep")
-        self.config.hydra.sweep.dir = str(self.folder).replace("${", r"\${")
-        launcher = Plugins.instance().instantiate_launcher(self.hydra_context, self.task_function, self.config)
-        self.dispatcher = Dispatcher(launcher, self.config.hydra.launcher, self.folder)
-        sweeps.create_sweep(self.folder, **facts)
+        self.dispatcher = Dispatcher.open(self.hydra_context, self.task_function, self.config, self.folder)
+        create_sweep(self.folder, launcher=self.dispatcher.record, **facts)
         Outcome.folder = self.folder
         return self.folder
 
     def stoppable(self) -> AbstractContextManager[None]:
         """The context in which to launch."""
-        return sweeps.stoppable(self.folder, self.config.plugins, self.dispatcher.elsewhere)
+        return stoppable(self.folder, self.config.plugins, self.dispatcher.elsewhere)
 
 
 class GridSweeper(PlanningSweeper):
@@ -77,7 +75,7 @@ class GridSweeper(PlanningSweeper):
                     f"{override.key_or_group}: a grid cannot cover an interval. List the values, or add "
                     "hydra/sweeper=optuna."
                 )
-        grid = [overrides for batch in BasicSweeper.split_arguments(space, None) for overrides in batch]
+        grid = grid_of(space)
         candidates = [Candidate.of(overrides, self.compose) for overrides in grid]
         vet(candidates)
         distinct: dict[str, Candidate] = {}
@@ -88,6 +86,6 @@ class GridSweeper(PlanningSweeper):
             notice(f"{len(grid) - len(distinct)} of {len(grid)} combinations repeat another, and run only once.")
         say(f"Sweeping {counted(len(distinct), 'trial')} in {runs.shown(folder)}")
         swept = [override.key_or_group for override in space if override.is_sweep_override()]
-        trials = sweeps.add_trials(folder, list(distinct.values()), swept)
+        trials = add_trials(folder, list(distinct.values()), swept)
         with self.stoppable():
             self.dispatcher.run(trials, self.max_batch_size)

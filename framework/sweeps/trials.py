@@ -1,30 +1,29 @@
-"""A sweep's folder: its trials, running them so that one failure does not end the rest, and resuming."""
+"""A sweep's folder: its trials, and running them so that one failure does not end the rest."""
 
 import gc
 import re
-import signal
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from framework import runs
-from framework.artifacts.formats import FORMAT_VERSION, check_format
-from framework.artifacts.run_folder import STOP_REQUEST, SWEEP_RECORD, Run, find_runs, refuse_used
+from framework.artifacts.formats import FORMAT_VERSION
+from framework.artifacts.run_folder import STOP_REQUEST, SWEEP_RECORD, Run, claiming, find_runs
 from framework.config.overrides import key_of
 from framework.core.errors import SeqlabError, Stopped
 from framework.core.messages import notice, say
-from framework.core.storage import read_json, write_json
-from framework.sweeps.launching import Trial, cut_off
+from framework.core.signals import DeferredSignals
+from framework.core.storage import write_json
+from framework.sweeps.launching import Trial
 from framework.sweeps.planning import Candidate
 from framework.training.processes import process_rank
 
 
 def create_sweep(folder: Path, **facts: Any) -> None:
     """Claim a folder for a sweep's trials."""
-    refuse_used(folder)
-    write_json(folder / SWEEP_RECORD, {"format_version": FORMAT_VERSION, **facts})
+    with claiming(folder):
+        write_json(folder / SWEEP_RECORD, {"format_version": FORMAT_VERSION, **facts})
 
 
 def trials_of(folder: Path) -> list[Run]:
@@ -53,20 +52,22 @@ def trial_name(number: str, overrides: Sequence[str], swept: Sequence[str]) -> s
     """The name of a trial's folder, which TensorBoard shows: its number and its swept settings."""
     settings = [override.partition("=") for override in overrides if key_of(override) in swept]
     name = "_".join([number, *(f"{key}-{_short(value)}" for key, _, value in settings)])
-    return re.sub(r"[^\w.-]+", "-", name).encode()[:120].decode(errors="ignore").strip("-.")
+    return re.sub(r"[^\w.+-]+", "-", name).encode()[:120].decode(errors="ignore").strip("-.")
 
 
 def _short(value: str) -> str:
+    if value.startswith("["):
+        return "+".join(re.findall(r"[\w.-]+", value.replace("name:", ""))) or "none"
     return f"{float(value):.4g}" if re.fullmatch(r"\d*\.\d{8,}(e-?\d+)?", value) else Path(value).name or value
 
 
-def attempt(run: Run, config: dict[str, Any]) -> float | None:
+def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float | None:
     """Run a trial, and return its monitored metric. A failure is recorded, and is no exception."""
     if process_rank():  # One of the other tasks of a Slurm job.
         runs.execute(run, config)
         return None
     try:
-        runs.execute(run, config)
+        runs.execute(run, config, gpu)
     except Exception as error:
         reason = str(error) if isinstance(error, SeqlabError) else f"{type(error).__name__}: {error}"
         say(f"Failed: {reason}")
@@ -88,53 +89,16 @@ def attempt_here(run: Run, config: dict[str, Any]) -> float | None:
 def stoppable(folder: Path, plugins: Sequence[str] | None, elsewhere: bool = False) -> Iterator[None]:
     """Make a stop end the whole sweep. Trials that run `elsewhere` are asked to save and stop."""
     request = folder / STOP_REQUEST
-    received: list[int] = []
-
-    def ask(number: int, _: object) -> None:
-        if received and number == signal.SIGINT:
-            raise KeyboardInterrupt
-        received.append(number)
-        request.touch()
-
-    numbers = (
-        (signal.SIGINT, signal.SIGTERM) if elsewhere and threading.current_thread() is threading.main_thread() else ()
-    )
+    signals = DeferredSignals(request.touch)
     message = f"The sweep has stopped. To go on: {runs.command('resume', folder, plugins)}"
     with Run(folder).locked():
         request.unlink(missing_ok=True)
-        earlier = {number: signal.signal(number, ask) for number in numbers}
         try:
-            yield
+            with signals if elsewhere else nullcontext():
+                yield
         except KeyboardInterrupt as stop:
             raise Stopped(message, getattr(stop, "exit_status", 130)) from None
         finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
             request.unlink(missing_ok=True)
-    if received:
-        raise Stopped(message, 128 + received[0])
-
-
-def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str]) -> None:
-    """Run the trials that are not done, one after the other. With overrides, which may extend them, all."""
-    record = read_json(folder / SWEEP_RECORD)
-    check_format(record, folder / SWEEP_RECORD)
-    search = None
-    if "search" in record:
-        from framework.sweeps.adaptive import ResumedSearch
-
-        search = ResumedSearch(folder, record, overrides, plugins)
-        overrides = search.for_trials
-    trials = [run for run in trials_of(folder) if run.config and (overrides or run.status != "done")]
-    # A trial that took the whole process down with it may do so again, so the others come first.
-    trials.sort(key=cut_off)
-    configs = [runs.stored_config(run, overrides, plugins) for run in trials]
-    with stoppable(folder, plugins):
-        if search:
-            search.save()
-        failed = [run for run, config in zip(trials, configs, strict=True) if attempt_here(run, config) is None]
-        proposed = search.finish() if search else 0
-    if refused := [run.dir.name for run in failed if run.status == "done"]:  # The leaderboard would not show it.
-        raise SeqlabError(f"These trials could not be extended, and are as they were: {', '.join(refused)}.")
-    if not trials and not proposed:
-        notice("No trial is left to run.")
+    if signals.received:
+        raise Stopped(message, 128 + signals.received)

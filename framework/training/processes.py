@@ -5,26 +5,31 @@ would not work at all. A worker here reads nothing but its run folder.
 """
 
 import json
+import logging
 import os
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import time
 import traceback
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import torch
+from filelock import FileLock, Timeout
 from rich.console import Console
 
 from framework.core.errors import SeqlabError, Stopped, TrainingError, UserError
 from framework.core.messages import log
-from framework.core.signals import DeferredSignals
+from framework.core.signals import DeferredSignals, terminate_self
 
-_WORKER = "SEQLAB_WORKER"  # Set in a worker. It names the file for the reason why training ended early.
+_WORKER = "SEQLAB_WORKER"  # Set in a worker. It names a folder with these files, through which the processes speak:
+_ALIVE = "alive.lock"  # The parent holds it.
+_STOP = "stop"  # The parent asks for a stop. On Windows a signal from another process would be a hard kill.
+_ENDING = "ending.json"  # Why training ended early.
 _GRACE_SECONDS = 5
 
 
@@ -65,82 +70,84 @@ def process_rank() -> int:
     return int(os.environ["SLURM_PROCID" if cluster() == "slurm" else "RANK"]) if is_worker() else 0
 
 
+def same_imports() -> dict[str, str]:
+    """Variables that make a new process import from where this one does, and not first from the working folder."""
+    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "PYTHONSAFEPATH": "1"}
+
+
 def run_workers(folder: Path, count: int, plugins: Sequence[str]) -> None:
     """Train in so many processes, pass a stop on to them, and end them all if one fails."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    shared = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "NODE_RANK": "0"}
-    shared |= {"WORLD_SIZE": str(count), "OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // count))}
+    from torch.distributed.elastic.multiprocessing import DefaultLogsSpecs, start_processes
+    from torch.distributed.elastic.utils.distributed import get_free_port
+
+    logging.getLogger("torch.distributed.elastic.multiprocessing.api").disabled = True  # `_ending` says it all.
+    shared = os.environ | same_imports() | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(get_free_port())}
+    shared |= {
+        "NODE_RANK": "0",
+        "WORLD_SIZE": str(count),
+        "OMP_NUM_THREADS": str(torch.get_num_threads() // count or 1),
+    }
     for _, name in socket.if_nameindex():  # Gloo would otherwise use whichever address the host's name has.
         if name in ("lo", "lo0"):
             shared.setdefault("GLOO_SOCKET_IFNAME", name)
-    # Workers import from where this process does. Without -P they would try the working folder first, which
-    # may be a run of someone else's.
-    shared["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-    command = [sys.executable, "-P", "-m", "framework.training.worker", str(folder), *plugins]
-    workers: list[subprocess.Popen[bytes]] = []
-    with tempfile.TemporaryDirectory() as scratch, DeferredSignals() as signals:
-        report = Path(scratch, "ending.json")
+    commands = dict.fromkeys(range(count), ("-m", "framework.training.worker", str(folder), *plugins))
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        FileLock(Path(scratch, _ALIVE)),
+        DeferredSignals(Path(scratch, _STOP).touch) as signals,
+        ThreadPoolExecutor() as thread,  # In the main thread, torch would take over the signals for good.
+    ):
+        places = {rank: shared | {_WORKER: scratch, "RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in commands}
+        logs = DefaultLogsSpecs(scratch)
+        workers = thread.submit(start_processes, "worker", sys.executable, commands, places, logs).result()
         try:
-            for rank in range(count):
-                environment = shared | {_WORKER: str(report), "RANK": str(rank), "LOCAL_RANK": str(rank)}
-                # A worker ends when its input closes, so none outlives a killed parent. In a session of its own,
-                # it hears of Ctrl-C only from here. What libraries print there must not mix with the results.
-                workers.append(
-                    subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=2, start_new_session=True)
-                )
-            statuses = _wait(workers, signals)
+            result = workers.wait(period=0.05)
         finally:
-            for worker in workers:
-                worker.kill()
-                worker.communicate()
+            workers.close(timeout=1)
             if sys.stderr.isatty():  # A killed worker's progress bar would leave the cursor hidden.
                 Console(stderr=True).show_cursor()
-        if any(statuses) or signals.received:
-            raise _ending(statuses, signals.received, report)
+        statuses = [failure.exitcode for failure in result.failures.values()] if result else []
+        if statuses or signals.received or Path(scratch, _ENDING).exists():
+            raise _ending(statuses[0] if statuses else 0, signals.received, Path(scratch, _ENDING))
 
 
-def report_ending(error: BaseException) -> int:
+def follow_parent() -> None:
+    """In a worker's thread: obey a stop, and end with the parent, or soon after a peer that it may wait for in vain."""
+    scratch, told = Path(os.environ[_WORKER]), False
+    while not (scratch / _ENDING).exists():
+        with suppress(Timeout), FileLock(scratch / _ALIVE, timeout=0.2):
+            os._exit(1)
+        if not told and (told := (scratch / _STOP).exists()):
+            terminate_self()
+    time.sleep(_GRACE_SECONDS)
+    os._exit(0)
+
+
+def report_ending(error: BaseException) -> None:
     """In a worker, leave the reason for the parent to give. The first counts: later ones follow from it."""
-    known = isinstance(error, SeqlabError | Stopped)
-    status: int = getattr(error, "exit_status", 1)
-    reason = str(error) if known else f"{type(error).__name__}: {error}"
-    with suppress(OSError), open(os.environ[_WORKER], "x", encoding="utf-8") as file:
-        json.dump({"status": status, "reason": reason, "traceback": traceback.format_exception(error)}, file)
-    return status
+    reason = str(error) if isinstance(error, SeqlabError | Stopped) else f"{type(error).__name__}: {error}"
+    ending = {
+        "status": getattr(error, "exit_status", 1),
+        "reason": reason,
+        "traceback": traceback.format_exception(error),
+    }
+    with suppress(FileExistsError), Path(os.environ[_WORKER], _ENDING).open("x", encoding="utf-8") as file:
+        json.dump(ending, file)
 
 
-def _wait(workers: list[subprocess.Popen[bytes]], signals: DeferredSignals) -> list[int]:
-    """The exit statuses. After a failure the others get a moment, since they may wait for it for ever."""
-    deadline, told = None, False
-    while True:
-        if signals.received and not told:
-            told = True
-            for worker in workers:
-                worker.terminate()
-        statuses = [worker.poll() for worker in workers]
-        if deadline is None and any(status not in (None, 0, 128 + signal.SIGTERM) for status in statuses):
-            deadline = time.monotonic() + _GRACE_SECONDS
-        if None not in statuses or (deadline and time.monotonic() > deadline):
-            return [status for status in statuses if status is not None]
-        time.sleep(0.05)
-
-
-def _ending(statuses: list[int], received: int, report: Path) -> BaseException:
-    """What to raise for workers that did not all finish."""
-    killed = [-status for status in statuses if status < 0]
-    if killed and (received or signal.SIGTERM in killed):  # Before or after training, with nothing to save.
+def _ending(status: int, received: int, report: Path) -> BaseException:
+    """What to raise for workers that did not all finish. `status` is that of the first to die, if one did."""
+    if status < 0 and (received or -status == signal.SIGTERM):  # Before or after training, with nothing to save.
         return Stopped("Stopped.", 128 + (received or signal.SIGTERM))
-    if killed and not (killed[0] == signal.SIGABRT and report.exists()):  # A process aborts when its peer fails.
-        cause = ", which often means that memory ran out" * (killed[0] == 9)
-        return TrainingError(f"A training process was killed by signal {killed[0]}{cause}.")
+    if status < 0 and not (-status == signal.SIGABRT and report.exists()):  # A process aborts when its peer fails.
+        cause = ", which often means that memory ran out" * (status == -9)
+        return TrainingError(f"A training process was killed by signal {-status}{cause}.")
     try:
         ending = json.loads(report.read_text(encoding="utf-8"))
     except (OSError, ValueError):
         if received:
             return Stopped("Stopped.", 128 + received)
-        return TrainingError(f"A training process ended with status {max(statuses)}.")
+        return TrainingError(f"A training process ended with status {status}.")
     if ending["status"] > 128:
         return Stopped(ending["reason"], 128 + received if received else ending["status"])
     log.debug("".join(ending["traceback"]))

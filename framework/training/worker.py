@@ -11,17 +11,13 @@ from framework.core.messages import collected_notices, log
 from framework.core.plugins import load_plugins
 from framework.training.fit import Fit
 from framework.training.job import Job
-from framework.training.processes import process_rank, report_ending
-
-
-def _end_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
+from framework.training.processes import follow_parent, process_rank, report_ending
 
 
 def main(folder: str, *plugins: str) -> int:
     """Train, and leave the reason for any stop or failure for the parent to give."""
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=follow_parent, daemon=True).start()
+    os.dup2(2, 1)  # What libraries print must not mix with the results.
     run = Run(Path(folder))
     log.disabled = bool(process_rank())
     try:
@@ -31,7 +27,7 @@ def main(folder: str, *plugins: str) -> int:
         with run.logging():
             fit.train(run)
     except (Exception, Stopped) as error:
-        return report_ending(error)
+        report_ending(error)  # At any other status than 0, torch would signal the others, who may be saving.
     return 0
 
 

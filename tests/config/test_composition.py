@@ -1,6 +1,6 @@
 """What a command line comes to, and what is refused before any data is read."""
 
-import shutil
+import re
 from pathlib import Path
 
 import pytest
@@ -147,10 +147,28 @@ def test_cfg_shows_the_config_and_trains_nothing(seqlab, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_users_config_with_a_built_in_name_is_refused(seqlab):
-    Path("mine/model").mkdir(parents=True)
-    shutil.copy(CONF / "model/gru.yaml", "mine/model/lstm.yaml")
-    assert "Rename it" in seqlab("train", "--config-dir", "mine", "model=lstm", status=2).err
+def test_cfg_is_checked_and_resolved_as_a_run_is(seqlab):
+    overrides = ["model=lstm", "data=digits", "cell=gru"]
+    assert yaml.safe_load(seqlab("train", *overrides, "--cfg", "job").out) == plan(overrides).config
+    assert yaml.safe_load(seqlab("train", *overrides, "--cfg", "job", "-p", "encoder.cell").out)["name"] == "gru"
+    for typo in ("encoder.widht=3", "sede=2", "decoder.width=3"):
+        assert typo.partition("=")[0] in seqlab("train", *overrides, typo, "--cfg", "job", status=2).err
+
+
+@pytest.mark.parametrize(("flags", "word"), [("--cfg hydra", "sweeper"), ("--cfg all", "${cell}")])
+def test_hydras_own_flags_work(seqlab, flags, word):
+    assert word in seqlab("train", *flags.split()).out
+
+
+def test_the_advice_for_a_value_with_a_comma_works_as_typed(seqlab):
+    advice = re.search(r'as in "(.*?)";', seqlab("train", *TABLE[:4], "data.label=a=b,c", status=2).err)[1]
+    assert plan([*TABLE[:4], advice]).config["data"]["label"] == "a=b,c"
+
+
+@pytest.mark.parametrize(("typed", "weights"), [("{1:5}", {"1": 5}), ("{1:5,好:0.5}", {"1": 5, "好": 0.5})])
+def test_class_weights_may_name_a_label_that_is_a_number(seqlab, typed, weights):
+    assert plan([*TABLE, f"task.class_weights={typed}"]).config["task"]["class_weights"] == weights
+    assert '"task.class_weights"' in seqlab("train", *TABLE, f"class_weights={typed}", status=2).err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])

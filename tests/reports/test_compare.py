@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from framework.artifacts.run_folder import Run
 from framework.core.storage import write_json
@@ -124,9 +125,8 @@ SCORES = st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True)
 
 @given(SCORES, SCORES)
 def test_the_margin_is_scipys_for_welchs_test(first, second):
-    stats = pytest.importorskip("scipy.stats")
     low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval(0.95)
-    assert seed_margin(first, second) == pytest.approx((high - low) / 2, rel=0.03)
+    assert seed_margin(first, second) == pytest.approx((high - low) / 2, rel=1e-9)
 
 
 class Page(HTMLParser):
@@ -188,3 +188,50 @@ def test_compare_imports_neither_torch_nor_hydra():
     code = "import sys; from framework.cli import main; sys.modules.update(torch=None, hydra=None); sys.exit(main())"
     subprocess.run([sys.executable, "-c", code, "compare", "runs", "--output", "out"], check=True, capture_output=True)
     assert Path("out/report.html").exists() and len(csv_rows("out/leaderboard.csv")) == 1
+
+
+def test_warnings_show_in_the_terminal_the_json_and_the_page(seqlab):
+    everywhere, once = "Half of the rows repeat.", "Training <b>diverged</b>."
+    make(0.5, warnings=[everywhere])
+    second = make(0.6, "gru", warnings=[everywhere, once])
+    lines = [f"Every run: {everywhere}", f"{second.dir.name}: {once}"]
+    assert set(lines) <= set(seqlab("compare", "runs").out.splitlines())
+    assert all(line in Page("runs/report.html").text for line in lines)
+    listed = json.loads(seqlab("compare", "runs", "--json").out)
+    assert [run["warnings"] for run in listed] == [[everywhere], [everywhere, once]]
+
+
+def test_lists_of_components_read_as_typed_and_their_options_tell_rows_apart():
+    def stack(*mixers):
+        return {"encoder": {"name": "stack", "mixers": list(mixers)}}
+
+    gru, whole, near = {"name": "gru"}, {"name": "attention", "window": None}, {"name": "attention", "window": 4}
+    runs = [make(0.9, config=stack(gru, whole)), make(0.8, config=stack(gru, near)), make(0.7, config=stack(whole))]
+    (ranking,) = Comparison(runs).rankings
+    assert ranking.name(ranking.entries[1]) == "encoder.mixers=[gru,attention] encoder.mixers.1.window=4"
+
+
+def test_how_a_run_was_carried_out_makes_no_new_row():
+    plain = {"logger": "tensorboard", "fast": True, "trainer": {"num_workers": 0}, "callbacks": None}
+    other = {"logger": [{"name": "csv", "flush": 1}], "fast": False, "trainer": {"num_workers": 2}, "callbacks": None}
+    runs = [make(0.5, config=plain), make(0.5, seed=2, config=other), make(0.4, config=plain | {"callbacks": ["ema"]})]
+    (ranking,) = Comparison(runs).rankings
+    assert [(ranking.name(e), e.seeds) for e in ranking.entries] == [("callbacks=null", 2), ("callbacks=[ema]", 1)]
+
+
+@pytest.mark.parametrize(
+    ("name", "change"), [("transformer_lm", "mlp=swiglu"), ("sweep/01_cell-gru", "callbacks=[ema]")]
+)
+def test_a_run_of_the_first_release_is_a_seed_of_an_equal_new_one(name, change):
+    from framework import runs
+    from framework.config.composition import plan
+
+    old = Run(Path(__file__).parents[1] / "compatibility/release_1" / name)
+    new = []
+    for more in (["seed=2"], ["seed=3", change]):
+        planned = plan([*old.record["overrides"], *more])
+        new.append(runs.create(planned, Path(more[0]).absolute()))
+        new[-1].update(status="done", data=old.record["data"])
+        write_json(new[-1].dir / "metrics.json", old.metrics)
+    for others, rows in ((new, [1, 2]), (new[1:], [1, 1])):
+        assert sorted(entry.seeds for entry in Comparison([old, *others]).rankings[0].entries) == rows

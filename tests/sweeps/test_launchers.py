@@ -13,6 +13,8 @@ from omegaconf import OmegaConf
 
 from framework.artifacts.run_folder import Run
 from framework.core import registry
+from framework.core.signals import handling
+from framework.sweeps.execution import Outcome, gpu_in_turn
 from framework.sweeps.launching import Dispatcher, Trial
 
 pytest.importorskip("joblib", reason="needs the sweeps extra")
@@ -63,6 +65,13 @@ def test_workers_load_plugins_and_one_that_is_killed_fails_alone(
     assert fine["status"] == "done" and int(Path("pid").read_text()) != os.getpid()
 
 
+@pytest.fixture
+def as_worker(monkeypatch):
+    """Trials run in this process, as they would in a launcher's."""
+    launch = Dispatcher._launch
+    monkeypatch.setattr(Dispatcher, "_launch", lambda *given: setattr(Outcome, "awaited", False) or launch(*given))
+
+
 def dispatcher(kind, launch, folder, cores=8, **options):
     """A dispatcher for a launcher that only has the name of a real one."""
     made = Dispatcher(type(kind, (), {"launch": staticmethod(launch)})(), OmegaConf.create(options), folder)
@@ -82,12 +91,10 @@ def test_parallel_trials_share_the_cores(tmp_path, n_jobs, count, threads):
     assert len(jobs) == count and all(f"++hydra.job.env_set.OMP_NUM_THREADS='{threads}'" in job for job in jobs)
 
 
-def test_a_worker_takes_its_share_of_the_threads(seqlab, tiny, mock_training, monkeypatch):
-    from framework.sweeps.application import Outcome
+def test_a_worker_takes_its_share_of_the_threads(seqlab, tiny, mock_training, as_worker, monkeypatch):
 
-    launch, seen = Dispatcher._launch, []
+    seen = []
     monkeypatch.setattr(Dispatcher, "elsewhere", True)
-    monkeypatch.setattr(Dispatcher, "_launch", lambda *given: setattr(Outcome, "awaited", False) or launch(*given))
     monkeypatch.setattr(torch, "get_num_threads", lambda: 6)
     monkeypatch.setattr(torch, "set_num_threads", seen.append)
     result = seqlab("train", "-m", "model=lstm", "seed=7", *tiny)
@@ -132,7 +139,7 @@ def test_slurm_is_asked_for_one_job_for_each_trial(seqlab, listed, tiny, monkeyp
         scripts.append((len(delayed), executor._make_submission_file_text("python", "id")))
         lost = submitit.core.utils.UncompletedJobError()
         job = {"job_id": "7", "state": "OUT_OF_MEMORY", "paths": SimpleNamespace(stderr="7.err")}
-        return [SimpleNamespace(results=lambda: (_ for _ in ()).throw(lost), exception=lambda: lost, **job)] * 2
+        return [SimpleNamespace(exception=lambda: lost, **job)] * 2
 
     monkeypatch.setattr(submitit.SlurmExecutor, "affinity", classmethod(lambda cls: 2))
     monkeypatch.setattr(submitit.SlurmExecutor, "_internal_process_submissions", submit)
@@ -146,3 +153,77 @@ def test_slurm_is_asked_for_one_job_for_each_trial(seqlab, listed, tiny, monkeyp
 def test_a_missing_launcher_says_what_to_install(seqlab, monkeypatch):
     monkeypatch.setitem(sys.modules, "hydra_plugins.hydra_joblib_launcher", None)
     assert '".[sweeps]"' in seqlab("train", "-m", "hydra/launcher=parallel", status=2).err
+
+
+# In its first job, the cell sends its own process these signals during the first step.
+PREEMPTED = """
+import os, pathlib, signal
+import framework
+from framework.nn.cells.simple import SimpleCell
+
+@framework.register("cell", "preempted")
+class Preempted(SimpleCell):
+    def step(self, x, state):
+        if self.training and not x.is_meta and not pathlib.Path("sent").exists():
+            pathlib.Path("sent").touch()
+            for name in os.environ["SIGNALS"].split():
+                os.kill(os.getpid(), signal.Signals[name])
+        return super().step(x, state)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_preempted_trial_is_saved_and_queued_again(seqlab, tiny, monkeypatch, no_report, private_registry):
+    monkeypatch.setenv("SIGNALS", "SIGTERM SIGUSR2")  # Slurm sends both.
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+    Path("mylab").mkdir()
+    Path("mylab/__init__.py").write_text("from . import cells")
+    Path("mylab/cells.py").write_text(PREEMPTED)
+    seqlab(
+        "train",
+        "-m",
+        "hydra/launcher=slurm_local",
+        "model=lstm",
+        "cell=preempted",
+        "plugins=[mylab]",
+        *tiny,
+        "run_dir=s",
+    )
+    trial = Run(Path("s/00"))
+    assert (trial.status, trial.metrics["steps"]) == ("done", 2)
+    assert "Resuming, at step 1," in (trial.dir / "train.log").read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize(("sent", "status"), [("SIGTERM", 143), ("SIGUSR2", 144)])
+def test_a_job_that_stopped_is_no_success(seqlab, tiny, mock_training, as_worker, monkeypatch, sent, status):
+
+    monkeypatch.setenv("SUBMITIT_FOLDER", "jobs")
+    mock_training.score = lambda config: signal.raise_signal(signal.Signals[sent])
+    with handling((signal.SIGUSR2,), lambda _: sys.exit(144)):  # So submitit asks to be queued again.
+        seqlab("train", "-m", "model=lstm", *tiny, "run_dir=s", status=status)
+    assert Run(Path("s/00")).record["status"] == "stopped"
+
+
+def test_trials_side_by_side_take_a_gpu_each_in_turn(monkeypatch, tmp_path):
+
+    def trial(**trainer):
+        return gpu_in_turn(tmp_path, {"trainer": trainer})
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    with trial() as first:
+        with trial() as second, trial() as third:
+            assert (first, second, third) == (0, 1, 0)
+        with trial() as fourth, trial(devices=[0]) as chosen, trial(accelerator="cpu") as cpu:
+            assert (fourth, chosen, cpu) == (1, None, None)  # The first is still at work.
+
+
+def test_a_trials_gpu_reaches_its_trainer_and_not_its_stored_config(
+    seqlab, tiny, mock_training, as_worker, monkeypatch
+):
+
+    seen = []
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    mock_training.score = lambda config: seen.append(config["trainer"]["devices"]) or 0.5
+    seqlab("train", "-m", "model=lstm", *tiny, "run_dir=s")
+    assert seen == [[0]] and Run(Path("s/00")).config["trainer"]["devices"] == 1

@@ -6,15 +6,17 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from signal import SIGTERM
+from signal import SIGINT, SIGTERM, getsignal
+from types import SimpleNamespace
 
 import pytest
 import torch
+from filelock import FileLock
 
 import framework
 from framework.artifacts.run_folder import Run, find_runs
 from framework.training import processes
-from tests.training.forks import PATIENCE_SECONDS, Fault, Fork, Workers
+from tests.training.forks import PATIENCE_SECONDS, Fault, Fork
 from tests.training.recipes import TASKS, assert_same_outcome, checkpoint, recipe
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
@@ -23,10 +25,29 @@ TWO = ["trainer.devices=2", "trainer.max_epochs=2"]
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 
 
+class Worker(Fork):
+    """A fork with what torch asks of a `Popen`."""
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+
+
 @pytest.fixture
 def workers(monkeypatch):
-    forked = Workers()
-    monkeypatch.setattr(processes, "subprocess", forked)
+    """torch forks its workers instead of starting them cold. `on_start` is called with each, and its variables."""
+    forked = SimpleNamespace(fault=None, started=[], on_start=lambda worker, env: None)
+
+    def start(args, env, **_):
+        forked.started.append(Worker(args[args.index("framework.training.worker") + 1 :], forked.fault, env, True))
+        forked.on_start(forked.started[-1], env)
+        return forked.started[-1]
+
+    monkeypatch.setattr("torch.distributed.elastic.multiprocessing.subprocess_handler.subprocess_handler.Popen", start)
+    monkeypatch.setattr(os, "killpg", os.kill)  # A fork leads no group.
     return forked
 
 
@@ -95,8 +116,9 @@ def test_a_signal_to_one_process_or_the_parent_stops_all_and_they_resume_exactly
     workers.fault = Fault(4, [SIGTERM], target=os.getpid())
     assert "seqlab resume run" in seqlab("resume", "run", status=143).err
     assert checkpoint("run")["progress"]["step"] >= 4
-    workers.fault = None
+    workers.fault, handlers = None, (getsignal(SIGINT), getsignal(SIGTERM))
     seqlab("resume", "run")
+    assert (getsignal(SIGINT), getsignal(SIGTERM)) == handlers
     assert_same_outcome("run", "whole")
     assert "number of processes was 2" in seqlab("resume", "run", "trainer.devices=1", "trainer.max_steps=13").err
 
@@ -118,37 +140,33 @@ def test_a_worker_that_dies_ends_the_run_with_its_reason(seqlab, workers, what, 
     assert checkpoint("run")["progress"]["step"] == 3
 
 
-def test_a_worker_that_waits_for_a_dead_one_is_ended(seqlab, workers, monkeypatch):
-    start = workers.Popen
-
-    def start_and_kill_the_second(command, env, **options):
-        worker = start(command, env, **options)
-        if env["RANK"] == "1":
-            worker.kill()
-        return worker
-
-    workers.Popen = start_and_kill_the_second
-    monkeypatch.setattr(processes, "_GRACE_SECONDS", 0.1)
+def test_a_worker_that_waits_for_a_dead_one_is_ended(seqlab, workers):
+    workers.on_start = lambda worker, env: env["RANK"] == "1" and worker.kill()
     assert "killed by signal 9" in seqlab("train", *recipe("classify", *TWO), status=1).err
-    assert [worker.poll() for worker in workers.started] == [-SIGKILL] * 2
+    assert workers.started[0].poll() in (-SIGTERM, -SIGKILL) and workers.started[1].poll() == -SIGKILL
 
 
-def test_workers_end_when_their_parent_is_gone(seqlab, workers):
-    start = workers.Popen
+def test_a_worker_that_waits_for_one_that_failed_ends_itself(seqlab, workers):
+    Path("fails.py").write_text("import os\nassert os.environ.get('RANK') != '1', 'not here'\n")
+    assert "not here" in seqlab("train", *recipe("classify", *TWO), "plugins=[fails.py]", status=2).err
+    assert [worker.poll() for worker in workers.started] == [0, 0]
 
-    def start_and_let_go(command, env, **options):
-        worker = start(command, env, **options)
-        worker.stdin.close()
-        return worker
 
-    workers.Popen = start_and_let_go
+def test_workers_end_when_their_parent_is_gone(seqlab, workers, monkeypatch):
+    locks = []
+    monkeypatch.setattr(
+        processes, "FileLock", lambda path: locks.append(FileLock(path, thread_local=False)) or locks[0]
+    )
+    workers.on_start = lambda *_: locks[0].release(force=True)  # As the system does when a process dies.
     assert "ended with status 1" in seqlab("train", *recipe("classify", *TWO), status=1).err
 
 
 def test_cold_workers_load_plugins_but_nothing_from_the_working_folder(seqlab):
     for decoy in ("torch.py", "framework.py"):
         Path(decoy).write_text("import os; os.mkdir('ran')", encoding="utf-8")
-    Path("mine.py").write_text(
+    Path("mylab").mkdir()
+    Path("mylab/__init__.py").write_text("from . import schedules", encoding="utf-8")
+    Path("mylab/schedules.py").write_text(
         "from framework.core.registry import register\n"
         "from framework.training.schedules import Constant\n"
         "@register('schedule', 'worker_test')\n"
@@ -157,7 +175,7 @@ def test_cold_workers_load_plugins_but_nothing_from_the_working_folder(seqlab):
         encoding="utf-8",
     )
     command = ["train", *recipe("classify", *TWO, *HARDSHIPS["classify"], "run_dir=run")]
-    command += ["plugins=[mine.py]", "schedule=worker_test"]
+    command += ["plugins=[mylab]", "schedule=worker_test"]
     # In a process of its own, so that the plug-in does not stay registered in this one.
     said = Fork(command).ends_with(0)
     assert said.count("Training lstm") == 1 and "2 processes" in said

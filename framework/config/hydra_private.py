@@ -1,0 +1,49 @@
+"""The private names of Hydra that seqlab needs, all in one place. `tests/config/test_hydra_private.py` holds them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra._internal.callbacks import Callbacks
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.override_parser.types import Override
+from hydra.core.utils import JobReturn, JobStatus
+from hydra.types import HydraContext
+from omegaconf import DictConfig
+
+
+def make_hydra(root: Path, before: Mapping[str, Path], after: Mapping[str, Path]) -> Hydra:
+    """What `hydra.main` runs, without its `sys.argv` and its global instance.
+
+    It looks for a config in the folders `before`, in `root`, and in the folders `after`. Their keys name them.
+    """
+    search_path = create_config_search_path(str(root))
+    for anchor, folders in (("main", before), ("schema", after)):
+        for provider, folder in folders.items():
+            search_path.prepend(provider, f"file://{folder}", SearchPathQuery(provider=anchor))
+    return Hydra("seqlab", ConfigLoaderImpl(search_path))
+
+
+def context_of(hydra: Hydra, config: DictConfig) -> HydraContext:
+    """What a launcher needs beside its config."""
+    return HydraContext(hydra.config_loader, Callbacks(config))
+
+
+def show_hydra_help(hydra: Hydra, overrides: Sequence[str]) -> None:
+    """What `--hydra-help` prints."""
+    parser = get_args_parser()
+    hydra.hydra_help(None, parser, parser.parse_args(overrides))
+
+
+def grid_of(space: list[Override]) -> list[list[str]]:
+    """The overrides of every combination."""
+    return [overrides for batch in BasicSweeper.split_arguments(space, None) for overrides in batch]
+
+
+def error_of(result: JobReturn) -> Any:
+    """What a job raised, or None. The public `return_value` prints a line of its own first."""
+    return result._return_value if result.status == JobStatus.FAILED else None

@@ -1,0 +1,93 @@
+"""A trial in the process that a launcher gave it: its share of the machine, its messages, and pre-emption."""
+
+import io
+import itertools
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
+from pathlib import Path
+from typing import Any, ClassVar, TextIO, cast
+
+import torch
+from filelock import FileLock, Timeout
+from hydra.core.hydra_config import HydraConfig
+
+from framework.artifacts.run_folder import Run
+from framework.core.errors import Stopped
+from framework.core.messages import say
+from framework.core.signals import stopping_before
+from framework.sweeps.launching import THREADS
+from framework.sweeps.trials import attempt, attempt_here
+from framework.training.processes import launched_by_cluster, process_rank
+
+
+class Outcome:
+    """The folder that a run or a sweep ended up in. Hydra hands nothing back."""
+
+    folder: ClassVar[Path | None] = None
+    error: ClassVar[Exception | None] = None  # Raised past Hydra, which would put a line of its own before it.
+    awaited: ClassVar[bool] = False  # Whether the command was typed in this process, and not in a worker's parent.
+
+
+class _Prefixed(io.TextIOBase):
+    """Whole lines under a trial's name, so that trials side by side can be told apart. It is no terminal."""
+
+    def __init__(self, name: str, stream: TextIO) -> None:
+        self.prefix, self.stream, self.begun = f"[{name}] ", stream, ""
+
+    def write(self, text: str) -> int:
+        *lines, self.begun = (self.begun + text).split("\n")
+        self.stream.write("".join(f"{self.prefix}{line}\n" for line in lines if line))
+        self.stream.flush()
+        return len(text)
+
+
+def run_trial(run: Run, config: dict[str, Any]) -> float | None:
+    """Train inside a Hydra job, and return the monitored metric."""
+    if Outcome.awaited:
+        return attempt_here(run, config)
+    if run.asked_to_stop:
+        return None
+    if threads := HydraConfig.get().job.env_set.get(THREADS):  # torch has read the variable already.
+        torch.set_num_threads(int(threads))
+    prefixed = cast(TextIO, _Prefixed(run.dir.name, sys.stderr))
+    # A stop is recorded, and the process that started the sweep will say so.
+    with suppress(Stopped), redirect_stderr(prefixed), _preemptible(run), gpu_in_turn(run.dir.parent, config) as gpu:
+        return attempt(run, config, gpu)
+    return None
+
+
+@contextmanager
+def gpu_in_turn(sweep: Path, config: dict[str, Any]) -> Iterator[int | None]:
+    """The GPU for a trial that needs any one. It takes the first free turn, so the GPUs stay evenly loaded."""
+    trainer, count = config["trainer"], torch.cuda.device_count()
+    needs_one = trainer.get("devices", 1) == 1 and trainer.get("accelerator", "auto") in ("auto", "gpu", "cuda")
+    if count < 2 or not needs_one or launched_by_cluster():
+        yield None
+        return
+    with ExitStack() as held:
+        for turn in itertools.count():
+            with suppress(Timeout):
+                held.enter_context(FileLock(sweep / f".gpu-{turn}.lock", timeout=0))
+                break
+        yield turn % count
+
+
+@contextmanager
+def _preemptible(run: Run) -> Iterator[None]:
+    """Under submitit, save before the job is queued again. A job that only stopped must not end as a success."""
+    if "SUBMITIT_FOLDER" not in os.environ:
+        yield
+        return
+    import submitit
+    from submitit.core.utils import UncompletedJobError
+
+    try:
+        with stopping_before(signal.Signals[f"SIG{submitit.JobEnvironment.USR_SIG}"]):
+            yield
+    except (Stopped, UncompletedJobError) as stop:  # The latter is submitit's refusal to queue it once more.
+        say(str(stop))
+        if not (run.asked_to_stop or process_rank()):
+            raise SystemExit(128 + signal.SIGTERM) from None
