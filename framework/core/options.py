@@ -5,6 +5,7 @@ import inspect
 import re
 import typing
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, wraps
 from typing import Annotated, Any, TypeVar, cast
@@ -88,11 +89,13 @@ def check_value(key: str, annotation: Any, value: Any) -> Any:
         return adapter.validate_python(value)
     except ValidationError as error:
         problems = error.errors()
-    try:  # A column or a label called 1 arrives as a number.
-        return adapter.validate_python(_numbers_as_text(value))
-    except ValidationError:
-        wanted = dict.fromkeys(problem["msg"].removeprefix("Input should be ") for problem in problems)
-        raise ConfigError(f"{key}: found {value!r}, but it should be {' or '.join(wanted)}.") from None
+    # A column or a label called 1 arrives as a number. In `{1: 5}` the value may be meant as one.
+    keyed = {str(name): item for name, item in value.items()} if isinstance(value, dict) else value
+    for form in (keyed, _numbers_as_text(value)):
+        with suppress(ValidationError):
+            return adapter.validate_python(form)
+    wanted = dict.fromkeys(problem["msg"].removeprefix("Input should be ") for problem in problems)
+    raise ConfigError(f"{key}: found {value!r}, but it should be {' or '.join(wanted)}.")
 
 
 @cache

@@ -19,8 +19,8 @@ class Layer(NamedTuple):
     parameters: int
 
 
-def trace_layers(task: Task, model: Any, batch: Batch, depth: int) -> list[Layer]:
-    """Run a batch, and list the modules that have parameters. A tied parameter counts where it first stands."""
+def trace_layers(task: Task, model: Any, batch: Batch | None, depth: int) -> list[Layer]:
+    """Run any batch, and list the modules that have parameters. A tied parameter counts where it first stands."""
     shapes: dict[str, str] = {}
 
     def record(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
@@ -30,9 +30,10 @@ def trace_layers(task: Task, model: Any, batch: Batch, depth: int) -> list[Layer
 
     modules = dict(model.named_modules())
     hooks = [module.register_forward_hook(partial(record, name)) for name, module in modules.items()]
-    with evaluating(model):
-        task.loss(model, batch)
-        model(batch)
+    if batch is not None:
+        with evaluating(model):
+            task.loss(model, batch)
+            model(batch)
     for hook in hooks:
         hook.remove()
 

@@ -6,7 +6,6 @@ A `Fault` makes something happen to such a process at an exact step, so that no 
 import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -121,17 +120,3 @@ class Fork:
         self.communicate()
         assert self.poll() == status, self.output
         return self.output
-
-
-class Workers:
-    """Stands in for the `subprocess` module where seqlab starts its workers, and forks them instead."""
-
-    PIPE = subprocess.PIPE
-
-    def __init__(self):
-        self.fault, self.started, self.Popen = None, [], self._start
-
-    def _start(self, command, env, **_):
-        arguments = command[command.index("framework.training.worker") + 1 :]
-        self.started.append(Fork(arguments, self.fault, env, worker=True))
-        return self.started[-1]
