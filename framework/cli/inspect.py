@@ -60,7 +60,10 @@ def _print_labels(surveys: dict[str, dict[str, Any]]) -> None:
     labels = sorted(counts, key=lambda label: (-counts[label], label))
     splits = [facts["labels"] for facts in surveys.values()]
     rows = [
-        [label, *(f"{split.get(label, 0):,} ({split.get(label, 0) / sum(split.values()):.1%})" for split in splits)]
+        [
+            label,
+            *(f"{split.get(label, 0):,} ({split.get(label, 0) / (sum(split.values()) or 1):.1%})" for split in splits),
+        ]
         for label in labels[:_MOST_LABELS]
     ]
     rest = [[f"and {len(labels) - _MOST_LABELS:,} more", *[""] * len(splits)]] * (len(labels) > _MOST_LABELS)

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-# What a task wants beside the input. `stream` and `sentences` need only the text: as it runs, or in documents.
-Targets = Literal["label", "number", "text", "tags", "stream", "sentences"]
+# What a task wants beside the input. `labels` is any number of them, as a tuple.
+# `stream` and `sentences` need only the text: as it runs, or in documents.
+Targets = Literal["label", "labels", "number", "text", "tags", "stream", "sentences"]
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 

@@ -30,7 +30,10 @@ def ranks(stream: Stream, targets: Targets) -> np.ndarray:
         return spread
     keys = np.fromiter((_group(number, example) for number, example in enumerate(stream())), np.int64)
     groups, membership = np.unique(keys, return_inverse=True)
-    return ((random.permutation(len(groups)) + 0.5) / max(1, len(groups)))[membership]
+    rank = (random.permutation(len(groups)) + 0.5) / max(1, len(groups))
+    if targets == "labels":  # No label may be missing from training.
+        rank[list({x: group for group, e in zip(membership, stream(), strict=True) for x in e.target}.values())] = 0
+    return rank[membership]
 
 
 def _hashed(text: str) -> int:

@@ -129,6 +129,8 @@ class Reader:
             for example in self.read(*paths) if paths else self.generate():
                 if renamed and self.targets == "tags":
                     example.target = tuple(renamed.get(tag, tag) for tag in example.target)
+                elif renamed and self.targets == "labels":
+                    example.target = tuple(dict.fromkeys(renamed.get(label_key(x), x) for x in example.target))
                 elif renamed and self.targets == "label":
                     example.target = renamed.get(label_key(example.target), example.target)
                 yield example

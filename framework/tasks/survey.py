@@ -41,9 +41,9 @@ class SplitSurvey:
             if "tokens" in row:
                 self.tokens += len(row["tokens"])
                 self.unknown += int(np.count_nonzero(row["tokens"] == self.task.text.tokenizer.special.unknown))
-            if "label" in row:
+            if "label" in row and self.task.targets != "labels":
                 self.labels[self.task.fields["labels"].names[row["label"][0]]] += 1
-        if self.task.targets == "tags":
+        if self.task.targets in ("tags", "labels"):
             self.labels.update(example.target)
         if rows and self.task.targets != "stream":
             self.inputs.append(_fingerprint(example, rows[0]))

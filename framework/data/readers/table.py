@@ -3,14 +3,18 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from framework.core.errors import OptionError
+from annotated_types import MinLen
+
+from framework.core.errors import DataError, OptionError
 from framework.core.inputs import DataKind
 from framework.core.messages import counted, notice
 from framework.core.registry import register
 from framework.data.example import Example
+from framework.data.files.label_lists import find_separator, flag_reader, list_reader
 from framework.data.files.numbers import number_reader
 from framework.data.files.tables import Table, open_table
 from framework.data.reader import TextReader
@@ -30,6 +34,8 @@ class TableReader(TextReader):
 
     Options:
         label: The column to predict: a class, a number or a text, as the task says.
+        labels: For several labels in a row: one column of lists, or a list of columns of 0 and 1.
+        label_separator: What separates the labels in a column of lists; null detects it.
         text: The text column. Two make a sentence pair.
         numeric: Columns whose values have an order.
         categorical: Columns whose values have none.
@@ -39,10 +45,12 @@ class TableReader(TextReader):
         decimal: The decimal mark of a number like 1,234; null detects it.
     """
 
-    offers = ("label", "number", "text", "stream", "sentences")
+    offers = ("label", "labels", "number", "text", "stream", "sentences")
     slow_to_read = True
 
     label: str | None = None
+    labels: Names = None
+    label_separator: Annotated[str, MinLen(1)] | None = None
     text: Names = None
     numeric: Names = None
     categorical: Names = None
@@ -61,17 +69,26 @@ class TableReader(TextReader):
         return [*listed(self.text), *listed(self.numeric), *listed(self.categorical)]
 
     @property
-    def _needs_label(self) -> bool:
-        return self.targets not in ("stream", "sentences")
+    def _target_option(self) -> str | None:
+        return None if self.targets in ("stream", "sentences") else "labels" if self.targets == "labels" else "label"
+
+    @property
+    def target_columns(self) -> list[str]:
+        """The columns that the task predicts."""
+        return listed(getattr(self, self._target_option)) if self._target_option else []
 
     def check(self) -> None:
         super().check()
         if not self.input_columns:
             raise OptionError("text", "name the input columns with data.text, data.numeric or data.categorical.")
-        if self._needs_label and self.label is None:
-            raise OptionError("label", "name the column to predict, as in data.label=COLUMN.")
-        if self._needs_label and self.label in self.input_columns:
-            raise OptionError("label", f'"{self.label}" is also an input, so the model would see the answer.')
+        if not (option := self._target_option):
+            return
+        if self.label and self.labels:
+            raise OptionError("labels", "set either data.label, for one label in a row, or data.labels, for several.")
+        if not self.target_columns:
+            raise OptionError(option, f"name the column to predict, as in data.{option}=COLUMN.")
+        for column in set(self.target_columns) & set(self.input_columns):
+            raise OptionError(option, f'"{column}" is also an input, so the model would see the answer.')
 
     def open(self, path: Path, wanted: list[str]) -> Table:
         """A file as a table, read with this reader's options."""
@@ -80,8 +97,7 @@ class TableReader(TextReader):
         )
 
     def read(self, *paths: Path) -> Iterator[Example]:
-        label = [self.label] if self.label and self._needs_label else []
-        return self.labelled(self.open(paths[0], self.input_columns + label))
+        return self.labelled(self.open(paths[0], self.input_columns + self.target_columns))
 
     def inputs(self, table: Table) -> Iterator[tuple[int, list[str], Example]]:
         """Each row's line, its cells and its inputs."""
@@ -99,13 +115,34 @@ class TableReader(TextReader):
 
     def labelled(self, table: Table) -> Iterator[Example]:
         """The rows that have a target."""
-        if not (self.label and self._needs_label):
-            yield from (example for _, _, example in self.inputs(table))
-            return
-        position = table.position(self.label)
+        if not self.target_columns:
+            return (example for _, _, example in self.inputs(table))
+        return self._with_labels(table) if self.targets == "labels" else self._with_target(table, *self.target_columns)
+
+    def _with_labels(self, table: Table) -> Iterator[Example]:
+        if isinstance(self.labels, str):
+            separator = self.label_separator or self._training_separator or find_separator(table, self.labels)
+            read = list_reader(table, self.labels, separator)
+        else:
+            read = flag_reader(table, self.target_columns)
+        for line, cells, example in self.inputs(table):
+            example.target = read(cells, line)
+            yield example
+
+    @cached_property
+    def _training_separator(self) -> str | None:
+        """It holds for every split. A saved model may be far from its training data, though."""
+        try:
+            (path,) = self.files(self.train or "")
+            return find_separator(self.open(path, self.input_columns + self.target_columns), *self.target_columns)
+        except DataError:
+            return None
+
+    def _with_target(self, table: Table, column: str) -> Iterator[Example]:
+        position = table.position(column)
         read_number = None
         if self.targets == "number":
-            read_number = number_reader(table, self.label, self.decimal, listed(self.numeric))
+            read_number = number_reader(table, column, self.decimal, listed(self.numeric))
         skipped = []
         for line, cells, example in self.inputs(table):
             example.target = read_number(cells[position], line) if read_number else cells[position]
@@ -115,4 +152,4 @@ class TableReader(TextReader):
                 yield example
         if skipped:
             rows = counted(len(skipped), "row")
-            notice(f'{table.name}: skipped {rows} with no "{self.label}", first at line {skipped[0]}.')
+            notice(f'{table.name}: skipped {rows} with no "{column}", first at line {skipped[0]}.')

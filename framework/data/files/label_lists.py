@@ -1,0 +1,80 @@
+"""Several labels for a row: as a list in one cell, or as columns of 0 and 1."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from framework.core.errors import DataError
+from framework.core.messages import notice
+from framework.data.example import label_key
+from framework.data.files.tables import Table
+from framework.data.files.typed_tables import as_cell
+
+LabelReader = Callable[[list[str], int], tuple[str, ...]]  # From a row's cells and its line.
+
+SEPARATORS = ";|,；，、"
+_NONE = "\n"  # The separator of a column in which no row has two labels.
+_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"][^,]*)""")  # In a list as Python or NumPy prints it.
+_FLAGS = dict.fromkeys(("1", "true", "yes", "y", "是"), True) | dict.fromkeys(
+    ("0", "false", "no", "n", "否", ""), False
+)
+
+
+def _is_list(cell: str) -> bool:
+    return cell.startswith("[") and cell.endswith("]")
+
+
+def split_labels(cell: str, separator: str) -> tuple[str, ...]:
+    """The labels in a cell, each once. A list in brackets needs no separator."""
+    items = (cell := cell.strip()).split(separator)
+    if _is_list(cell):
+        items = ["".join(groups) for groups in _ITEM.findall(cell[1:-1])]
+        with suppress(ValueError, RecursionError):
+            items = list(map(as_cell, json.loads(cell)))
+    return tuple(dict.fromkeys(filter(None, map(str.strip, items))))
+
+
+def find_separator(table: Table, column: str) -> str:
+    """The separator that leaves the fewest different labels, since a wrong one makes a label of each combination."""
+    position = table.position(column)
+    cells = {cell for _, row in table.rows() if not _is_list(cell := row[position].strip())}
+    present = [mark for mark in SEPARATORS if any(mark in cell for cell in cells)]
+    best = min(present or [_NONE, " "], key=lambda mark: len({x for cell in cells for x in split_labels(cell, mark)}))
+    if len(present) > 1 or best == " ":
+        notice(
+            f'{table.name}: the labels in "{column}" are taken to be separated by "{best}". If they are not, set '
+            "data.label_separator."
+        )
+    return best
+
+
+def list_reader(table: Table, column: str, separator: str) -> LabelReader:
+    """For one column of lists."""
+    position = table.position(column)
+
+    def read(cells: list[str], line: int) -> tuple[str, ...]:
+        labels = split_labels(cells[position], separator)
+        if cells[position].startswith("{") or any(label.startswith(("{", "[")) for label in labels):
+            raise DataError(
+                f'{table.name}, line {line}: "{column}" holds {cells[position][:60]}, which is no list of labels. '
+                "For entities with offsets, use data=spans."
+            )
+        return labels
+
+    return read
+
+
+def flag_reader(table: Table, columns: Sequence[str]) -> LabelReader:
+    """For columns of 0 and 1, whose names are the labels."""
+    positions = {column: table.position(column) for column in columns}
+
+    def is_set(column: str, cell: str, line: int) -> bool:
+        if (flag := _FLAGS.get(label_key(cell).lower())) is None:
+            raise DataError(
+                f'{table.name}, line {line}: "{cell[:60]}" in column "{column}" is neither 0 nor 1. '
+                f"For one column of lists, leave out the brackets: data.labels={column}."
+            )
+        return flag
+
+    return lambda cells, line: tuple(name for name, index in positions.items() if is_set(name, cells[index], line))
