@@ -12,4 +12,5 @@ data:
   batch_size: 64
   download:
     - url: https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz
+      hash: md5:c32a1d4ab5d03f1284b67883e8d87530
 planned_steps: 7000

@@ -13,6 +13,7 @@ data:
   documents: heading
   max_length: 128
   download:
-    - url: https://s3.amazonaws.com/research.metamind.io/wikitext/wikitext-2-raw-v1.zip
+    - url: https://wikitext.smerity.com/wikitext-2-raw-v1.zip
+      hash: sha256:ef7edb566e3e2b2d31b29c1fdb0c89a4cc683597484c3dc2517919c615435a11
 tokenizer:
   vocab_size: 4000
