@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from framework.core.errors import DataError
-from framework.files.charsets import OPTION, Blocks, choose_encoding, first_fault
+from framework.core.messages import counted, notice
+from framework.files.charsets import OPTION, REPLACE, Blocks, choose_encoding, first_fault
 from framework.files.compression import BLOCK, byte_blocks
 
 LONGEST_LINE = 20_000_000
@@ -28,11 +29,18 @@ def detect_encoding(path: Path, encoding: str | None = None) -> str:
 
 
 def _decoded(path: Path, content: Blocks, encoding: str) -> Iterator[str]:
+    name, damaged = encoding.removesuffix(REPLACE), 0
     try:
-        yield from codecs.iterdecode(content(), encoding)
+        for block in codecs.iterdecode(content(), name, "strict" if name == encoding else "replace"):
+            damaged += len(re.findall("\ufffd+", block))
+            yield block
     except UnicodeError:
-        line = first_fault(content, encoding)
-        raise DataError(f"{path}, line {line}: this is not valid {encoding}. Mend it, or set {OPTION}.") from None
+        raise DataError(
+            f"{path}, line {first_fault(content, name)}: this is not valid {name}. If the file has another encoding, "
+            f"name it with {OPTION}. To replace damaged bytes, set data.encoding={name}{REPLACE}."
+        ) from None
+    if damaged and name != encoding and (line := first_fault(content, name)):
+        notice(f"{path}: replaced damaged bytes in {counted(damaged, 'place')}, first at line {line}.")
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:

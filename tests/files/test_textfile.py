@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices
-from framework.core.storage import read_yaml
+from framework.core.storage import read_json, read_yaml
 from framework.files import compression as packing
 from framework.files import textfile
 from framework.files.textfile import read_blocks, read_lines, read_text
@@ -85,19 +85,24 @@ def test_a_file_without_line_ends_comes_in_bounded_pieces_of_whole_words():
     ("text", "encoding"),
     [
         ("Привет, как дела сегодня", "cp1251"),
-        ("これはとても良い映画でした", "shift_jis"),
+        ("これはとても良い映画でした。音楽も素晴らしく、俳優の演技に感動しました。", "shift_jis"),
         ("這個飯店的環境很乾淨", "big5"),
+        ("이 영화는 정말 재미있어요", "euc-kr"),
     ],
 )
-def test_other_encodings_are_not_guessed_but_can_be_named(text, encoding):
-    with pytest.raises(DataError, match=r"data\.encoding"):
-        lines_of(text.encode(encoding))
+def test_other_encodings_are_announced_unless_they_are_named(text, encoding):
+    lines, notices = lines_of(text.encode(encoding))
+    assert lines == [text] and "data.encoding" in notices
     assert lines_of(text.encode(encoding), encoding=encoding) == ([text], "")
 
 
-def test_damaged_utf8_is_not_taken_for_another_encoding():
-    with pytest.raises(DataError, match="UTF-8 in part, but line 3"):
-        lines_of("café\nthé\n".encode() + "entrée\n".encode("cp1252"))
+def test_damaged_utf8_is_not_taken_for_another_encoding_and_can_be_read_past():
+    content = "café\nthé\n".encode() + "entrée\n".encode("cp1252")
+    with pytest.raises(DataError, match=r"line 3: this is not valid utf-8.*data\.encoding=utf-8:replace"):
+        lines_of(content)
+    lines, notices = lines_of(content, encoding="utf-8:replace")
+    assert lines == ["café", "thé", "entr\ufffde"] and "in 1 place, first at line 3" in notices
+    assert lines_of("sound \ufffd".encode(), encoding="utf-8:replace") == (["sound \ufffd"], "")
 
 
 def test_a_named_encoding_is_checked():
@@ -146,10 +151,14 @@ def test_limits(monkeypatch):
         lines_of(gzip.compress(b"\n" * 900_000), "a.gz")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
-def test_yaml_saved_on_windows(encoding):
-    Path("a.yaml").write_bytes("data:\r\n  train: 评论数据.csv\r\n".encode(encoding))
-    assert read_yaml(Path("a.yaml")) == {"data": {"train": "评论数据.csv"}}
+def test_our_own_files_are_utf8_and_nothing_is_guessed_of_them():
+    for encoding in ("utf-8", "utf-8-sig"):
+        Path("a").write_bytes('{"train": "评论数据.csv"}'.encode(encoding))
+        assert read_yaml(Path("a")) == read_json(Path("a")) == {"train": "评论数据.csv"}
+    Path("a").write_bytes('{"train": "评论数据.csv"}'.encode("gbk"))
+    for read in (read_yaml, read_json):
+        with pytest.raises(DataError, match="damaged"):
+            read(Path("a"))
 
 
 def test_text_is_not_normalized_on_reading():

@@ -16,7 +16,7 @@ def lay_out(folder: Path) -> None:
     batches = folder / "cifar-10-batches-bin"
     if not (batches / "batches.meta.txt").is_file():
         return
-    classes = read_text(batches / "batches.meta.txt").split()
+    classes = read_text(batches / "batches.meta.txt", "utf-8").split()
     for batch in sorted(batches.glob("*.bin")):
         values = np.fromfile(batch, np.uint8)
         if len(values) % _RECORD or values[::_RECORD].max(initial=0) >= len(classes) or not "".join(classes).isalpha():
