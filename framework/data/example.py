@@ -1,9 +1,12 @@
 """One example, as a reader gives it and as `predict` takes it."""
 
+import hashlib
+import pickle
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 # What a task wants beside the input. `labels` is any number of them, as a tuple.
@@ -30,6 +33,26 @@ class Example:
 
 # Examples that can be read again and again, so that none need be held in memory.
 Stream = Callable[[], Iterator[Example]]
+
+
+def fingerprint(example: Example) -> int | None:
+    """A number that examples with equal inputs share; None if there is nothing to compare."""
+    texts = [" ".join(unicodedata.normalize("NFC", text).split()) for text in example.texts or example.words]
+    cells = (texts, example.numbers, [label_key(category or "") for category in example.categories])
+    try:
+        others = [_content(item) for item in (example.image, example.value) if item is not None]
+    except (OSError, pickle.PicklingError, TypeError, AttributeError):  # The field reports an unreadable file.
+        return None
+    if not (any(cells) or others):
+        return None
+    content = hashlib.blake2b(b"".join([ascii(cells).encode(), *others]), digest_size=8)
+    return int.from_bytes(content.digest(), "little", signed=True)
+
+
+def _content(item: Any) -> bytes:
+    if isinstance(item, Path):
+        return item.read_bytes()
+    return pickle.dumps(item.tolist() if hasattr(item, "is_cpu") else item)  # A tensor's pickle holds its address.
 
 
 def label_key(label: str) -> str:

@@ -7,24 +7,25 @@ from itertools import compress
 
 import numpy as np
 
-from framework.data.example import Example, Stream, Targets, label_key
+from framework.data.example import Example, Stream, Targets, fingerprint, label_key
 
 _SEED = 0
 
 
-def ranks(stream: Stream, targets: Targets) -> np.ndarray:
+def ranks(stream: Stream, targets: Targets, first: np.ndarray | None = None) -> np.ndarray:
     """A number from 0 to 1 for each row, such that any range of them is a fair sample.
 
     With labels, every class is spread evenly over the range, and its first row has 0, so that a class is
     never missing from training. Otherwise rows with the same text share a number: all translations of a
-    sentence stay on one side.
+    sentence stay on one side. Rows with the same `first` are neighbours in their class.
     """
     random = np.random.default_rng(_SEED)
     if targets == "label":
         keys = np.fromiter((_hashed(label_key(example.target)) for example in stream()), np.int64)
         spread = np.zeros(len(keys))
         order = random.permutation(len(keys))
-        order = order[np.argsort(keys[order], kind="stable")]
+        place = np.argsort(order) if first is None else np.argsort(order)[first]
+        order = np.lexsort((place, keys))
         for rows in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
             spread[rows[1:]] = (np.arange(1, len(rows)) + random.random()) / len(rows)
         return spread
@@ -34,6 +35,27 @@ def ranks(stream: Stream, targets: Targets) -> np.ndarray:
     if targets == "labels":  # No label may be missing from training.
         rank[list({x: group for group, e in zip(membership, stream(), strict=True) for x in e.target}.values())] = 0
     return rank[membership]
+
+
+def first_equals(stream: Stream) -> np.ndarray:
+    """For each row, the number of the first row with the same input."""
+    keys = np.fromiter((fingerprint(example) or number for number, example in enumerate(stream())), np.int64)
+    _, first, membership = np.unique(keys, return_index=True, return_inverse=True)
+    return first[membership]
+
+
+def grouped_ranks(stream: Stream, targets: Targets, first: np.ndarray, share: float) -> np.ndarray:
+    """As `ranks`, but rows with the same `first` share a number."""
+    own = ranks(stream, targets, first)
+    rank = np.where(np.isin(first, first[own == 0]), 0, own[first])
+    # An input so common that it would fill a held-out split alone is the last choice for one.
+    return np.where(np.bincount(first)[first] > max(1, share * len(first)), rank / len(first), rank)
+
+
+def hold_out(rank: np.ndarray, val_share: float, test_share: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the validation split and of the test split."""
+    test = take_top(rank, np.ones(len(rank), bool), test_share)
+    return take_top(rank, ~test, val_share), test
 
 
 def _hashed(text: str) -> int:

@@ -1,5 +1,6 @@
 """The contract of a reader, and the options that all have."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Iterator
@@ -13,7 +14,10 @@ from annotated_types import Ge
 
 from framework.core.errors import DataError, OptionError, suggest
 from framework.core.inputs import DataKind
+from framework.core.messages import collected_notices, counted, notice
 from framework.core.options import Count, Natural, Rate, Share
+from framework.core.storage import cache_folder, cached_folder, read_json, write_json
+from framework.core.version import VERSION
 from framework.data import holdout
 from framework.data.example import Example, Stream, Targets, label_key
 from framework.data.files.digests import digest
@@ -40,6 +44,8 @@ class Reader:
         test: The test data, scored once at the end.
         val_share: The share of `train` to hold out when there is no `val`. Every seed gets the same rows.
         test_share: The same for a missing `test`.
+        group_repeats: Hold out equal inputs together. Null becomes true for a new run, and is false in a
+            stored one.
         limit: Train on a fixed sample of this many rows.
         label_map: New names for labels, such as `{0: bad, 1: good}`.
         only_labels: Keep only the rows with these labels, as `label_map` names them, in every split.
@@ -52,6 +58,7 @@ class Reader:
     offers: ClassVar[tuple[Targets, ...]] = ("label",)
     generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
     slow_to_read: ClassVar[bool] = False  # Whether a copy of the training examples pays for itself.
+    _regrouped = ""  # A hash of the held-out rows, if `group_repeats` has changed them.
 
     targets: Targets = "label"
     _: KW_ONLY
@@ -60,6 +67,7 @@ class Reader:
     test: str | None = None
     val_share: Share = 0.1
     test_share: Rate = 0.0
+    group_repeats: bool | None = None
     limit: Count | None = None
     label_map: dict[str, str] | None = None
     only_labels: list[str] | None = None
@@ -97,6 +105,31 @@ class Reader:
         if self.only_labels and self.targets != "label":
             raise OptionError("only_labels", "this task has no label for each example.")
 
+    @classmethod
+    def complete_options(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """The options of a new run. A stored config does not pass through here, and so keeps its split."""
+        return options | {"group_repeats": True} if options.get("group_repeats", False) is None else options
+
+    def unused_options(self) -> dict[str, str]:
+        """The options that have no effect for this task or beside the others, each with the reason."""
+        unused = {f"{name}_share": f"data.{name} is given" for name in ("val", "test") if getattr(self, name)}
+        if self.val and (self.test or not self.test_share):
+            unused["group_repeats"] = "no rows are held out"
+        if self.targets not in ("label", "labels", "tags"):
+            unused["label_map"] = "this task has no labels"
+        if self.train and self.generated:
+            unused["examples"] = "data.train is given"
+        if not self.folder:
+            unused["download"] = "data.folder is not set"
+        return unused
+
+    def notice_unmatched_labels(self) -> None:
+        """Once all splits are read, tell of the keys of `label_map` that none of them had."""
+        for key in self.label_map or ():
+            if self._labels_met and label_key(key) not in self._labels_met:
+                hint = suggest(key, sorted(self._labels_met)[:30])
+                notice(f'data.label_map: no row has the label "{key}", so that entry has no effect. {hint}')
+
     def split(self, name: str) -> Stream | None:
         """The examples of `train`, `val` or `test`; None if there is no such split."""
         if name != "train" and getattr(self, name):
@@ -108,9 +141,19 @@ class Reader:
         if not (val_share or test_share or self.limit):
             return {"train": stream}
         rank = holdout.ranks(stream, self.targets)
-        free = np.ones(len(rank), bool)
-        test = holdout.take_top(rank, free, test_share)
-        val = holdout.take_top(rank, free & ~test, val_share)
+        val, test = holdout.hold_out(rank, val_share, test_share)
+        first = holdout.first_equals(stream) if self.group_repeats and (val_share or test_share) else np.arange(0)
+        if repeats := np.count_nonzero(first != np.arange(len(first))):
+            grouped = holdout.grouped_ranks(stream, self.targets, first, val_share + test_share)
+            held = holdout.hold_out(grouped, val_share, test_share)
+            # With too few different inputs, there is no such split. The survey then warns of the overlap.
+            if [rows.any() for rows in held] == [val.any(), test.any()] and not np.array_equal(held, (val, test)):
+                rank, (val, test), self._regrouped = grouped, held, hashlib.sha256(np.array(held)).hexdigest()
+                if repeats > len(first) / 20:
+                    notice(
+                        f"The input of {counted(int(repeats), 'row')} repeats an earlier one. Equal inputs are kept in "
+                        "one split; to split by rows, set data.group_repeats=false."
+                    )
         train = holdout.take_bottom(rank, ~(test | val), self.limit or len(rank))
         return {name: holdout.only(stream, rows) for name, rows in zip(SPLITS, (train, val, test), strict=True)}
 
@@ -122,22 +165,30 @@ class Reader:
 
     def _whole(self, name: str) -> Stream:
         paths = self._paths(name)
-        renamed = {label_key(old): new for old, new in (self.label_map or {}).items()}
 
         def examples() -> Iterator[Example]:
             example = None
             for example in self.read(*paths) if paths else self.generate():
-                if renamed and self.targets == "tags":
-                    example.target = tuple(renamed.get(tag, tag) for tag in example.target)
-                elif renamed and self.targets == "labels":
-                    example.target = tuple(dict.fromkeys(renamed.get(label_key(x), x) for x in example.target))
-                elif renamed and self.targets == "label":
-                    example.target = renamed.get(label_key(example.target), example.target)
+                if self.label_map and self.targets == "label":
+                    example.target = self._renamed(example.target)
+                elif self.label_map and self.targets in ("labels", "tags"):
+                    labels = map(self._renamed, example.target)
+                    example.target = tuple(labels if self.targets == "tags" else dict.fromkeys(labels))
                 yield example
             if example is None:
                 raise DataError(f"data.{name}: {getattr(self, name)} holds no examples.")
 
         return partial(self._with_chosen_labels, examples, name) if self.only_labels else examples
+
+    @cached_property
+    def _labels_met(self) -> dict[str, str | None]:
+        """Each label that was read, with its new name if it has one."""
+        return {}
+
+    def _renamed(self, label: str) -> str:
+        if (key := label_key(label)) not in self._labels_met:
+            self._labels_met[key] = {label_key(old): new for old, new in (self.label_map or {}).items()}.get(key)
+        return label if (new := self._labels_met[key]) is None else new
 
     def _with_chosen_labels(self, stream: Stream, name: str) -> Iterator[Example]:
         chosen = set(map(label_key, self.only_labels or ()))
@@ -167,10 +218,28 @@ class Reader:
 
     def identity(self) -> str:
         """The same for two runs exactly if their metrics are about the same rows and targets."""
-        settings = self.settings(without=BATCHING | PLACES | _VIEWS)
+        settings = self.settings(without=BATCHING | PLACES | _VIEWS | {"group_repeats"})
         # Unset options are left out, so that a later version's new ones keep old runs comparable.
-        facts = [self.digests, {name: value for name, value in settings.items() if value is not None}]
-        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+        facts: list[Any] = [self.digests, {name: value for name, value in settings.items() if value is not None}]
+        if self.group_repeats and (regrouped := self._cached_regrouping()):
+            facts.append(regrouped)
+        return _hashed(facts)
+
+    def _cached_regrouping(self) -> str:
+        """`_regrouped` takes a pass over the data, which a run that finds its prepared data should be spared."""
+
+        def fill(folder: Path) -> None:
+            reader = self if "_parts" in vars(self) else copy.copy(self)  # This one must still give its notices.
+            with collected_notices():
+                reader.split("train")
+            write_json(folder / "rows.json", reader._regrouped)
+
+        key = _hashed([VERSION, type(self).__name__, self.digests, self.settings(without=BATCHING | PLACES)])
+        return str(read_json(cached_folder(cache_folder() / "held_out" / key, fill) / "rows.json"))
+
+
+def _hashed(facts: list[Any]) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -178,7 +247,8 @@ class TextReader(Reader):
     """A reader of text.
 
     Options:
-        encoding: The files' encoding; null detects it.
+        encoding: The files' encoding; null detects it. Add `:replace`, as in `utf-8:replace`, to read on
+            past damaged bytes.
         max_length: The most tokens in a sequence, its start and end tokens included.
         keep: Which end of a longer text survives.
         fixed_length: Pad every batch to `max_length` instead of its longest row.
@@ -196,6 +266,18 @@ class TextReader(Reader):
     @property
     def gives(self) -> DataKind:
         return "text"
+
+    def unused_options(self) -> dict[str, str]:
+        unused = super().unused_options()
+        if self.gives == "columns":
+            return unused | dict.fromkeys(("max_length", "keep", "fixed_length", "batch_tokens"), "there is no text")
+        if self.targets in ("stream", "tags"):
+            unused["keep"] = "this task splits a long text, and drops neither end"
+        if self.targets == "stream":
+            unused["fixed_length"] = "a language model's batches have one length already"
+        elif self.batch_tokens:
+            unused["batch_size"] = "data.batch_tokens sets the size of a batch"
+        return unused
 
 
 @dataclass(eq=False, kw_only=True)

@@ -5,7 +5,7 @@ import inspect
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,12 @@ from typing import Any
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, notice, say
 from framework.core.storage import cache_folder, cached_folder, read_json, write_json
+from framework.data.example import Example
 from framework.data.files.digests import digest
 from framework.data.reader import BATCHING, PLACES, SPLITS
-from framework.data.store import Split, write_split
-from framework.tasks.survey import SplitSurvey
+from framework.data.store import Row, Split, write_split
+from framework.nn.encoders import FeedForwardEncoder
+from framework.tasks.survey import SplitSurvey, concerns, label_concerns
 from framework.tasks.task import Task
 
 # Options of a task that never reach `fit` or `encode`.
@@ -29,6 +31,12 @@ class Prepared:
 
     splits: dict[str, Split]
     surveys: dict[str, dict[str, Any]]
+    notices: list[str] = field(default_factory=list)  # Of guesses, skipped rows and the like.
+
+    @property
+    def warnings(self) -> list[str]:
+        """All that was said about the data, for a run's record."""
+        return [*concerns(self.surveys), *self.notices]
 
 
 def prepare(task: Task) -> Prepared:
@@ -40,15 +48,29 @@ def prepare(task: Task) -> Prepared:
             train = task.reader.split("train")
             task.fit(train)
             surveys = encode_splits(task, SPLITS, folder)
+            task.reader.notice_unmatched_labels()
         write_json(folder / "prepared.json", {"fields": task.state(), "surveys": surveys, "notices": [*notices]})
 
     folder = cached_folder(cache_folder() / "prepared" / _key(task), fill)
     record = read_json(folder / "prepared.json")
     for name, state in record["fields"].items():
         task.fields[name].restore(state)
-    for text in record["notices"]:
+    notices = record["notices"] + _single_step(task)
+    for text in notices:
         notice(text)
-    return Prepared({name: Split(folder / name) for name in record["surveys"]}, record["surveys"])
+    return Prepared({name: Split(folder / name) for name in record["surveys"]}, record["surveys"], notices)
+
+
+def _single_step(task: Task) -> list[str]:
+    """A warning if an encoder of sequences is given a row of columns."""
+    if task.reader.gives != "columns" or "encoder" not in task.parts:
+        return []
+    if issubclass(task.parts["encoder"].component, FeedForwardEncoder):
+        return []
+    return [
+        f'The encoder "{task.parts["encoder"].name}" sees each row of columns as a single step, and no other row. '
+        "For rows that follow each other in time, use data=series; for separate rows, model=features."
+    ]
 
 
 def encode_splits(task: Task, names: Sequence[str], folder: Path) -> dict[str, dict[str, Any]]:
@@ -57,10 +79,25 @@ def encode_splits(task: Task, names: Sequence[str], folder: Path) -> dict[str, d
     for name in names:
         if examples := task.reader.split(name):
             survey = surveys[name] = SplitSurvey(task)
-            write_split(folder / name, (row for example in examples() for row in survey.encode(example)))
+            write_split(folder / name, (row for example in examples() for row in _encoded(example, name, surveys)))
             if not survey.lengths:
-                raise DataError(f"The {name} split is empty: there is too little data. Add some, or set data.val.")
+                reason = _doubts(surveys) or "There is too little data. Add some, or set data.val."
+                raise DataError(f"The {name} split is empty. {reason}")
     return {name: survey.summary(surveys.get("train")) for name, survey in surveys.items()}
+
+
+def _encoded(example: Example, name: str, surveys: dict[str, SplitSurvey]) -> list[Row]:
+    try:
+        return surveys[name].encode(example)
+    except DataError as error:  # A label that training never had may come from choosing the wrong column.
+        if name == "train" or not (doubts := _doubts(surveys)):
+            raise
+        raise DataError(f"{error} {doubts}") from None
+
+
+def _doubts(surveys: dict[str, SplitSurvey]) -> str:
+    train = surveys.get("train")
+    return " ".join(label_concerns(train.summary(train))) if train and train.labels else ""
 
 
 def _key(task: Task) -> str:
@@ -87,7 +124,7 @@ def _key(task: Task) -> str:
 def _source_digest(*classes: type) -> str:
     """A hash of the code that prepares data, so that neither an upgrade nor an edited plug-in finds stale data."""
     package = Path(__file__).parent.parent
-    files = [file for layer in ("core", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]
+    files = [file for layer in ("core", "files", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]
     sources = [file.read_bytes() for file in sorted(files)]
     for component in classes:
         try:

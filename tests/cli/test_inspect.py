@@ -59,6 +59,8 @@ def test_the_options_that_messages_name_can_be_typed(seqlab, option, delimiter):
         (["a"] * 39 + ["b"], "The labels are unbalanced"),
         (["pos", "Pos", "neg", "neg"] * 10, "'Pos' and 'pos' are separate classes"),
         ([str(n / 4) for n in range(40)], "use task=regress"),
+        (["billing;login", "bug"] * 20, "data.labels"),
+        (['"a, b"', "a"] * 20, "data.labels"),
     ],
 )
 def test_warnings_about_labels(seqlab, labels, warning):
@@ -94,3 +96,54 @@ def test_bad_data_gets_one_message(seqlab, rows, override, message):
 )
 def test_every_kind_of_data(seqlab, overrides, shown):
     assert shown in seqlab("inspect", *overrides.split()).out
+
+
+@pytest.mark.parametrize("more", ["seed=1", "data.val=b.csv"])
+def test_an_id_as_the_label_is_called_one(seqlab, more):
+    write("a.csv", [(f"text {n}", f"id{n}") for n in range(50)])
+    write("b.csv", [("text", "id99")])
+    assert "looks like an id" in seqlab("inspect", *TABLE, "data.train=a.csv", more, status=2).err
+
+
+def test_advice_names_only_monitors_that_the_task_has(seqlab):
+    Path("a.conll").write_text("".join(f"w{n} O\n" * 20 + "x X\n\n" for n in range(10)))
+    tagging = ["inspect", "model=lstm", "data=conll", "data.train=a.conll", "data.val=a.conll"]
+    advice = seqlab(*tagging).err
+    assert "unbalanced" in advice and "monitor=f1" not in advice and "class_weights" not in advice
+    assert "swapped" in seqlab(*tagging, "data.word=1", "data.tag=0").err
+    write("a.csv", [(f"text {n}" * (n != 7), "ab"[n < 2]) for n in range(40)])
+    advice = seqlab("inspect", *TABLE, "data.train=a.csv", "data.val=a.csv").err
+    assert "monitor=f1 and task.class_weights=balanced" in advice and "empty in 1 train row" in advice
+
+
+@pytest.mark.parametrize(
+    ("overrides", "told"),
+    [
+        ("data.test=a.csv data.test_share=0.2", "data.test_share has no effect: data.test is given"),
+        ("data.val=a.csv data.val_share=0.2", "data.val_share has no effect"),
+        ("data.batch_tokens=99 data.batch_size=2", "data.batch_size has no effect"),
+        ("data.decimal=.", "data.decimal has no effect"),
+        ("data.label_map={pso:neg}", 'no row has the label "pso"'),
+        ("data.val=b.csv data.label_map={good:pos}", None),
+    ],
+)
+def test_an_option_without_effect_is_told(seqlab, overrides, told):
+    write("a.csv", [(f"text {n}", ["pos", "neg"][n % 2]) for n in range(20)])
+    write("b.csv", [("text", "good")])
+    said = seqlab("inspect", *TABLE, "data.train=a.csv", *overrides.split()).err
+    assert told in said if told else "no effect" not in said
+
+
+def test_an_encoder_of_sequences_on_columns_names_the_reader_of_series(seqlab):
+    columns = ["data=survey", "data.examples=20", "data.text=null"]
+    assert "data=series" in seqlab("inspect", "model=lstm", *columns).err
+    assert "data=series" not in seqlab("inspect", "model=features", *columns).err
+
+
+def test_the_page_on_data(follow):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [("review", "label"), *((f"film {n}", "ab"[n % 2]) for n in range(20))]:
+        book.active.append(row)
+    book.save("reviews.xlsx")
+    (shown,) = follow("docs/data.md").values()
+    assert "9 (50.0%)" in shown

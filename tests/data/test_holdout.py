@@ -4,16 +4,18 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from framework.data import Example, Reader
 from framework.data.readers.corpus import CorpusReader
+from framework.data.readers.table import TableReader
 from framework.data.replay import Replay
 
 
-def divide(examples, targets="label", val=0.2, test=0.1, limit=None):
-    parts = Reader(targets, limit=limit).divide(lambda: iter(examples), val, test)
+def divide(examples, targets="label", val=0.2, test=0.1, limit=None, group_repeats=True):
+    parts = Reader(targets, limit=limit, group_repeats=group_repeats).divide(lambda: iter(examples), val, test)
     return {name: list(stream()) for name, stream in parts.items()}
 
 
@@ -89,3 +91,55 @@ def test_pretraining_keeps_documents_whole():
     reader = CorpusReader("sentences", train="a.txt")
     train, val = ({example.document for example in reader.split(name)()} for name in ("train", "val"))
     assert max(train) < min(val) and len(train | val) == 23
+
+
+def image_file(value, row):
+    (path := Path(f"{row}.png")).write_bytes(bytes([value]))
+    return Example(image=path)
+
+
+INPUTS = {
+    "text": lambda value, row: Example((f"text {value}" + " " * (row % 2),)),
+    "columns": lambda value, row: Example(numbers=(value, float("nan")), categories=("a", None)),
+    "pixels": lambda value, row: Example(image=np.full((2, 2), value, np.uint8)),
+    "image file": image_file,
+    "a plug-in's": lambda value, row: Example(value=[value, 0.5]),
+}
+
+
+@pytest.mark.parametrize("targets", ["label", "number"])
+@pytest.mark.parametrize("kind", INPUTS)
+def test_equal_inputs_stay_on_one_side(kind, targets):
+    examples = [INPUTS[kind](row % 50, row) for row in range(150)]
+    for row, example in enumerate(examples):
+        example.target, example.document = "ab"[row % 7 % 2], row % 50
+    parts = divide(examples, targets)
+    assert sum(len({example.document for example in part}) for part in parts.values()) == 50
+    assert [len(part) for part in parts.values()] == [105, 30, 15]
+
+
+@given(st.dictionaries(st.sampled_from("abcd"), st.integers(1, 40), min_size=2), st.sampled_from(["label", "text"]))
+def test_data_without_repeats_is_split_as_by_rows(sizes, targets):
+    assert divide(labelled(sizes), targets) == divide(labelled(sizes), targets, group_repeats=None)
+
+
+def test_repeated_rows_are_still_split_in_proportion_to_their_labels():
+    parts = divide(labelled({"a": 10, "b": 20}) * 5, val=0.1, test=0)
+    assert Counter(example.target for example in parts["val"]) == {"a": 5, "b": 10}
+
+
+def test_a_very_common_input_is_trained_on():
+    for size in range(40, 60):
+        assert "ok" not in texts(divide(labelled({"a": size}) + [Example(("ok",), target="a")] * 50)["val"])
+
+
+def test_with_one_input_for_each_class_there_is_still_a_validation_split():
+    assert len(divide(labelled({"a": 1, "b": 1}) * 20)["val"]) == 8
+
+
+@pytest.mark.parametrize("inputs", [60, 20])
+def test_runs_are_comparable_exactly_if_they_hold_out_the_same_rows(inputs):
+    Path("a.csv").write_text("t,y\n" + "".join(f"{n % inputs},{n % 2}\n" for n in range(60)))
+    stored, new = (TableReader(train="a.csv", text="t", label="y", group_repeats=on) for on in (None, True))
+    same_identity = stored.identity() == new.identity()
+    assert same_identity == (list(stored.split("val")()) == list(new.split("val")())) == (inputs == 60)

@@ -1,5 +1,6 @@
 """Prepared data is found again by its content and options."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -32,3 +33,14 @@ def test_other_content_or_options_are_prepared_anew(prepares):
     assert prepares("data.max_length=5")
     Path("a.csv").write_text(Path("a.csv").read_text().replace("word 7", "ward 7"))
     assert prepares()
+
+
+def test_a_new_run_holds_out_equal_texts_together_and_records_what_it_was_told(seqlab):
+    rows = "".join(f"w{n % 40};{n % 40 % 2}\n" for n in range(120))
+    Path("a.csv").write_text(f"text;label\n{rows}unlabelled;\n")
+    overrides = f"model=lstm {DATA} data.train=a.csv".split()
+    assert json.loads(seqlab("inspect", *overrides, "--json").out)["val"]["overlap"] == 0
+    assert json.loads(seqlab("inspect", *overrides, "data.group_repeats=false", "--json").out)["val"]["overlap"] > 0
+    seqlab("train", *overrides, "trainer.max_steps=1", "trainer.logger=false", "run_dir=run")
+    warnings = " ".join(json.loads(Path("run/run.json").read_text())["warnings"])
+    assert all(told in warnings for told in ("semicolons", "skipped 1 row", "80 rows repeats", "tokens are unknown"))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -86,9 +86,26 @@ def open_table(
         else:
             table = _delimited(path, wanted, columns, encoding, delimiter, quoted)
     for column in wanted:
+        table = _with_nested(table, column)
         if (found := table.header[table.position(column)]) != column:
             notice(f'{name}: the column "{found}" is taken for "{column}".')
     return table
+
+
+def _with_nested(table: Table, column: str) -> Table:
+    """Add a column such as `translation.en`, from the objects in the column `translation`."""
+    outer, *keys = column.split(".")
+    if not keys or _matches(table.header, [column]) or not _matches(table.header, [outer]):
+        return table
+    position = table.position(outer)
+
+    def rows() -> Iterator[Record]:
+        return ((line, [*cells, typed_tables.nested_cell(cells[position], keys)]) for line, cells in table.rows())
+
+    if not any(cells[-1] for _, cells in rows()):
+        first = next((cells[position] for _, cells in table.rows() if cells[position]), "")
+        raise DataError(f'{table.name} has no column "{column}". Its first "{outer}" is: {first[:100]}')
+    return replace(table, header=[*table.header, column], rows=rows)
 
 
 def _json(path: Path, encoding: str) -> Table:
@@ -129,7 +146,7 @@ def _delimited(
     if delimiter:
         delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
         if '"' in delimiter:
-            raise ConfigError(f"{_OPTION}: a quote cannot part fields.")
+            raise ConfigError(f"{_OPTION}: a quote cannot separate fields.")
     else:
         usual = "\t" if content_suffix(path) in (".tsv", ".tab") else ","
 
@@ -146,7 +163,7 @@ def _delimited(
 
         delimiter = max([usual, *_DELIMITERS, _WHOLE_LINE], key=fitness)
         if delimiter not in (usual, _WHOLE_LINE):
-            notice(f"{path}: the fields are taken to be parted by {_DELIMITERS[delimiter]}. If not, set {_OPTION}.")
+            notice(f"{path}: the fields are taken to be separated by {_DELIMITERS[delimiter]}. If not, set {_OPTION}.")
     if quoted is None:
         quoted = delimiter != "\t" or tabs_are_quoted(str(path), lines)
     return _headed(str(path), lambda: split_records(lines(), delimiter, quoted), wanted, columns, delimiter)

@@ -38,6 +38,17 @@ def as_cell(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def nested_cell(cell: str, keys: list[str]) -> str:
+    """What lies under some keys, or positions in lists, of a cell of JSON; empty if nothing does."""
+    try:
+        value = json.loads(cell, strict=False)
+        for key in keys:
+            value = value[int(key) if isinstance(value, list) else key]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+    return as_cell(value)
+
+
 def json_objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """The object on each line, or those of a file that is one array, numbered from 1."""
     for number, line in enumerate(read_lines(path, encoding), 1):

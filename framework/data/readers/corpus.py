@@ -28,7 +28,7 @@ class CorpusReader(TextReader):
     """Plain text, in a file, a folder or an archive. The held-out share is its tail.
 
     Options:
-        documents: For pre-training, what parts documents: a `blank_line`, the end of a `file`, or a
+        documents: For pre-training, what separates documents: a `blank_line`, the end of a `file`, or a
             top-level `heading` (`= Title =` or `# Title`).
         limit: Train on only the first so many lines.
     """
@@ -36,6 +36,10 @@ class CorpusReader(TextReader):
     offers = ("stream", "sentences")
 
     documents: Literal["blank_line", "file", "heading"] = "blank_line"
+
+    def unused_options(self) -> dict[str, str]:
+        unused = super().unused_options() | {"group_repeats": "the held-out share of a corpus is its tail"}
+        return unused | ({"documents": "a language model reads one running text"} if self.targets == "stream" else {})
 
     def read(self, *paths: Path) -> Iterator[Example]:
         given = as_folder(paths[0])

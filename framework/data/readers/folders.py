@@ -37,6 +37,8 @@ def _classes(given: Path, ignore: list[str] | None) -> list[Path]:
     if ignore is None and _UNLABELLED in names:
         notice(f'{given}: "{_UNLABELLED}" is taken for unlabelled data. To make it a class, set data.ignore=[].')
         ignore = [names[_UNLABELLED].name]
+    for name in set(ignore or ()) - {_UNLABELLED, *(legible(path.name) for path in found)}:
+        notice(f'data.ignore: {given} has no sub-folder "{name}".')
     announce_skipped([folder / entry.name for entry in entries(folder) if not entry.is_dir()], "outside any class")
     return [path for path in found if legible(path.name) not in (ignore or ())]
 

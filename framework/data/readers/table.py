@@ -14,12 +14,21 @@ from framework.core.inputs import DataKind
 from framework.core.messages import counted, notice
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.files.label_lists import find_separator, flag_reader, list_reader
+from framework.data.files.label_lists import find_separator, flag_reader, list_reader, refuse_objects
 from framework.data.files.numbers import number_reader
 from framework.data.files.tables import Table, open_table
+from framework.data.files.tagged import sentences, tagged_line
 from framework.data.reader import TextReader
 
 Names = str | list[str] | None
+
+_JSON = {".jsonl", ".ndjson", ".json"}
+_IGNORED_BY = {
+    "delimiter": {".parquet", ".xlsx", *_JSON},
+    "quoted": {".parquet", ".xlsx", *_JSON},
+    "columns": {".parquet", *_JSON},
+    "encoding": {".parquet", ".xlsx"},
+}
 
 
 def listed(names: Names) -> list[str]:
@@ -30,28 +39,30 @@ def listed(names: Names) -> list[str]:
 @register("data", "table")
 @dataclass(eq=False, kw_only=True)
 class TableReader(TextReader):
-    """CSV, TSV, JSON Lines, Parquet or xlsx.
+    """CSV, TSV, JSON Lines, Parquet or xlsx. A key inside a JSON object is named as `translation.en`.
 
     Options:
-        label: The column to predict: a class, a number or a text, as the task says.
+        label: The column to predict: a class, a number, a text or tags, as the task says.
         labels: For several labels in a row: one column of lists, or a list of columns of 0 and 1.
         label_separator: What separates the labels in a column of lists; null detects it.
         text: The text column. Two make a sentence pair.
+        sentence: For tagging a table with a row for each word, the column that names its sentence.
         numeric: Columns whose values have an order.
         categorical: Columns whose values have none.
         columns: The names of the columns, for a file with no header.
-        delimiter: What parts the fields; null detects it.
+        delimiter: What separates the fields; null detects it.
         quoted: Whether a quote that opens a field is quoting, not text; null detects it.
         decimal: The decimal mark of a number like 1,234; null detects it.
     """
 
-    offers = ("label", "labels", "number", "text", "stream", "sentences")
+    offers = ("label", "labels", "number", "text", "tags", "stream", "sentences")
     slow_to_read = True
 
     label: str | None = None
     labels: Names = None
     label_separator: Annotated[str, MinLen(1)] | None = None
     text: Names = None
+    sentence: str | None = None
     numeric: Names = None
     categorical: Names = None
     columns: list[str] | None = None
@@ -83,12 +94,31 @@ class TableReader(TextReader):
             raise OptionError("text", "name the input columns with data.text, data.numeric or data.categorical.")
         if not (option := self._target_option):
             return
+        if self.targets == "tags" and (len(self.input_columns) > 1 or not self.text):
+            raise OptionError("text", "tagging reads one column of words, and no other input.")
         if self.label and self.labels:
             raise OptionError("labels", "set either data.label, for one label in a row, or data.labels, for several.")
         if not self.target_columns:
             raise OptionError(option, f"name the column to predict, as in data.{option}=COLUMN.")
         for column in set(self.target_columns) & set(self.input_columns):
             raise OptionError(option, f'"{column}" is also an input, so the model would see the answer.')
+
+    def unused_options(self) -> dict[str, str]:
+        unused = super().unused_options()
+        unused |= dict.fromkeys({"label", "labels"} - {self._target_option}, "this task does not predict it")
+        if not self._target_option:
+            unused |= dict.fromkeys(("numeric", "categorical"), "this task reads text alone")
+        if self.targets != "tags":
+            unused["sentence"] = "it is for task=tag"
+        if not isinstance(self.labels, str):
+            unused["label_separator"] = "data.labels is not one column of lists"
+        if not (self.numeric or self.targets == "number"):
+            unused["decimal"] = "no column is read as numbers"
+        suffixes = {Path(name.lower().removesuffix(".gz")).suffix for name in (self.train, self.val, self.test) if name}
+        for option, formats in _IGNORED_BY.items():
+            if suffixes <= formats:
+                unused[option] = "files of this format do not need it" if suffixes else "no file is read"
+        return unused
 
     def open(self, path: Path, wanted: list[str]) -> Table:
         """A file as a table, read with this reader's options."""
@@ -97,7 +127,10 @@ class TableReader(TextReader):
         )
 
     def read(self, *paths: Path) -> Iterator[Example]:
-        return self.labelled(self.open(paths[0], self.input_columns + self.target_columns))
+        wanted = self.input_columns + self.target_columns
+        if self.sentence and self.targets == "tags":
+            return sentences(self.open(paths[0], [self.sentence, *wanted]), self.sentence, *wanted)
+        return self.labelled(self.open(paths[0], wanted))
 
     def inputs(self, table: Table) -> Iterator[tuple[int, list[str], Example]]:
         """Each row's line, its cells and its inputs."""
@@ -148,7 +181,11 @@ class TableReader(TextReader):
             example.target = read_number(cells[position], line) if read_number else cells[position]
             if math.isnan(example.target) if read_number else not example.target.strip():
                 skipped.append(line)
+            elif self.targets == "tags":
+                yield tagged_line(example.texts[0], example.target, example.origin)
             else:
+                if self.targets == "label":
+                    refuse_objects(example.target, example.origin)
                 yield example
         if skipped:
             rows = counted(len(skipped), "row")

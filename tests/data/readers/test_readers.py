@@ -75,7 +75,7 @@ def test_pairs_from_a_spreadsheet():
 
 def test_pairs_by_column_number():
     assert pairs(read(PairsReader, "a\tb\tc\n", source=2, target=0)[0]) == [("c", "a")]
-    with pytest.raises(DataError, match="line 2: expected 2 columns parted by tabs, but found 1"):
+    with pytest.raises(DataError, match="line 2: expected 2 columns separated by tabs, but found 1"):
         read(PairsReader, "a\tb\nc,d\n")
 
 
@@ -222,3 +222,92 @@ def test_idx():
         labels.write_bytes(content)
         with pytest.raises(DataError, match=message):
             read(IdxReader, train="a")
+
+
+def tagged(examples):
+    return [(" ".join(example.words), " ".join(example.target)) for example in examples]
+
+
+@pytest.mark.parametrize(
+    ("content", "announced"),
+    [
+        ("#\tsource\n1\tAda\tB\n2\tran\tO\n", "data.word"),
+        ("0.0 Ada B\n1.0 ran O\n", "data.word"),
+        ("Ada NNP B\nran VBD O\n", "last of 3 columns"),
+        ("My sentences\n\nWord\tTag\nAda\tB\nran\tO\n", 'line 3, "Word\tTag", as a title or a header'),
+        ('"Ada"\t"B"\n"ran"\t"O"\n', ""),
+        ("  Ada B\n  ran O\n", ""),
+    ],
+)
+def test_layouts_of_conll(content, announced):
+    examples, notices = read(ConllReader, content)
+    assert tagged(examples) == [("Ada ran", "B O")]
+    assert announced in notices if announced else not notices
+
+
+def test_the_column_of_words_can_be_named():
+    examples, notices = read(ConllReader, "1\tx\tB\n2\ty\tO\n", word=0)
+    assert tagged(examples) == [("1 2", "B O")] and not notices
+    assert tagged(read(ConllReader, "B Ada\nO ran\n", word=1, tag=0)[0]) == [("Ada ran", "B O")]
+    assert tagged(read(ConllReader, "1 B\n2 O\n")[0]) == [("1 2", "B O")]
+
+
+@pytest.mark.parametrize("gap", ["\t", " "])
+def test_a_space_is_a_word(gap):
+    (example,), _ = read(ConllReader, f" {gap}O\nAda{gap}B\nran{gap}O\n")
+    assert (example.words, example.target) == ((" ", "Ada", "ran"), ("O", "B", "O"))
+
+
+def test_words_beside_their_tags():
+    Path("a.in").write_text("Ada ran\n\nStop\n")
+    Path("a.out").write_text("B O \n\nO\n")
+    options = {"targets": "tags", "train": "a", "source": "in", "target": "out"}
+    assert tagged(read(PairsReader, **options)[0]) == [("Ada ran", "B O"), ("Stop", "O")]
+    Path("a.out").write_text("B O\n\nO O\n")
+    with pytest.raises(DataError, match=r"a\.in, line 3 has 1 word but 2 tags"):
+        read(PairsReader, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "sentence"),
+    [
+        ('s,w,t\n1,NA,B\n,",",O\n2,Stop,O\n', "s"),
+        ('s,w,t\n1,NA,B\n1,",",O\n2,Stop,O\n', "s"),
+        ('w,t\n"NA ,",B O\nStop,O\n', None),
+        ('{"w": ["NA", ","], "t": ["B", "O"]}\n{"w": ["Stop"], "t": ["O"]}\n', None),
+    ],
+)
+def test_tags_in_a_table(content, sentence):
+    examples, _ = read(TableReader, content, "tags", text="w", label="t", sentence=sentence)
+    assert tagged(examples) == [("NA ,", "B O"), ("Stop", "O")]
+
+
+def test_nested_keys():
+    content = '{"pair": {"en": "cat", "de": ["Katze"]}, "a.b": "flat"}\n'
+    assert pairs(read(TableReader, content, "text", text="pair.en", label="pair.de.0")[0]) == [("cat", "Katze")]
+    assert pairs(read(TableReader, content, "text", text="a.b", label="pair.en")[0]) == [("flat", "cat")]
+    with pytest.raises(DataError, match=r'no column "pair\.fr"\. Its first "pair" is: {"en"'):
+        read(TableReader, content, "text", text="pair.en", label="pair.fr")
+
+
+@pytest.mark.parametrize("label", ['{"name": {"Ada": [[0, 2]]}}', '[[0, 3, "name"]]', '[{"start": 0}]'])
+def test_spans_are_no_classes(label):
+    with pytest.raises(DataError, match=r"line 1: .*data=spans"):
+        read(TableReader, f'{{"t": "Ada ran", "y": {label}}}', text="t", label="y")
+
+
+@pytest.mark.parametrize("above", ["My pairs\n", "My pairs\t\n\nMade today\t\nsource\ttarget\n"])
+def test_a_title_above_pairs(above):
+    examples, notices = read(PairsReader, above + "Hi.\tHallo.\n")
+    assert pairs(examples) == [("Hi.", "Hallo.")] and "as a title" in notices
+
+
+def test_pairs_by_the_names_in_their_header():
+    assert pairs(read(PairsReader, "zh\ten\n猫\tcat\n", source="en", target="zh")[0]) == [("cat", "猫")]
+    assert "no header with en and zh" in read(PairsReader, "猫\tcat\n", source="en", target="zh")[1]
+
+
+def test_options_that_the_files_leave_without_effect(pack):
+    assert "data.tag=upos has no effect" in read(ConllReader, "Ada B\n", tag="upos")[1]
+    pack("set", {"a/1.txt": "x", "b/1.txt": "y"})
+    assert 'no sub-folder "c"' in read(TextFolderReader, train="set", ignore=["c"])[1]
