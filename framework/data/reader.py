@@ -148,7 +148,8 @@ class Reader:
             held = holdout.hold_out(grouped, val_share, test_share)
             # With too few different inputs, there is no such split. The survey then warns of the overlap.
             if [rows.any() for rows in held] == [val.any(), test.any()] and not np.array_equal(held, (val, test)):
-                rank, (val, test), self._regrouped = grouped, held, hashlib.sha256(np.array(held)).hexdigest()
+                rank, (val, test) = grouped, held
+                self._regrouped = hashlib.sha256(val.tobytes() + test.tobytes()).hexdigest()
                 if repeats > len(first) / 20:
                     notice(
                         f"The input of {counted(int(repeats), 'row')} repeats an earlier one. Equal inputs are kept in "

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from framework.core.messages import counted
-from framework.core.options import options_of
 from framework.data import Example
 from framework.data.example import fingerprint
 from framework.data.files.label_lists import SEPARATORS
@@ -93,7 +92,7 @@ class SplitSurvey:
     def _remedies(self) -> list[str]:
         """What this task offers against unbalanced labels."""
         monitors = [f"monitor={name}" for name in self.task.reports if name.endswith("f1")][:1]
-        return monitors + ["task.class_weights=balanced"] * ("class_weights" in options_of(type(self.task)))
+        return monitors + ["task.class_weights=balanced"] * ("class_weights" in self.task.parts["task"].options)
 
 
 def _is_empty(example: Example) -> bool:
