@@ -84,6 +84,7 @@ class _Resolver(PartResolver):
             task = self.part("task", "task", typed | {"name": other})
         places = {name: absolute(data.options[name]) for name in _PATHS if data.options.get(name)}
         self.resolved["data"] |= places
+        self._complete("data", data)
 
         slots = task.component.slots(open_reader(task, data), task.options)
         source = open_source(settings.init) if settings.init else None

@@ -10,6 +10,7 @@ from framework.core.errors import suggest
 from framework.core.messages import notice
 from framework.core.options import options_of
 from framework.core.registry import Part, lookup, slot_kind
+from framework.tasks.batches import open_reader
 from framework.training.settings import Settings
 
 
@@ -29,6 +30,7 @@ def notice_idle_options(parts: PartResolver, chosen: dict[str, Part[Any]]) -> No
     idle: dict[str, Any] = {
         key: getattr(p.component, "idle_options", lambda _: {})(p.options) for key, p in chosen.items()
     }
+    idle["data"] = open_reader(chosen["task"], chosen["data"]).unused_options() | idle["data"]
     holders: dict[str, list[str]] = {}  # For each kind, why each part that holds one cannot use it, or "".
     for key, part in chosen.items():
         for name, option in options_of(lookup(part.kind, part.name)).items():

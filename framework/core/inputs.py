@@ -14,6 +14,7 @@ class TextInput:
     max_length: int
     running: bool = False  # One continuous text, whose next tokens are predicted.
     pad: int = 0  # The tokenizer's padding id; -1 if it has no such token.
+    encoding: str | None = None  # That of the data, if the user named it.
 
     def __str__(self) -> str:
         return f"a vocabulary of {len(self.tokens):,}, and at most {self.max_length:,} tokens in a sequence"

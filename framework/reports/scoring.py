@@ -24,8 +24,8 @@ from framework.tasks.evaluation import evaluating, tally_batches
 from framework.tasks.preparation import encode_splits
 from framework.tasks.survey import concerns
 
-# How inputs are shaped belongs to the model, whichever data it is given.
-_MODELS_OWN = ("max_length", "keep", "size", "channels")
+# How inputs are shaped and held out belongs to the model, whichever data it is given.
+_MODELS_OWN = ("max_length", "keep", "size", "channels", "group_repeats")
 _LENGTH_GROUPS = 5
 
 

@@ -24,6 +24,7 @@ class TextField(InputField):
     def __init__(self, tokenizer: Tokenizer, reader: TextReader) -> None:
         self.tokenizer, self.max_length, self.keep = tokenizer, reader.max_length, reader.keep
         self.running, self.fixed_length = reader.targets == "stream", reader.fixed_length
+        self.encoding = reader.encoding
 
     @classmethod
     def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "TextField":
@@ -36,7 +37,7 @@ class TextField(InputField):
 
     def describe(self) -> TextInput:
         """What the embedding needs to know."""
-        return TextInput(self.tokenizer.tokens, self.max_length, self.running, self.pad)
+        return TextInput(self.tokenizer.tokens, self.max_length, self.running, self.pad, self.encoding)
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Learn the vocabulary."""

@@ -84,6 +84,7 @@ class LearnedEmbedding(Embedding):
     ) -> None:
         super().__init__()
         self.output_width, self.tokens, self.pad, self.vectors = width, text.tokens, text.pad, vectors
+        self.encoding = text.encoding
         self.positions = added_positions(positions, needs_positions, text.max_length, width, init_std or 0.03)
         self.scale = width**0.5 if (self.positions.sinusoidal if scale is None else scale) else 1.0
         init_std = init_std or self._default_std(text, needs_positions)
@@ -125,7 +126,7 @@ class LearnedEmbedding(Embedding):
     def initialize(self) -> None:
         if not self.vectors:
             return
-        found = read_vectors(Path(self.vectors), self.tokens)
+        found = read_vectors(Path(self.vectors), self.tokens, self.encoding)
         say(f"Word vectors: {len(found):,} of {len(self.tokens):,} tokens are in {Path(self.vectors).name}.")
         with torch.no_grad():
             for index, vector in found.items():
