@@ -15,8 +15,8 @@ from framework.core.errors import ConfigError
 from framework.core.options import options_of
 from framework.core.registry import lookup
 
-# How inputs are shaped belongs to the model, whichever data it is given.
-_MODELS_OWN = ("max_length", "keep", "size", "channels")
+# How inputs are shaped and held out belongs to the model, whichever data it is given.
+_MODELS_OWN = ("max_length", "keep", "size", "channels", "group_repeats")
 
 
 def evaluate(
