@@ -1,7 +1,7 @@
 """What Python programs give to `predict`, as examples."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from os import PathLike
+from os import PathLike, fspath
 from typing import Any
 
 import narwhals as nw
@@ -11,12 +11,15 @@ from framework.core.errors import DataError
 from framework.data import Example
 from framework.data.files.typed_tables import as_cell
 from framework.data.frames import Columns, columns_of, is_column, is_frame, plain, table_of
+from framework.data.readers.series import SeriesReader
 from framework.tasks.task import Task
 
 
 def items_of(task: Task, inputs: Any) -> Iterable[Any]:
     """The single inputs in whatever holds them."""
     named, gives = _input_columns(task), task.reader.gives
+    if isinstance(task.reader, SeriesReader):
+        return _series(task.reader, inputs)
     if is_frame(inputs):
         return _rows(task, columns_of(inputs))
     if not named and gives not in ("text", "image"):  # What else a plug-in's input looks like is not known here.
@@ -67,6 +70,31 @@ def example_of(task: Task, item: Any) -> Example:
             return Example(texts=(" ".join(texts),), words=tuple(texts))
         return Example(texts=tuple(texts) or ("",))
     raise DataError(f"This model reads text, but got {type(item).__name__} {item!r:.60}.")
+
+
+def _series(reader: SeriesReader, inputs: Any) -> Iterable[Example]:
+    """The series in a file, a frame, a dict of columns, a list of rows, or the values of a model's only column."""
+    if isinstance(inputs, str | PathLike):
+        return reader.examples_in(reader.open(reader.locate(fspath(inputs)), reader.input_columns))
+    if nw.dependencies.is_pandas_series(inputs):
+        inputs = inputs.to_frame(reader.value_columns[0])
+    if is_frame(inputs):
+        columns = columns_of(inputs)
+        if reader.time and reader.time not in columns and hasattr(getattr(inputs, "index", None), "freq"):
+            columns[reader.time] = list(inputs.index)
+    elif isinstance(inputs, Mapping):
+        columns = {str(name): _as_column(values) or [values] for name, values in inputs.items()}
+    else:
+        items = [plain(item) for item in inputs] if isinstance(inputs, Iterable) else [inputs]
+        if all(isinstance(item, Example) for item in items):
+            return items
+        if all(isinstance(item, dict) for item in items):
+            columns = {name: [row.get(name) for row in items] for name in {name: 0 for row in items for name in row}}
+        elif len(reader.input_columns) == 1 and not any(isinstance(item, list | str) for item in items):
+            columns = {reader.input_columns[0]: items}
+        else:
+            raise DataError(f"This model reads series. Give it a table with {', '.join(reader.input_columns)}.")
+    return reader.examples_in(table_of(columns))
 
 
 def _input_columns(task: Task) -> list[str]:

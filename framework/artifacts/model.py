@@ -61,6 +61,8 @@ class Model:
         image as a path, a PIL image or an array of bytes. `vectors=True` adds the encoder's summary. A model
         that generates also takes the fields of `Search`: `beam`, `n_best`, `length_penalty`, `temperature`,
         `top_k`, `top_p`, `seed` and `max_tokens`.
+
+        A model of series takes a table or its path. It gives a class for each series, or a forecast for each step.
         """
         return list(self.stream(inputs, batch_size=batch_size, **options))
 
@@ -72,6 +74,8 @@ class Model:
             check_value("batch_size", Count, batch_size)
         if not vectors:
             self._check_head()
+        elif self.task.targets == "future":
+            raise ConfigError("vectors: a forecast has a line for each step, and a step has no vector.")
         return self._stream(iter(items_of(self.task, inputs)), batch_size, vectors, self._search(options))
 
     def evaluate(self, data: Any = None, *, split: str | None = None) -> dict[str, float]:
@@ -116,7 +120,8 @@ class Model:
                             prediction["vector"] = vector
                 results.update(zip(rows, predictions, strict=True))
             cut += [done + row + 1 for row, example in enumerate(examples) if self._is_cut(example)]
-            yield from (results[row] for row in range(len(examples)))
+            for row in range(len(examples)):
+                yield from results[row]["steps"] if self.task.targets == "future" else [results[row]]
             done += len(examples)
         if cut:
             limit = self.task.text.max_length
@@ -158,4 +163,6 @@ class Model:
 
     def example(self, item: Any) -> Example:
         """An input in any of the forms that `predict` takes."""
+        if self.task.reader.gives == "series" and not isinstance(item, Example):
+            return self.example(next(iter(items_of(self.task, item))))
         return example_of(self.task, item)

@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--part", choices=_PARTS, help="which attention; the default is the first that the model has")
     parser.add_argument("--layer", metavar="N", help="from 1, or all; the default is the last")
     parser.add_argument("--head", default="all", metavar="N", help="from 1, mean or all (the default)")
-    parser.set_defaults(encoding=None, delimiter=None, quoted=None, decimal=None, text=None)
+    parser.set_defaults(encoding=None, delimiter=None, quoted=None, decimal=None, text=None, day_first=None)
 
 
 def run(arguments: Namespace) -> None:

@@ -25,6 +25,7 @@ from framework.data.files.numbers import number_reader
 from framework.data.files.tables import Table, is_table
 from framework.data.files.texts import announce_skipped, text_files
 from framework.data.files.typed_tables import Number
+from framework.data.readers.series import SeriesReader
 from framework.data.readers.table import TableReader, listed
 from framework.files.compression import BLOCK, content_suffix
 from framework.files.textfile import read_lines, read_text
@@ -43,12 +44,16 @@ def read_inputs(model: Model, arguments: Namespace) -> Iterator[Inputs]:
     """A model of one text reads lines, a model of columns reads a table, and a model of images takes paths."""
     if arguments.texts and arguments.input:
         raise ConfigError("Give inputs as arguments or with --input, not both.")
+    if getattr(arguments, "day_first", None) is not None and not isinstance(model.task.reader, SeriesReader):
+        raise ConfigError("--day-first: this model reads no dates.")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         spool = Path(scratch, "standard input")
         try:
             path = _input_file(arguments.input, spool)
             if model.task.reader.gives == "image":
                 yield _image_inputs(arguments, path, spool)
+            elif isinstance(model.task.reader, SeriesReader):
+                yield _series_inputs(model.task.reader, arguments, path, spool)
             else:
                 yield _text_inputs(model, arguments, path, spool)
         except DataError as error:
@@ -91,6 +96,22 @@ def _images(names: Iterable[str]) -> Iterator[str]:
         yield from found
 
 
+def _series_inputs(own: SeriesReader, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
+    if arguments.texts or arguments.text or (path.is_dir() if path else sys.stdin.isatty()):
+        raise ConfigError(f"This model reads a table with {', '.join(own.input_columns)}. Use --input FILE.")
+    reader = dataclasses.replace(
+        own,
+        encoding=arguments.encoding,
+        delimiter=arguments.delimiter,
+        quoted=arguments.quoted,
+        decimal=arguments.decimal or own.decimal,
+        day_first=own.day_first if arguments.day_first is None else arguments.day_first,
+    )
+    reader.trained = own.trained
+    examples = reader.examples_in(_opened(reader, path or _spooled(spool)))
+    return Inputs(listed(reader.id), ((example, listed(example.value.id)) for example in examples), is_table=True)
+
+
 def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
     own = model.task.reader if isinstance(model.task.reader, TableReader) else TableReader()
     reader = dataclasses.replace(
@@ -125,11 +146,16 @@ def _plain(lines: Iterable[str], pairs: bool = False) -> Inputs:
     return Inputs(["input"], ((tuple(line.split("\t", 1)) if pairs else line, [line]) for line in lines))
 
 
-def _rows(reader: TableReader, path: Path) -> Inputs:
+def _opened(reader: TableReader | SeriesReader, path: Path) -> Table:
+    """A file with no header may lack the label's column."""
     if reader.columns and reader.label in reader.columns and not _is_readable(reader, path):
         unlabelled = dataclasses.replace(reader, columns=[name for name in reader.columns if name != reader.label])
         reader = unlabelled if _is_readable(unlabelled, path) else reader
-    table = reader.open(path, reader.input_columns)
+    return reader.open(path, reader.input_columns)
+
+
+def _rows(reader: TableReader, path: Path) -> Inputs:
+    table = _opened(reader, path)
     return Inputs(table.header, _with_numbers(reader, table), is_table=True)
 
 
@@ -151,7 +177,7 @@ def _with_numbers(reader: TableReader, table: Table) -> Iterator[tuple[Example, 
         yield example, kept
 
 
-def _is_readable(reader: TableReader, path: Path) -> bool:
+def _is_readable(reader: TableReader | SeriesReader, path: Path) -> bool:
     try:
         with collected_notices():
             next(reader.open(path, reader.input_columns).rows(), None)

@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from framework.cli.arguments import add_model
 from framework.cli.output import print_text
 from framework.core.errors import ConfigError
+from framework.core.messages import say
 from framework.core.spreadsheets import flat, is_spreadsheet, json_line, typed, write_spreadsheet
 from framework.core.storage import replacing
 
 if TYPE_CHECKING:
-    from framework.cli.inputs import Inputs
+    from framework.artifacts.model import Model
 
 Results = Iterator[tuple[list[str], dict[str, Any]]]  # The cells of each input, and its prediction.
 
@@ -32,19 +33,24 @@ _SEARCH_OPTIONS: dict[str, tuple[type, str]] = {
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "There is one line of output for each input, in order. With no input, standard input is read."
+    parser.epilog = (
+        "There is one line of output for each input, in order; a forecast has one for each step.\n"
+        "With no input, standard input is read."
+    )
     add_model(parser)
     parser.add_argument("texts", nargs="*", metavar="INPUT", help="texts, or the paths of images")
     parser.add_argument("--input", "-i", metavar="FILE", help="lines, a table, or a folder of images")
     parser.add_argument("--output", "-o", metavar="FILE", help="write here; a table keeps its columns")
     parser.add_argument("--json", action="store_true", help="an object for each input; in a table, a column a field")
     parser.add_argument("--vectors", action="store_true", help="give the encoder's summary")
+    parser.add_argument("--plot", metavar="FILE", help="draw a forecast, as a .png, .svg or .pdf")
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     files = parser.add_argument_group("reading the input, where detection fails")
     files.add_argument("--encoding", metavar="NAME")
     files.add_argument("--delimiter", metavar="CHARACTER")
     files.add_argument("--quoted", action=BooleanOptionalAction, help="whether a quote may open a field")
     files.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark of numbers")
+    files.add_argument("--day-first", action=BooleanOptionalAction, help="whether 01/02/2024 is in February")
     files.add_argument("--text", action="append", metavar="COLUMN", help="the column with the text")
     search = parser.add_argument_group("for a model that generates text")
     for name, (form, purpose) in _SEARCH_OPTIONS.items():
@@ -58,35 +64,69 @@ def run(arguments: Namespace) -> None:
     output = Path(arguments.output).expanduser() if arguments.output else None
     if output and arguments.input and output.resolve() == Path(arguments.input).expanduser().resolve():
         raise ConfigError("--output is the input file. Write to another one.")
+    if arguments.plot and Path(arguments.plot).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise ConfigError(f"--plot: {arguments.plot} should end in .png, .svg, .pdf or .jpg.")
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
     typing = not (arguments.texts or arguments.input) and sys.stdin.isatty()
-    options = {name: getattr(arguments, name) for name in _SEARCH_OPTIONS}
+    options = {name: getattr(arguments, name) for name in (*_SEARCH_OPTIONS, "vectors", "batch_size")}
+    if arguments.plot and model.task.targets != "future":
+        raise ConfigError("--plot: this model does not forecast.")
     with read_inputs(model, arguments) as inputs:
+        if model.task.targets == "future":
+            _forecast(model, [example for example, _ in inputs.items], options, output, arguments)
+            return
         items, cells = tee(inputs.items)
-        size = 1 if typing else arguments.batch_size
-        predictions = model.stream((item for item, _ in items), batch_size=size, vectors=arguments.vectors, **options)
+        predictions = model.stream((item for item, _ in items), **options | {"batch_size": 1} if typing else options)
         results = ((row, prediction) for prediction, (_, row) in zip(predictions, cells, strict=True))
         # What a language model writes is running text, whose line breaks are part of it.
         breaks = {} if model.task.targets == "stream" else _LINE_BREAKS
-        if output and _is_table(output, inputs, arguments.json):
+        if output and _is_table(output, inputs.is_table, arguments.json):
             _write_table(output, inputs.header, results, arguments.json)
-        elif output:
-            with replacing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-                for row, result in results:
-                    if inputs.is_table:
-                        result["row"] = dict(zip(inputs.header, map(typed, row), strict=True))
-                    file.write(_line(result, arguments.json, breaks) + "\n")
-        else:
-            for _, result in results:
-                print_text(_line(result, arguments.json, breaks))
-                if size == 1:
-                    sys.stdout.flush()
+            return
+        if output and inputs.is_table:
+            results = ((row, r | {"row": dict(zip(inputs.header, map(typed, row), strict=True))}) for row, r in results)
+        lines = (_line(result, arguments.json, breaks) for _, result in results)
+        _write_lines(output, lines, flush=typing or arguments.batch_size == 1)
 
 
-def _is_table(output: Path, inputs: "Inputs", as_json: bool) -> bool:
+def _forecast(model: "Model", examples: list[Any], options: Any, output: Path | None, arguments: Namespace) -> None:
+    steps = model.predict(examples, **options)
+    as_json = arguments.json or bool(output and output.suffix.lower() == ".jsonl")
+    if output and _is_table(output, True, as_json):
+        _write_table(output, [], (([], step) for step in steps), everything=True)
+    elif as_json:
+        _write_lines(output, map(json_line, steps))
+    else:
+        rows = [_fields(step, everything=True) for step in steps]
+        say("\t".join(rows[0]))
+        cells = ([str(cell).translate(_LINE_BREAKS | {9: "\\t"}) for cell in row.values()] for row in rows)
+        _write_lines(None, map("\t".join, cells))
+    if arguments.plot:
+        from framework.pictures.canvas import save
+        from framework.pictures.forecast import forecast_figure
+
+        field = model.task.fields["series"]
+        histories = [e.value.until(model.task.reader.observed_steps(e.value)) for e in examples]
+        figure = forecast_figure(histories, steps, max(field.lookback, 4 * field.horizon))
+        save(figure, Path(arguments.plot).expanduser())
+        say(f"Wrote {arguments.plot}")
+
+
+def _write_lines(output: Path | None, lines: Iterable[str], flush: bool = False) -> None:
+    if output:
+        with replacing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(line + "\n" for line in lines)
+        return
+    for line in lines:
+        print_text(line)
+        if flush:
+            sys.stdout.flush()
+
+
+def _is_table(output: Path, from_table: bool, as_json: bool) -> bool:
     if as_json:
         return is_spreadsheet(output) and output.suffix.lower() != ".jsonl"
-    return is_spreadsheet(output) or inputs.is_table
+    return is_spreadsheet(output) or from_table
 
 
 def _answer(prediction: dict[str, Any]) -> Any:

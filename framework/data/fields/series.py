@@ -1,0 +1,150 @@
+"""Series to numbers: whole ones to classify, or windows to forecast from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from framework.core.errors import DataError
+from framework.core.messages import notice
+from framework.core.registry import Part, register
+from framework.core.series_input import SeriesInput
+from framework.data.example import Example
+from framework.data.fields.field import InputField
+from framework.data.readers.series import SeriesReader
+from framework.data.readers.table import listed
+from framework.data.series import Series
+from framework.data.store import Row, pad
+from framework.text import Usage
+
+_CALENDAR = {"minute": 60, "hour": 24, "weekday": 7, "day": 31, "month": 12}  # How many values each part takes.
+
+
+@register("input", "series")
+class SeriesField(InputField):
+    """Learns each column's mean and deviation from the training steps, and settles the sizes of a window."""
+
+    def __init__(self, reader: SeriesReader) -> None:
+        self.reader, self.forecasts = reader, reader.targets == "future"
+        self.targets, self.known = listed(reader.target), listed(reader.known)
+        self.width = len(reader.value_columns)
+        self.mean, self.deviation = np.zeros(self.width), np.ones(self.width)
+        self.lookback, self.horizon, self.season = reader.lookback or 64, reader.horizon or 1, 1
+        self.calendar: list[str] = []
+
+    @classmethod
+    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "SeriesField":
+        return cls(reader)
+
+    def describe(self) -> SeriesInput:
+        """What the embedding and the head need to know."""
+        if not self.forecasts:
+            return SeriesInput(self.lookback, self.width)
+        ahead = len(self.known) + sum(_CALENDAR[part] for part in self.calendar)
+        columns = 1 + self.width - len(self.targets)
+        return SeriesInput(self.lookback, columns, self.horizon, len(self.targets), ahead, self.season, self.calendar)
+
+    def fit(self, examples: Iterable[Example]) -> None:
+        """Gather the statistics, and choose what the config leaves open."""
+        from framework.data.files.frequencies import calendar_of, season_of
+
+        reader, series = self.reader, [example.value for example in examples]
+        values, longest = np.concatenate([one.values for one in series]), max(series, key=len)
+        for name in np.array(reader.value_columns)[np.isnan(values).all(0)]:
+            raise DataError(f'The column "{name}" has no value in the training rows.')
+        self.mean, self.deviation = np.nanmean(values, 0), np.nanstd(values, 0)
+        self.deviation[self.deviation <= 1e-12 * abs(self.mean)] = 1
+        if not self.forecasts:
+            self.lookback = reader.lookback or len(longest)
+            return
+        self.horizon = reader.trained["horizon"]
+        self.season = reader.season or season_of(longest.frequency) or _season_in(longest)
+        wanted = max(3 * self.horizon, 2 * self.season, 16)
+        self.lookback = reader.lookback or max(1, min(wanted, (len(longest) - self.horizon) // 2))
+        if self.lookback + self.horizon > len(longest):
+            raise DataError(
+                f"data.lookback: {self.lookback:,} steps and a horizon of {self.horizon:,} do not fit in the "
+                f"{len(longest):,} training steps. Lower it, or leave it out."
+            )
+        chosen = calendar_of(longest.frequency, len(longest)) if reader.calendar is True else reader.calendar
+        self.calendar = list(chosen or ())
+        if self.calendar and not isinstance(longest.frequency, str):
+            raise DataError(f'data.calendar: the column "{reader.time}" holds numbers, not dates.')
+
+    def state(self) -> Any:
+        """The statistics and the sizes."""
+        sizes = {name: getattr(self, name) for name in ("lookback", "horizon", "season", "calendar")}
+        statistics = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
+        return sizes | statistics | {name: self.reader.trained.get(name) for name in ("frequency", "day_first")}
+
+    def restore(self, state: Any) -> None:
+        """Take back what `state` gave. The reader then reads other files as it did the training data."""
+        for name in ("lookback", "horizon"):
+            if getattr(self.reader, name) not in (None, state[name]):
+                raise DataError(f"data.{name}: this model was built for {state[name]}. Train another to change it.")
+        if len(state["mean"]) != self.width:
+            raise DataError(f"This model reads {len(state['mean'])} columns, but the data names {self.width}.")
+        self.lookback, self.horizon, self.calendar = state["lookback"], state["horizon"], state["calendar"]
+        self.season = self.reader.season or state["season"]
+        self.mean, self.deviation = np.array(state["mean"]), np.array(state["deviation"])
+        self.reader.trained = {name: state[name] for name in ("frequency", "horizon", "day_first")}
+
+    def encode(self, example: Example) -> Row:
+        """The standardized `series`, step after step. To forecast, the parts of its date follow each step's values."""
+        series = example.value
+        values = (series.values - self.mean) / self.deviation
+        if self.forecasts:  # In 64 bits, because a small series may vary little beside the deviation of all.
+            parts = [getattr(series.times, part).to_numpy() % _CALENDAR[part] for part in self.calendar]
+            return {"series": np.column_stack([values, *parts]).ravel()}
+        if len(values) > self.lookback:
+            notice(f"{example.origin} has {len(values):,} steps, of which the last {self.lookback:,} are read.")
+        return {"series": np.nan_to_num(carried_forward(values[None, -self.lookback :])).astype(np.float32).ravel()}
+
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
+        values = pad([row["series"] for row in rows]).view(len(rows), -1, self.width)
+        return {"series": values, "steps": torch.tensor([len(row["series"]) // self.width for row in rows])}
+
+    def steps_of(self, stored: np.ndarray) -> np.ndarray:
+        """A view of encoded values as (step, column)."""
+        return stored.reshape(-1, self.width + len(self.calendar))
+
+    def windows(self, past: np.ndarray, future: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+        """A model's inputs from steps (window, step, column), and each target's level and scale in each window.
+
+        Taking those out makes a window late in a trend look like an early one (Kim et al., 2022). A known column
+        keeps its own scale, since it may be constant until the day that matters.
+        """
+        past = np.ma.masked_invalid(past[:, -self.lookback :, : self.width])
+        level, scale = past.mean(1, keepdims=True).filled(0), past.std(1, keepdims=True).filled(1)
+        known = slice(self.width - len(self.known), self.width)
+        scale[..., known] = 1
+        series = (carried_forward(past.filled(np.nan)) - level) / np.maximum(scale, 1e-12)
+        dates = future[..., self.width :].astype(int)
+        ahead = [future[..., known] - level[..., known]]
+        ahead += [np.eye(_CALENDAR[part])[dates[..., index]] for index, part in enumerate(self.calendar)]
+        inputs = {"series": np.nan_to_num(series), "ahead": np.nan_to_num(np.concatenate(ahead, -1))}
+        return inputs, level[..., : len(self.targets)], scale[..., : len(self.targets)]
+
+
+def carried_forward(values: np.ndarray) -> np.ndarray:
+    """In (window, step, column), the last value stands in for a missing one. A later one never does."""
+    if not (missing := np.isnan(values)).any():
+        return values
+    latest = np.maximum.accumulate(np.where(missing, 0, np.arange(values.shape[1])[:, None]), 1)
+    return np.take_along_axis(values, latest, 1)
+
+
+def _season_in(series: Series) -> int:
+    """The lag at which the first target's changes repeat best, if they clearly do; otherwise 1."""
+    changes = np.nan_to_num(np.diff(series.values[-5000:, 0]))
+    changes -= changes.mean()
+    likeness = np.correlate(changes, changes, "full")[len(changes) - 1 :][: len(changes) // 3 + 1]
+    # A smooth series is like itself at every short lag. A season comes after the likeness has once been lost.
+    likeness[1 : np.argmax(likeness <= 0)] = 0
+    if len(likeness) < 3 or likeness[2:].max() <= likeness[0] * max(0.2, 3 / len(changes) ** 0.5):
+        return 1
+    season = 2 + int(likeness[2:].argmax())
+    notice(f"The series seems to repeat every {season} steps. If it does not, set data.season.")
+    return season
