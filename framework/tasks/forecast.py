@@ -77,7 +77,7 @@ class Forecast(Task):
         batch |= {"scale": scale, "future": future[..., :count] - level}
         batch["deviation"] = split.values["deviation"].reshape(-1, 1, count)[owners]
         if rng is None:
-            history = np.nan_to_num(carried_forward(past[..., :count]) - level)
+            history = carried_forward(past[..., :count] - level)
             batch["last_value"] = history[:, -1:]
             batch["last_season"] = history[:, np.arange(field.horizon) % field.season - field.season]
         return _tensors(batch)
@@ -85,7 +85,9 @@ class Forecast(Task):
     def _past(self, steps: np.ndarray, origins: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """The steps before each origin. Those before the start of its series are missing."""
         places = origins[:, None] + np.arange(-max(self.series.lookback, self.series.season), 0)
-        return np.where((places >= starts[:, None])[..., None], steps[places.clip(0)], np.nan)
+        past = steps.take(places.clip(0), 0)
+        past[places < starts[:, None]] = np.nan
+        return past
 
     def build(self) -> nn.Module:
         embedding, encoder, _ = self.build_reader()
@@ -105,7 +107,7 @@ class Forecast(Task):
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         forecast = model(batch).float() * batch["scale"]
         loss = self._loss(forecast, batch)
-        tally: Tally = {"loss": loss.total.item(), "terms": int(loss.terms)}
+        tally: Tally = {"loss": loss.total.item(), "terms": int(loss.terms), "windows": loss.tokens}
         rivals = () if quick else ("last_value", "last_season")[: 1 + (self.series.season > 1)]
         forecasts = {"": forecast} | {f"{name}_": batch[name] for name in rivals}
         errors = {name: abs(_array(values - batch["future"])) for name, values in forecasts.items()}
@@ -127,7 +129,7 @@ class Forecast(Task):
         return metrics | coverage | {"loss": tally["loss"] / tally["terms"]}
 
     def calibrate(self, tally: Tally) -> bool:
-        self.interval.calibrate(np.concatenate(tally["errors"]))
+        self.interval.calibrate(np.concatenate(tally["errors"]), tally["windows"])
         return True
 
     def _with_future(self, example: Example) -> Series:

@@ -20,20 +20,23 @@ class Interval:
     def fit(self, examples: Any) -> None:
         """The training data says nothing about it."""
 
-    def calibrate(self, errors: np.ndarray) -> None:
-        """Fit absolute errors (window, step, target), where NaN is unknown.
+    def calibrate(self, errors: np.ndarray, windows: int) -> None:
+        """Fit absolute errors (window, step, target), a sample of so many windows. NaN is unknown.
 
-        A short series has too few windows for a quantile at each step, so the steps share one curve.
+        A short series has too few windows for a quantile at each step, so the steps share one curve. The model
+        was also chosen on these windows, so the fewer horizons they span, the more the interval is widened.
         """
         steps = np.arange(1, errors.shape[1] + 1)
+        horizons = (windows + len(steps) - 1) / len(steps)
         for target, own in enumerate(np.ma.masked_invalid(errors).transpose(2, 0, 1)):
             typical = np.ma.log(np.ma.median(own, 0))
             if typical.count() > 1:
-                self.growth[target] = np.clip(np.ma.polyfit(np.log(steps), typical, 1)[0], 0, 1)
+                slope = np.ma.polyfit(np.log(steps), typical, 1)[0]
+                self.growth[target] = np.clip(slope, 0, 1) * horizons / (horizons + 1)
             if count := own.count():
                 share = min(1, COVERAGE * (count + 1) / count)
                 scores = (own / steps ** self.growth[target]).compressed()
-                self.width[target] = np.quantile(scores, share, method="higher")
+                self.width[target] = np.quantile(scores, share, method="higher") * (1 + 1 / horizons) ** 0.5
 
     def half_widths(self, horizon: int) -> np.ndarray:
         """(step, target)."""

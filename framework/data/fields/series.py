@@ -100,7 +100,7 @@ class SeriesField(InputField):
             return {"series": np.column_stack([values, *parts]).ravel()}
         if len(values) > self.lookback:
             notice(f"{example.origin} has {len(values):,} steps, of which the last {self.lookback:,} are read.")
-        return {"series": np.nan_to_num(carried_forward(values[None, -self.lookback :])).astype(np.float32).ravel()}
+        return {"series": carried_forward(values[None, -self.lookback :]).astype(np.float32).ravel()}
 
     def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
         values = pad([row["series"] for row in rows]).view(len(rows), -1, self.width)
@@ -116,24 +116,29 @@ class SeriesField(InputField):
         Taking those out makes a window late in a trend look like an early one (Kim et al., 2022). A known column
         keeps its own scale, since it may be constant until the day that matters.
         """
-        past = np.ma.masked_invalid(past[:, -self.lookback :, : self.width])
-        level, scale = past.mean(1, keepdims=True).filled(0), past.std(1, keepdims=True).filled(1)
+        # With the steps last in memory, the sums below are several times quicker.
+        past = np.ascontiguousarray(past[:, -self.lookback :, : self.width].swapaxes(1, 2)).swapaxes(1, 2)
+        seen = ~np.isnan(past)
+        count = seen.sum(1, keepdims=True)
+        level = past.sum(1, keepdims=True, where=seen) / count.clip(1)
+        centred = past - level
+        scale = np.where(count, (np.square(centred).sum(1, keepdims=True, where=seen) / count.clip(1)) ** 0.5, 1)
         known = slice(self.width - len(self.known), self.width)
         scale[..., known] = 1
-        series = (carried_forward(past.filled(np.nan)) - level) / np.maximum(scale, 1e-12)
+        series = carried_forward(centred / scale.clip(1e-12))
         dates = future[..., self.width :].astype(int)
         ahead = [future[..., known] - level[..., known]]
         ahead += [np.eye(_CALENDAR[part])[dates[..., index]] for index, part in enumerate(self.calendar)]
-        inputs = {"series": np.nan_to_num(series), "ahead": np.nan_to_num(np.concatenate(ahead, -1))}
+        inputs = {"series": series, "ahead": np.nan_to_num(np.concatenate(ahead, -1))}
         return inputs, level[..., : len(self.targets)], scale[..., : len(self.targets)]
 
 
 def carried_forward(values: np.ndarray) -> np.ndarray:
-    """In (window, step, column), the last value stands in for a missing one. A later one never does."""
+    """In (window, step, column), the last value stands in for a missing one, and before any, zero does."""
     if not (missing := np.isnan(values)).any():
         return values
     latest = np.maximum.accumulate(np.where(missing, 0, np.arange(values.shape[1])[:, None]), 1)
-    return np.take_along_axis(values, latest, 1)
+    return np.nan_to_num(np.take_along_axis(values, latest, 1))
 
 
 def _season_in(series: Series) -> int:
