@@ -29,6 +29,10 @@ class PublishedTokenizer(Tokenizer):
         text = text.encode(errors="ignore").decode()  # The library refuses a lone surrogate.
         return list(self._library.encode(text, add_special_tokens=False).ids)
 
+    def encode_word(self, word: str, first: bool) -> list[int]:
+        # Byte-level models tag words that all have their space, the first too. Others drop it or add their own.
+        return self.encode(" " + word) if word.strip() else []
+
     def decode(self, ids: Iterable[int]) -> str:
         silent = (self.special.pad, self.special.start, self.special.end)
         return join_pieces(self._tokens[i] for i in ids if i not in silent)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from annotated_types import Gt
@@ -31,6 +31,14 @@ class Usage(Enum):
     STREAM = "stream"  # Running text is generated, so line breaks and indentation matter too.
 
 
+class Framing(NamedTuple):
+    """The ids that stand before a text, between the two texts of a pair, and after the last text."""
+
+    before: Sequence[int]
+    between: Sequence[int]
+    after: Sequence[int]
+
+
 class Tokenizer(ABC):
     """Text to ids and back."""
 
@@ -42,6 +50,11 @@ class Tokenizer(ABC):
     def tokens(self) -> Sequence[str]:
         """Every token, in the order of the ids."""
 
+    @property
+    def framing(self) -> Framing:
+        """How a model's input is framed: `[START] first [END] second [END]`."""
+        return Framing([self.special.start], [self.special.end], [self.special.end])
+
     @abstractmethod
     def fit(self, texts: Iterable[str]) -> None:
         """Learn the vocabulary from the training texts."""
@@ -49,6 +62,10 @@ class Tokenizer(ABC):
     @abstractmethod
     def encode(self, text: str) -> list[int]:
         """The ids of a text, with no start or end token."""
+
+    def encode_word(self, word: str, first: bool) -> list[int]:
+        """The ids of one word of a sentence that is already split. Unless it is the `first`, a space precedes it."""
+        return self.encode(word)
 
     def encode_long(self, text: str) -> np.ndarray:
         """`encode` as an array, for a stretch of a corpus. A tokenizer may have a quicker way than a list."""

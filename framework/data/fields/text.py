@@ -17,7 +17,7 @@ from framework.text import Tokenizer, Usage
 
 @register("input", "text")
 class TextField(InputField):
-    """Frames texts as `[START] first [END] second [END]`, cut to the maximum length."""
+    """Frames texts as their tokenizer says, usually `[START] first [END] second [END]`, cut to the maximum length."""
 
     saved_as, needs_parts = "tokenizer", ("tokenizer",)
 
@@ -33,6 +33,16 @@ class TextField(InputField):
     def pad(self) -> int:
         """The tokenizer's padding id."""
         return self.tokenizer.special.pad
+
+    @property
+    def before(self) -> int:
+        """How many tokens `frame` puts before a text."""
+        return len(self.tokenizer.framing.before)
+
+    @property
+    def after(self) -> int:
+        """How many tokens `frame` puts after a text."""
+        return len(self.tokenizer.framing.after)
 
     def describe(self) -> TextInput:
         """What the embedding needs to know."""
@@ -67,16 +77,17 @@ class TextField(InputField):
 
     def frame(self, parts: Sequence[Sequence[int]]) -> Row:
         """`tokens`, how many were `cut`, and for a pair the `segments`. The longer text is cut first."""
-        room = max(0, self.max_length - 1 - len(parts))
+        before, between, after = self.tokenizer.framing
+        room = max(0, self.max_length - len(before) - len(between) * (len(parts) - 1) - len(after))
         kept = [0] * len(parts)
         for done, index in enumerate(sorted(range(len(parts)), key=lambda i: len(parts[i]))):
             kept[index] = min(len(parts[index]), room // (len(parts) - done))
             room -= kept[index]
-        ids = [self.tokenizer.special.start]
-        for part, count in zip(parts, kept, strict=True):
+        ids = list(before)
+        for number, (part, count) in enumerate(zip(parts, kept, strict=True), 1):
             ids.extend(part[:count] if self.keep == "head" else part[len(part) - count :])
-            ids.append(self.tokenizer.special.end)
+            ids.extend(between if number < len(parts) else after)
         row = {"tokens": self.compact(ids), "cut": np.array([sum(map(len, parts)) - sum(kept)], np.int32)}
         if len(parts) > 1:
-            row["segments"] = (np.arange(len(ids)) >= kept[0] + 2).astype(np.uint8)
+            row["segments"] = (np.arange(len(ids)) >= len(before) + kept[0] + len(between)).astype(np.uint8)
         return row
