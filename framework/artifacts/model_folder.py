@@ -85,7 +85,9 @@ class SavedModel:
                     "Name its file with --plugins."
                 )
         task = build_task(config or self.config)
-        for name in task.fields:
+        for name, field in task.fields.items():
+            if getattr(field, "may_be_absent", False) and not (self.folder / f"{name}.json").exists():
+                continue  # The model is older than this field.
             with self._damage(f"{name}.json"):
                 task.adopt({name: self.field(name)})
         return task
