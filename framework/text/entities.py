@@ -42,7 +42,7 @@ def parse_tag(tag: str) -> EntityTag:
 
 
 def marks_entities(counts: Mapping[str, int]) -> bool:
-    """Whether most tags other than `O` are like `B-PER`. Single letters, as in parts of speech, count only if all are."""
+    """Whether most tags other than `O` are like `B-PER`, or all are a scheme's bare letters."""
     others = {tag.strip(): max(1, count) for tag, count in counts.items() if tag.strip() != OUTSIDE}
     if all(tag in _ROLES for tag in others):
         return "B" in others or (others.keys() == {"I"} and len(counts) > 1)

@@ -13,7 +13,7 @@ _SLIPS = 0.05  # Annotators break a scheme's rules now and then: at most so ofte
 
 
 class TagScheme:
-    """`name` is the strictest scheme that the tags keep. It is None for other tags, and in a model that never learned it."""
+    """`name` is the strictest scheme that the tags keep: None for other tags, and in a model without this field."""
 
     may_be_absent = True
 
