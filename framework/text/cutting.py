@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 
 import regex
@@ -26,13 +26,14 @@ _ALPHANUMERIC = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]"
 _INNER_MARK = regex.compile(rf"(?<=({_ALPHANUMERIC}))([\p{{P}}\p{{S}}])(?=({_ALPHANUMERIC}))", regex.V1)
 _ENDING = regex.compile(r"(?i)n['’]t|['’]\p{L}{1,2}")
 _FINAL_MARK = regex.compile(r"\w[,.!?;:]$")
-_ALREADY_CUT = regex.compile(rf"[{UNSPACED}] [{UNSPACED}]")
+_SPACE_IN_CHINESE = regex.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 _MOST_PARTS = 12  # A known word is put together from at most so many.
 
 
+@lru_cache(maxsize=1 << 14)
 def _kind(character: str) -> str | None:
     found = _KIND.match(character)
-    return found and found.lastgroup
+    return found.lastgroup if found else None
 
 
 def _shape(before: str, mark: str, after: str) -> str:
@@ -90,7 +91,7 @@ class WordCutter:
         words: Counter[str] = Counter()
         neighbours: Counter[str] = Counter()  # The last character of a word, and the first of the next.
         apart: Counter[str] = Counter()  # The shapes of marks that are words.
-        for sentence in map(_without_empty, sentences):
+        for sentence in ([word for word in sentence if word] for sentence in sentences):
             words.update(sentence)
             neighbours.update(left[-1] + right[0] for left, right in pairwise(sentence))
             around = zip(sentence, sentence[1:], sentence[2:], strict=False)
@@ -104,16 +105,15 @@ class WordCutter:
                 inside[_shape(*found)] += count
         del apart["0,0"], apart["0.0"]  # Between two numbers, a space follows these.
         attached = sum(count for word, count in words.items() if _FINAL_MARK.search(word))
-        rules = {
-            "characters": _lone_kinds(within, neighbours, any(map(str.isspace, words))),
-            "at_spaces": attached > max(sum(words[mark] for mark in ",.!?;:，。"), words.total() / 50),
-            "inner_marks": sorted(shape for shape, count in inside.items() if count > apart[shape]),
-            "endings": sorted({word.lower().replace("’", "'") for word in words if _ENDING.fullmatch(word)}),
-        }
-        pattern = cls(**rules)._pattern  # type: ignore[arg-type]
+        rules = cls(
+            _lone_kinds(within, neighbours, any(map(str.isspace, words))),
+            attached > max(sum(words[mark] for mark in ",.!?;:，。"), words.total() / 50),
+            sorted(shape for shape, count in inside.items() if count > apart[shape]),
+            sorted({word.lower().replace("’", "'") for word in words if _ENDING.fullmatch(word)}),
+        )
         # One `Paris.` among many of `Paris` is a slip.
         usual = (word for word, count in words.items() if count >= words[word.rstrip(".,")])
-        return cls(**rules, whole=sorted(word for word in usual if len(pattern.findall(word)) > 1))  # type: ignore[arg-type]
+        return replace(rules, whole=sorted(word for word in usual if len(rules._pattern.findall(word)) > 1))
 
     @classmethod
     def from_vocabulary(cls, tokenizer: Tokenizer, entities: bool) -> "WordCutter":
@@ -141,31 +141,27 @@ class WordCutter:
         )
 
 
-def _without_empty(sentence: Sequence[str]) -> list[str]:
-    return [word for word in sentence if word]
-
-
 def _lone_kinds(within: Counter[str], neighbours: Counter[str], has_spaces: bool) -> list[str]:
     """The kinds of which two characters in a row are hardly ever one word."""
 
     def pairs(counts: Counter[str], kind: str) -> int:
-        return sum(count for (first, second), count in counts.items() if _kind(first) == kind == _kind(second))  # type: ignore[misc]
+        return sum(count for pair, count in counts.items() if _kind(pair[0]) == kind == _kind(pair[1]))
 
     kinds = [kind for kind in ("unspaced", "letter", "digit") if 20 * pairs(within, kind) < pairs(neighbours, kind)]
     return kinds + ["space"] * (has_spaces and bool(kinds))
 
 
 def _segmented(text: str, spans: Iterable[Span]) -> Iterator[Span]:
-    """Make words of the Chinese characters that are still alone, unless spaces have done so."""
-    if _ALREADY_CUT.search(text):
-        edges = {found.start(): found.end() for found in regex.finditer(rf"[{UNSPACED}]+", text)}
-        yield from (
-            (start, edges.get(start, end)) for start, end in spans if start in edges or _kind(text[start]) != "unspaced"
-        )
-        return
-    for lone, group in groupby(spans, lambda span: span[1] - span[0] == 1 and _kind(text[span[0]]) == "unspaced"):
+    """Make words of the Chinese characters that are still alone, or go by the spaces of a text that has many."""
+    spaced = len(_SPACE_IN_CHINESE.findall(text)) > len(text) / 10
+
+    def is_loose(span: Span) -> bool:
+        return _kind(text[span[0]]) == "unspaced" and (spaced or span[1] - span[0] == 1)
+
+    for loose, group in groupby(spans, is_loose):
         run = list(group)
-        yield from find_words(text, split_words(text[run[0][0] : run[-1][1]]), run[0][0]) if lone else run
+        stretch = text[run[0][0] : run[-1][1]]
+        yield from find_words(text, stretch.split() if spaced else split_words(stretch), run[0][0]) if loose else run
 
 
 def find_words(text: str, words: Iterable[str], position: int = 0) -> list[Span]:

@@ -32,6 +32,8 @@ def cut(cutter, text):
         (CHARACTERS, "托宾是CFO， 35岁", "托|宾|是|C|F|O|，|3|5|岁"),
         (LATIN_WORDS, "托宾是CFO，35岁", "托|宾|是|CFO|，|35|岁"),
         (CHINESE_WORDS, "托宾去了维登大学。", "托宾|去了|维登|大学|。"),
+        (["买 T恤 了", *CHINESE_WORDS], "买 T恤衫 了", "买|T恤|衫|了"),
+        (CHINESE_WORDS, "托宾去了维登 托宾喜欢诺比", "托宾|去了|维登|托宾|喜欢|诺比"),
         (CHINESE_WORDS, "欧达 去 了 卡萨。", "欧达|去|了|卡萨|。"),
         (TREEBANK, "Zoe\u0308 👩\u200d🚀!", "Zoe\u0308|👩\u200d🚀|!"),
     ],
