@@ -56,7 +56,7 @@ def command(name: str, folder: Path, plugins: Sequence[str] | None) -> str:
 
 def create(plan: Plan, folder: Path) -> Run:
     """Write a planned run's folder."""
-    monitor, higher = Job(plan.config).task.monitored(plan.config["monitor"])
+    monitor, higher = Job(plan.config).task.monitored_on_data(plan.config["monitor"])
     record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
     return Run.create(folder, plan.config | {"run_dir": str(folder)}, record)
 

@@ -92,7 +92,9 @@ def _images(names: Iterable[str]) -> Iterator[str]:
 
 
 def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
-    own = model.task.reader if isinstance(model.task.reader, TableReader) else TableReader()
+    own = model.task.reader
+    if not isinstance(own, TableReader):
+        own = TableReader(text=getattr(own, "input_columns", None))
     reader = dataclasses.replace(
         own,
         encoding=arguments.encoding,

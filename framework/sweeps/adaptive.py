@@ -68,7 +68,8 @@ class Search:
             for number, point in enumerate(points, len(past)):
                 candidates = [self._candidate(overrides) for overrides in self.space.overrides(point)]
                 proposal = {"number": number, "point": point, "fingerprint": candidates[0].fingerprint}
-                trials += sweeps.add_trials(self.folder, candidates, self.space.swept, proposal=proposal)
+                goal = {name: self.options[name] for name in ("monitor", "higher")}  # As when the search began.
+                trials += sweeps.add_trials(self.folder, candidates, self.space.swept, proposal=proposal, **goal)
             train(trials)
             made += len(points)
             if len(points) < wanted:
@@ -179,6 +180,8 @@ class OptunaSweeper(PlanningSweeper):
 def _objective(plans: Sequence[Plan]) -> tuple[str, bool]:
     """The metric to optimize, and whether higher is better. It must mean the same in every trial."""
     jobs = [Job(plan.config) for plan in plans]
+    for job in jobs:
+        job.monitor, job.higher = job.task.monitored_on_data(job.settings.monitor)
     measures = [
         yardstick(flat_settings(plan.config, plan.names), job.monitor) | {"the data": job.task.reader.identity()}
         for plan, job in zip(plans, jobs, strict=True)

@@ -61,6 +61,10 @@ class Task(Assembler):
             raise ConfigError(f'monitor: task "{task}" reports no "{metric}". {suggest(metric, self.reports)}')
         return f"val/{metric}", self.reports[metric]
 
+    def monitored_on_data(self, name: str | None) -> tuple[str, bool]:
+        """The same for a run that is about to be made, where the training data may have a say."""
+        return self.monitored(name)
+
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         """The training loss. `state` is what the epoch's previous batch returned."""
         raise NotImplementedError

@@ -47,6 +47,10 @@ class Fit:
         self.job, self.task = job, job.task
         self.loggers: list[Any] = []  # A program's own, beside those of the config.
         self.callbacks: list[Any] = []
+        if resumed:
+            job.monitor, job.higher = resumed.record["monitor"], resumed.record["higher"]
+        else:
+            job.monitor, job.higher = self.task.monitored_on_data(job.settings.monitor)
         with calm_lightning():
             self.trainer = make_trainer(job)
             self._add_callbacks([build_callback(part, job.monitor, self.task.reports) for part in job.callbacks])

@@ -47,7 +47,8 @@ class Settings:
         plugins: Python files, packages or modules that register components of your own.
         callbacks: Lightning callbacks, each a name or a mapping with `name` and options, as in `[ema]`.
         logger: Where curves and metrics go, listed in the same way: `tensorboard`, `csv`, `wandb` or `mlflow`.
-        monitor: The validation metric that picks the best model and ranks a sweep; null is the task's first.
+        monitor: The validation metric that picks the best model and ranks a sweep; null is the task's first,
+            or `entity_f1` for tags that mark entities.
         patience: Stop after this many validations without a better model; null never stops early.
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
             steps; null is the task's default.

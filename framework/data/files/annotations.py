@@ -1,6 +1,7 @@
 """Labelled stretches of a text, as doccano, Label Studio, CLUENER, Prodigy and spaCy write them in JSON."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -50,16 +51,16 @@ def locate_span(annotation: Annotation, text: str, inclusive: bool | None, origi
     """A span in characters, without spaces round it. Where it is not said, a quote tells how its end is meant."""
     start, end, label, quote = annotation
     shown = f"{origin}: the span {json.dumps([start, end, label], ensure_ascii=False)[:100]}"
-    whole = all(type(offset) in (int, float) and offset % 1 == 0 and offset >= 0 for offset in (start, end))
+    whole = all(re.fullmatch(r"\d{1,9}(\.0)?", str(offset)) for offset in (start, end))  # A frame may retype them.
     if not whole or type(label) not in (str, int) or not str(label).strip():
         raise DataError(f"{shown} should have a start and an end that count characters from 0, and a label.")
-    start, end = int(start), int(end)
+    start, end = int(float(start)), int(float(end))
     readings = [(start, end + extra) for extra in ([0, 1] if inclusive is None else [inclusive])]
     if quote:
         readings += [(_from_utf16(text, first), _from_utf16(text, last)) for first, last in readings]
         wanted = _visible(str(quote))
         if not (readings := [(first, last) for first, last in readings if _visible(text[first:last]) == wanted]):
-            found = text[start : end + bool(inclusive)]
+            found = text[start : start + len(str(quote))]
             raise DataError(
                 f'{shown} should be "{quote!s:.60}", but the text there is "{found:.60}". Mend its offsets.'
             )

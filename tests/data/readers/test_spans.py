@@ -34,6 +34,7 @@ LAYOUTS = {
     "CLUENER": {"text": TEXT, "label": {"PER": {"Mira Oda": [[0, 7]]}, "LOC": {"维登": [[13, 14]]}, "ORG": None}},
     "Prodigy": {"text": TEXT, "label": "", "spans": [PERSON | {"label": "PER"}, PLACE | {"label": "LOC"}]},
     "spaCy": {"text": TEXT, "annotations": {"entities": LISTS}},
+    "retyped offsets": {"text": TEXT, "label": [["0", "8", "PER"], [13.0, 15.0, "LOC"]]},
     "with spaces and a repeat": {"text": TEXT, "labels": [[12, 15, "LOC"], [0, 9, "PER"], [0, 8, "PER"]]},
 }
 
@@ -106,7 +107,7 @@ def test_skipped_rows_and_annotations_are_counted():
         ({"label": [[-1, 4, "PER"]]}, "line 1.*count characters from 0"),
         ({"label": [{"start": 0, "end": 4}]}, "line 1.*and a label"),
         ({"label": [{"start": 0, "end": 4, "labels": []}]}, "line 1.*and a label"),
-        ({"label": {"PER": {"Oda": [[0, 2]]}}}, 'line 1.*should be "Oda", but the text there is "Mi"'),
+        ({"label": {"PER": {"Oda": [[0, 2]]}}}, 'line 1.*should be "Oda", but the text there is "Mir"'),
         ({"label": ["positive"]}, "line 1: expected spans"),
         ({"label": 1}, "line 1: expected spans"),
         ({"label": "good"}, "line 1: expected JSON"),
