@@ -26,6 +26,8 @@ from framework.training.processes import process_rank, run_workers
 if TYPE_CHECKING:
     from framework.training.fit import Fit
 
+Adjust = Callable[["Fit"], None]
+
 # What may change between a stop and a resume. Data may move, as long as its content is the same.
 _RESUMABLE = re.compile(
     r"trainer\.\w+|data\.(train|val|test|folder)|data_dir|patience|planned_steps|checkpoint_minutes|threads|compile|fast"
@@ -60,7 +62,8 @@ def command(name: str, folder: Path, plugins: Sequence[str] | None) -> str:
 def create(plan: Plan, folder: Path) -> Run:
     """Write a planned run's folder."""
     job = Job(plan.config)
-    record = {"overrides": plan.overrides, "names": plan.names, "monitor": job.monitor, "higher": job.higher}
+    monitor, higher = job.task.monitored_on_data(job.settings.monitor)
+    record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
     return Run.create(folder, plan.config | {"run_dir": str(folder)}, record | {"changed": _changed(job)})
 
 
@@ -74,7 +77,7 @@ def _changed(job: Job) -> list[str]:
     return [key for key, value in flat_settings(job.config, {}).items() if value != defaults.get(key)]
 
 
-def start(plan: Plan, adjust: Callable[["Fit"], None] = lambda _: None) -> Run:
+def start(plan: Plan, adjust: Adjust = lambda _: None) -> Run:
     """Train one run. If its config or its data is refused, no folder is left behind.
 
     `adjust` adds what a config cannot hold, such as a program's own callbacks.
@@ -99,11 +102,12 @@ def start(plan: Plan, adjust: Callable[["Fit"], None] = lambda _: None) -> Run:
     return run
 
 
-def execute(run: Run, config: dict[str, Any], gpu: int | None = None) -> None:
+def execute(run: Run, config: dict[str, Any], gpu: int | None = None, adjust: Adjust = lambda _: None) -> None:
     """Train in a folder that exists, from its checkpoint if it has one. The `gpu` is not kept in its config."""
     if process_rank():
         log.disabled = True
-        _prepare(config, run).train(run)
+        adjust(worker := _prepare(config, run))
+        worker.train(run)
         return
     run.refuse_links()
     placed = config if gpu is None else config | {"trainer": config["trainer"] | {"devices": [gpu]}}
@@ -118,7 +122,7 @@ def execute(run: Run, config: dict[str, Any], gpu: int | None = None) -> None:
         with _recorded(run, config["plugins"]):
             if not begun and run.record["status"] != "pending":
                 notice("This run has no checkpoint, so it starts from the beginning.")
-            fit = fit or _prepare(placed, run)
+            adjust(fit := fit or _prepare(placed, run))
             places = {"data": run.config["data"] | config["data"], "run_dir": str(run.dir)}
             write_yaml(run.dir / "config.yaml", config | places)
             _train(fit, run)

@@ -113,7 +113,9 @@ def _series_inputs(own: SeriesReader, arguments: Namespace, path: Path | None, s
 
 
 def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
-    own = model.task.reader if isinstance(model.task.reader, TableReader) else TableReader()
+    own = model.task.reader
+    if not isinstance(own, TableReader):
+        own = TableReader(text=getattr(own, "input_columns", None))
     reader = dataclasses.replace(
         own,
         encoding=arguments.encoding,

@@ -61,7 +61,8 @@ class AdaptiveSearch:
             for number, point in enumerate(points, len(past)):
                 candidates = [self._candidate(overrides) for overrides in self.space.overrides(point)]
                 proposal = {"number": number, "point": point, "fingerprint": candidates[0].fingerprint}
-                trials += add_trials(self.folder, candidates, self.space.swept, proposal=proposal)
+                goal = {name: self.options[name] for name in ("monitor", "higher")}  # As when the search began.
+                trials += add_trials(self.folder, candidates, self.space.swept, proposal=proposal, **goal)
             train(trials)
             if len(points) < wanted:
                 notice(f"The search ends after {counted(len(past) + len(points), 'trial')}: it finds no other to try.")
@@ -176,6 +177,8 @@ def _round_size(n_jobs: int | None, dispatcher: Dispatcher) -> int:
 def _objective(plans: Sequence[Plan]) -> tuple[str, bool]:
     """The metric to optimize, and whether higher is better. It must mean the same in every trial."""
     jobs = [Job(plan.config) for plan in plans]
+    for job in jobs:
+        job.monitor, job.higher = job.task.monitored_on_data(job.settings.monitor)
     measures = [
         yardstick(flat_settings(plan.config, plan.names), job.monitor) | {"the data": job.task.reader.identity()}
         for plan, job in zip(plans, jobs, strict=True)
