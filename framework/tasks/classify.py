@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from framework.core.options import Positive, Rate
-from framework.core.registry import register
+from framework.core.registry import Part, register
 from framework.data import Example
 from framework.data.fields import Labels
 from framework.data.store import Row
@@ -43,6 +43,10 @@ class Classify(Task):
         self.reports = {"accuracy": True, "f1": True, "loss": False}
         self.labels = self.fields["labels"] = Labels()
         self.class_weights, self.label_smoothing = class_weights, label_smoothing
+
+    @classmethod
+    def replacement_for(cls, data: Part[Any]) -> str | None:
+        return "multilabel" if data.options.get("labels") else None
 
     def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         return (example.target for example in examples) if name == "labels" else examples

@@ -14,6 +14,11 @@ class ClassScores(NamedTuple):
     f1: float
     support: int
 
+    @classmethod
+    def from_counts(cls, right: int, true: int, predicted: int) -> "ClassScores":
+        """From how often a class is rightly predicted, occurs and is predicted. A share of nothing is 0."""
+        return cls(right / max(1, predicted), right / max(1, true), 2 * right / max(1, true + predicted), true)
+
 
 def accuracy(confusion: Confusion) -> float:
     """The share that is right."""
@@ -27,12 +32,10 @@ def by_class(confusion: Confusion) -> dict[int, ClassScores]:
     for (true, predicted), count in confusion.items():
         actual[true] += count
         claimed[predicted] += count
-    scores = {}
-    for label in sorted({*actual, *claimed}):
-        right, true, predicted = confusion[label, label], actual[label], claimed[label]
-        f1 = 2 * right / (true + predicted)
-        scores[label] = ClassScores(right / max(1, predicted), right / max(1, true), f1, true)
-    return scores
+    return {
+        label: ClassScores.from_counts(confusion[label, label], actual[label], claimed[label])
+        for label in sorted({*actual, *claimed})
+    }
 
 
 def macro_f1(confusion: Confusion) -> float:
