@@ -20,7 +20,7 @@ from framework.tasks.survey import SplitSurvey
 from framework.tasks.task import Task
 
 # Options of a task that never reach `fit` or `encode`.
-_AFTER_PREPARATION = frozenset({"label_smoothing", "beam", "length_penalty", "bleu_tokenizer", "mask_rate"})
+_AFTER_PREPARATION = frozenset({"label_smoothing", "beam", "length_penalty", "bleu_tokenizer", "mask_rate", "balance"})
 
 
 @dataclass(frozen=True)

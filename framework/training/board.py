@@ -121,7 +121,7 @@ class Board:
         if "tokenizer" in self.task.fields and hasattr(model.embedding, "table"):
             tag, vectors = "tokens", model.embedding.table[:_PROJECTED]
             names = [repr(token)[1:-1].strip() or "(space)" for token in self.task.text.tokenizer.tokens[:_PROJECTED]]
-        elif "labels" in self.task.fields and self.task.predicts == "sequence":
+        elif "labels" in self.task.fields and self.task.predicts == "sequence" and self.task.targets != "labels":
             batches = [self._batch(item) for item in self.data.scoring_plan("val")[:30]]
             tag, vectors = "examples", torch.cat([model.encode(batch).summary for batch in batches])
             labels = torch.cat([batch["label"][:, 0] for batch in batches]).tolist()

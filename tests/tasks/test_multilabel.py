@@ -193,6 +193,23 @@ def test_columns_alone_with_tensorboard():
     assert list(framework.load(run.dir).predict([{"size": 12}])[0]["probabilities"]) == NAMES
 
 
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_data_frame_with_a_column_of_lists(library):
+    texts = ["cat dog", "red", "dog runs", "big cat"] * 8
+    texts = [f"{text} {number}" for number, text in enumerate(texts)]
+    lists = [[name for name in NAMES if name in text] for text in texts]
+    frame = pytest.importorskip(library).DataFrame({"text": texts, "tags": lists})
+    overrides = "model=text_cnn data.text=text data.labels=tags optimizer.lr=0.03 trainer.max_steps=8".split()
+    model = framework.load(framework.train([*overrides, *QUICK], train=frame))
+    assert [sorted(result["prediction"]) for result in model.predict(frame)] == lists
+    assert model.evaluate(frame)["test/macro_f1"] == 1
+
+
+def test_a_sweep_is_ranked_by_macro_f1(seqlab, no_report):
+    assert "macro_f1" in seqlab("train", "-m", *SMALL, "task.balance=0,1", "trainer.max_steps=2", "run_dir=sweep").out
+    assert len({file.read_bytes() for file in Path("sweep").rglob("model.safetensors")}) == 2
+
+
 def test_labels_that_training_lacks_get_a_notice(seqlab):
     Path("new.csv").write_text("text,tags\ncat,cat;Dog\ndog,Dog\n", encoding="utf-8")
     said = seqlab("inspect", *TABLE[:3], "data.labels=tags", "data.test=new.csv").err
