@@ -1,6 +1,6 @@
 """The contract of a recurrent cell."""
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +9,7 @@ from framework.nn.dispatch import fast_allowed, has_fast_path
 
 # Tensors with the batch first, of any rank. The first is `h`, (batch, width), which is also the cell's output.
 CellState = tuple[Tensor, ...]
+Initialization = Literal["orthogonal", "uniform"]
 
 
 class Cell(nn.Module):
@@ -48,9 +49,17 @@ class Cell(nn.Module):
 
 
 class GatedCell(Cell):
-    """A cell built on `W [h; x] + b`, with the rows for all its gates in one matrix for `x` and one for `h`."""
+    """A cell built on `W [h; x] + b`, with the rows for all its gates in one matrix for `x` and one for `h`.
 
-    def __init__(self, input_width: int, width: int, gates: int, bias: bool = True) -> None:
+    Options:
+        initialization: With `orthogonal`, each gate's matrix for `h` starts orthogonal, and so keeps the size of a
+            gradient. With `uniform`, all weights start within one over the root of the width, as in textbooks and
+            `torch.nn`.
+    """
+
+    def __init__(
+        self, input_width: int, width: int, gates: int, bias: bool = True, initialization: Initialization = "orthogonal"
+    ) -> None:
         super().__init__(input_width, width)
         self.input = nn.Linear(input_width, gates * width, bias=bias)
         self.recurrent = nn.Linear(width, gates * width, bias=False)
@@ -58,8 +67,12 @@ class GatedCell(Cell):
             for from_input, from_state in zip(
                 self.input.weight.chunk(gates), self.recurrent.weight.chunk(gates), strict=True
             ):
-                nn.init.xavier_uniform_(from_input)
-                nn.init.orthogonal_(from_state)
+                if initialization == "orthogonal":
+                    nn.init.xavier_uniform_(from_input)
+                    nn.init.orthogonal_(from_state)
+                else:
+                    from_input.uniform_(-(width**-0.5), width**-0.5)
+                    from_state.uniform_(-(width**-0.5), width**-0.5)
             if bias:
                 self.input.bias.zero_()
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn, sigmoid, tanh
 
 from framework.core.registry import register
-from framework.nn.cells.cell import CellState, GatedCell
+from framework.nn.cells.cell import CellState, GatedCell, Initialization
 
 
 @register("cell", "gru")
@@ -26,8 +26,9 @@ class GRUCell(GatedCell):
         *,
         reset: Literal["after", "before"] = "after",
         update_bias: float = 1.0,
+        initialization: Initialization = "orthogonal",
     ) -> None:
-        super().__init__(input_width, width, gates=3)
+        super().__init__(input_width, width, gates=3, initialization=initialization)
         self.open_gate(1, update_bias)
         self.state_bias = nn.Parameter(torch.zeros(width)) if reset == "after" else None
 

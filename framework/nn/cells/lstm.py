@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn, sigmoid, tanh
 
 from framework.core.registry import register
-from framework.nn.cells.cell import CellState, GatedCell
+from framework.nn.cells.cell import CellState, GatedCell, Initialization
 
 
 @register("cell", "lstm")
@@ -17,8 +17,10 @@ class LSTMCell(GatedCell):
 
     state_size = 2
 
-    def __init__(self, input_width: int, width: int, *, forget_bias: float = 1.0) -> None:
-        super().__init__(input_width, width, gates=4)
+    def __init__(
+        self, input_width: int, width: int, *, forget_bias: float = 1.0, initialization: Initialization = "orthogonal"
+    ) -> None:
+        super().__init__(input_width, width, gates=4, initialization=initialization)
         self.open_gate(1, forget_bias)
 
     def step(self, x: Tensor, state: CellState) -> CellState:
@@ -32,8 +34,10 @@ class LSTMCell(GatedCell):
 class PeepholeCell(LSTMCell):
     """An LSTM whose gates also see the memory (Gers and Schmidhuber, 2000)."""
 
-    def __init__(self, input_width: int, width: int, *, forget_bias: float = 1.0) -> None:
-        super().__init__(input_width, width, forget_bias=forget_bias)
+    def __init__(
+        self, input_width: int, width: int, *, forget_bias: float = 1.0, initialization: Initialization = "orthogonal"
+    ) -> None:
+        super().__init__(input_width, width, forget_bias=forget_bias, initialization=initialization)
         self.peepholes = nn.Parameter(torch.zeros(3, width))
 
     def step(self, x: Tensor, state: CellState) -> CellState:
@@ -54,8 +58,10 @@ class CoupledCell(GatedCell):
 
     state_size = 2
 
-    def __init__(self, input_width: int, width: int, *, forget_bias: float = 1.0) -> None:
-        super().__init__(input_width, width, gates=3)
+    def __init__(
+        self, input_width: int, width: int, *, forget_bias: float = 1.0, initialization: Initialization = "orthogonal"
+    ) -> None:
+        super().__init__(input_width, width, gates=3, initialization=initialization)
         self.open_gate(0, forget_bias)
 
     def step(self, x: Tensor, state: CellState) -> CellState:

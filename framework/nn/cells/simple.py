@@ -5,7 +5,7 @@ from torch import Tensor
 
 from framework.core.options import Positive
 from framework.core.registry import register
-from framework.nn.cells.cell import CellState, GatedCell
+from framework.nn.cells.cell import CellState, GatedCell, Initialization
 
 
 @register("cell", "simple")
@@ -14,11 +14,19 @@ class SimpleCell(GatedCell):
 
     Options:
         bias: Whether there is a `b`.
-        gain: The recurrent matrix starts as an orthogonal one times this.
+        gain: The recurrent matrix's starting values are multiplied by this.
     """
 
-    def __init__(self, input_width: int, width: int, *, bias: bool = True, gain: Positive = 0.9) -> None:
-        super().__init__(input_width, width, gates=1, bias=bias)
+    def __init__(
+        self,
+        input_width: int,
+        width: int,
+        *,
+        bias: bool = True,
+        gain: Positive = 0.9,
+        initialization: Initialization = "orthogonal",
+    ) -> None:
+        super().__init__(input_width, width, gates=1, bias=bias, initialization=initialization)
         with torch.no_grad():
             self.recurrent.weight.mul_(gain)
 
