@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import cells, encoders, translation, waiting
+from benchmarks import cells, encoders, mixers, translation, waiting
 from benchmarks.bench import Bench, BenchmarkError
 from benchmarks.report import HEADER
 from framework.core.errors import SeqlabError
@@ -17,7 +17,7 @@ from framework.core.errors import SeqlabError
 ROWS = {
     row.__name__: row
     for row in (
-        *(translation.transformer, translation.lstm, translation.beam, cells.cells),
+        *(translation.transformer, translation.lstm, translation.beam, cells.cells, mixers.mixers),
         *(encoders.bert, encoders.vit, waiting.startup, waiting.preparation),
     )
 }
