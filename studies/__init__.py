@@ -1,1 +1,1 @@
-"""Three questions, each answered by sweeps and one figure: `python -m studies NAME`."""
+"""Questions about sequence models, each answered by sweeps and one figure: `python -m studies NAME`."""

@@ -7,7 +7,7 @@ from studies.curves import Curves
 from studies.sweeping import sweep
 
 
-def run(folder: Path) -> Curves:
+def run(folder: Path) -> list[Curves]:
     """BLEU on Multi30k for each fifth of the test sentences by length."""
     grid = ["model=seq2seq,seq2seq_attention", "score=dot,scaled_dot,bilinear,additive"]
     size = ["tokenizer.vocab_size=4000", "trainer.max_epochs=2"]
@@ -17,4 +17,4 @@ def run(folder: Path) -> Curves:
         line = f"{score['name'] if score else 'no attention'} ({trial.metrics['test/bleu']:.1f} in all)"
         for group in evaluate(str(trial.dir), [], by_length=True).by_length:
             curves.add(line, f"{group['shortest']} to {group['longest']}", group["bleu"])
-    return curves
+    return [curves]

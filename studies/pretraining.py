@@ -15,7 +15,7 @@ FEW_IMAGES = [
 ]
 
 
-def run(folder: Path) -> Curves:
+def run(folder: Path) -> list[Curves]:
     """Pre-train for equally many steps on more and more images, then fine-tune on 50 of other classes."""
     curves = Curves("pre-training images", "test accuracy after 50 images, %")
     pretraining = ["data=fashion_mnist", FIRST_HALF, "data.limit=270,2700,27000", "data.val_share=0.02"]
@@ -27,4 +27,4 @@ def run(folder: Path) -> Curves:
         for images, start in starts.items():
             for trial in sweep(folder / model / f"after_{images}", f"model={model}", start, *FEW_IMAGES):
                 curves.add(model, f"{images:,}", 100 * trial.metrics["test/accuracy"])
-    return curves
+    return [curves]
