@@ -10,7 +10,9 @@ from framework.core.messages import say
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = (
         "example:\n  seqlab import google-bert/bert-base-uncased bert\n"
-        '  seqlab predict bert "Paris is the [MASK] of France."\n\n'
+        '  seqlab predict bert "Paris is the [MASK] of France."\n'
+        "  seqlab import openai-community/gpt2 gpt2\n"
+        '  seqlab predict gpt2 "Once upon a time"\n\n'
         "To fine-tune, no import is needed: `seqlab train init=NAME` takes the same names and folders."
     )
     parser.add_argument("source", metavar="NAME", help="a model's name on the Hugging Face hub, or its folder")

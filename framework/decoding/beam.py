@@ -25,7 +25,7 @@ def beam_search(problem: Problem, width: int, n_best: int, length_penalty: float
 
         # An extension that ends counts only if it is among the `width` best.
         at_limit = torch.tensor([length >= problem.limits[sentence] for sentence in live], device=device)
-        ends = (tokens == (-1 if problem.end is None else problem.end)) | at_limit.unsqueeze(1)
+        ends = (tokens.unsqueeze(2) == tokens.new_tensor(problem.ends)).any(2) | at_limit.unsqueeze(1)
         rows, ranks = (ends & totals.isfinite())[:, :width].nonzero(as_tuple=True)
         texts = torch.cat([written[parents[rows, ranks]], tokens[rows, ranks].unsqueeze(1)], 1).tolist()
         for row, ids, total in zip(rows.tolist(), texts, totals[rows, ranks].tolist(), strict=True):

@@ -28,6 +28,12 @@ class Problem:
     end: int | None = None
     banned: Sequence[int] = ()  # Tokens that are never generated. A negative id stands for none.
     select: Callable[..., Any] = take_rows  # (state, rows, the sentences left, their packing) to those rows' state
+    other_ends: Sequence[int] = ()  # Some published models have several end tokens.
+
+    @property
+    def ends(self) -> list[int]:
+        """Every token that ends a sequence."""
+        return [] if self.end is None else [self.end, *self.other_ends]
 
     def advance(self, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
         """The log-probabilities of the next token, and the next state."""
@@ -38,5 +44,5 @@ class Problem:
         return scores, state
 
     def without_end(self, tokens: list[int]) -> list[int]:
-        """Strip the last token only if it is the end token."""
-        return tokens[:-1] if tokens[-1] == self.end else tokens
+        """Strip the last token only if it is an end token."""
+        return tokens[:-1] if tokens[-1] in self.ends else tokens

@@ -25,7 +25,7 @@ def follow(problem: Problem, choose: Chooser) -> list[Hypothesis]:
         for row, (sentence, token, gain) in enumerate(zip(live, tokens.tolist(), gained.tolist(), strict=True)):
             written[sentence].append(token)
             totals[sentence] += gain
-            if token != problem.end and len(written[sentence]) < problem.limits[sentence]:
+            if token not in problem.ends and len(written[sentence]) < problem.limits[sentence]:
                 going.append(row)
         if len(going) < len(live):
             rows = torch.tensor(going, dtype=torch.long, device=tokens.device)

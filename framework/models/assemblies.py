@@ -89,7 +89,7 @@ class LanguageModel(EncoderModel, Generator):
             prompts = prompts[:, max(0, prompts.size(1) - self.context + 1) :]
         state, cached = self.encoder.initial_state(len(prompts)), can_cache(self.encoder)
         if prompts.size(1) and cached:
-            state = self.encoder(*self.embedding({"tokens": prompts}), state).state
+            state = self._read(prompts, 0, state).state
         return SearchState(state, prompts, cached)
 
     def step(self, tokens: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
@@ -99,8 +99,12 @@ class LanguageModel(EncoderModel, Generator):
         return super().step(tokens, state)
 
     def advance(self, tokens: Tensor, offset: int, stack: Any) -> tuple[Tensor, Any]:
-        encoding = self.encoder(*self.embedding({"tokens": tokens}, offset), stack)
+        encoding = self._read(tokens, offset, stack)
         return self.head(encoding.states[:, -1]), encoding.state
+
+    def _read(self, tokens: Tensor, offset: int, stack: Any) -> Encoding:
+        x, mask = self.embedding({"tokens": tokens}, offset)
+        return self.encoder(x, torch.ones_like(mask), stack)  # Here even a padding token is part of the text.
 
 
 class EncoderDecoder(Generator):
@@ -131,6 +135,7 @@ class EncoderDecoder(Generator):
     def decode(self, batch: Batch, previous: Tensor) -> Tensor:
         """Teacher forcing: the decoder's output after each of the `previous` target tokens."""
         x, mask = self.target_embedding({"tokens": previous})
+        mask = torch.cat([torch.ones_like(mask[:, :1]), mask[:, 1:]], 1)  # T5 starts a target with its padding token.
         return self.decoder(x, self.decoder.start(self.encode(batch)), mask)[0]
 
     def forward(self, batch: Batch) -> Tensor:

@@ -90,6 +90,7 @@ class TokenHead(Head):
             neither.
         norm_eps: That LayerNorm's epsilon.
         dropout: Applied to the states.
+        scale: Divide what the output layer reads by the root of its width, as T5 does.
     """
 
     predicts = "token"
@@ -104,6 +105,7 @@ class TokenHead(Head):
         transform: Activation | None = None,
         norm_eps: Positive = 1e-5,
         dropout: Rate = 0.0,
+        scale: bool = False,
     ) -> None:
         super().__init__()
         shared = table if tie else None
@@ -112,6 +114,7 @@ class TokenHead(Head):
         self.hidden = nn.Linear(input_width, width) if transform or width != input_width else nn.Identity()
         self.activation = ACTIVATIONS[transform]() if transform else nn.Identity()
         self.norm = nn.LayerNorm(width, eps=norm_eps) if transform else nn.Identity()
+        self.scale = width**-0.5 if scale else None
         self.output = nn.Linear(width, outputs)
         nn.init.zeros_(self.output.bias)
         if shared is not None:
@@ -119,7 +122,8 @@ class TokenHead(Head):
 
     def features(self, states: Tensor) -> Tensor:
         """What the output layer reads."""
-        return self.norm(self.activation(self.hidden(self.dropout(states))))
+        features = self.norm(self.activation(self.hidden(self.dropout(states))))
+        return features * self.scale if self.scale else features
 
     def forward(self, states: Tensor) -> Tensor:
         return self.output(self.features(states))

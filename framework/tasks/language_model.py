@@ -1,7 +1,6 @@
 """The next token of running text."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -14,19 +13,20 @@ from framework.core.errors import ConfigError, DataError
 from framework.core.registry import register
 from framework.data import Example
 from framework.data.store import Row, Split, pad
-from framework.decoding import Problem, Search
+from framework.decoding import Search
 from framework.models import LanguageModel
 from framework.nn import Batch
 from framework.nn.state import map_state
 from framework.tasks.batches import Parts, Rng
+from framework.tasks.generation import continue_prompts, written
 from framework.tasks.task import Loss, Prediction, Tally, Task
-from framework.tasks.translate import written
 from framework.text import Usage
 
 # A model that carries its state is scored on stretches of this many windows, each from a fresh state. That
 # makes the score the same for any batch size and any number of devices. Training starts afresh as often, at
 # random: a model that has never seen a fresh state can fail on one, and every prompt begins with one.
 _SCORED_WINDOWS = 16
+_MOST_LOGITS = 1 << 28  # In a batch that is scored. A published model has long windows and a large vocabulary.
 
 
 @register("task", "language_model")
@@ -69,7 +69,10 @@ class LanguageModelling(Task):
             raise DataError("A split of the text has fewer than two tokens. Give more text, or set data.val.")
         size = max(1, self.reader.batch_tokens // window) if self.reader.batch_tokens else self.reader.batch_size
         if rng is None:
-            window *= _SCORED_WINDOWS if self.carries else 1
+            if self.carries:
+                window *= _SCORED_WINDOWS
+            else:
+                size = min(size, max(1, _MOST_LOGITS // (window * len(self.text.tokenizer.tokens))))
             starts = np.arange(0, total, window)
             spans = np.stack([starts, np.minimum(window, total - starts)], 1)
             return np.split(spans, range(size, len(spans), size))
@@ -125,27 +128,23 @@ class LanguageModelling(Task):
         return {"loss": loss, "perplexity": math.exp(min(loss, 700)), "bits_per_character": bits}
 
     def _prompt(self, example: Example) -> list[int]:
-        """An empty prompt is the start of a line."""
+        """A published model's prompt opens as its texts did. For any other, an empty one is the start of a line."""
         tokenizer = self.text.tokenizer
-        return tokenizer.encode(" ".join(example.texts)) or tokenizer.encode("\n") or [tokenizer.special.start]
+        ids = tokenizer.encode(" ".join(example.texts))
+        if tokenizer.stop_tokens:
+            return [*tokenizer.framing.before, *ids] or [max(tokenizer.special.start, 0)]
+        return ids or tokenizer.encode("\n") or [tokenizer.special.start]
 
     def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
         tokenizer = self.text.tokenizer
         prompts = [self._prompt(example) for example in examples]
-        by_length = defaultdict(list)  # Padding would stand between a short prompt and its continuation.
-        for index, prompt in enumerate(prompts):
-            by_length[len(prompt)].append(index)
-        predictions = {}
-        for group in by_length.values():
-            ids = torch.tensor([prompts[index] for index in group], device=next(model.parameters()).device)
-            limits = [search.max_tokens] * len(group)
-            state = model.start(ids[:, :-1])
-            problem = Problem(model.step, state, ids[:, -1], limits, None, tokenizer.special, model.row_selector())
-            for index, found in zip(group, search.run(problem, [numbers[i] for i in group]), strict=True):
-                last = prompts[index][-1:]  # Decoded along, for the right spacing after the prompt.
-                skip = len(tokenizer.decode(last))
-                predictions[index] = written([(tokenizer.decode(last + h)[skip:], s) for h, s in found], search)
-        return [predictions[index] for index in range(len(examples))]
+        limits = [search.max_tokens] * len(prompts)
+        found = continue_prompts(model, tokenizer, prompts, limits, search, numbers, endless=True)
+        predictions = []
+        for prompt, hypotheses in zip(prompts, found, strict=True):
+            skip = len(tokenizer.decode(prompt))  # Decoded along, for the right spacing after the prompt.
+            predictions.append(written([(tokenizer.decode(prompt + h)[skip:], s) for h, s in hypotheses], search))
+        return predictions
 
     def details(self, model: Any, tally: Tally) -> dict[str, Any]:
         return {"samples": [("", self.predict(model, [Example()], self.search, [0])[0]["prediction"], "")]}

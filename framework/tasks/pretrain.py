@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from framework.core.errors import DataError
+from framework.core.errors import ConfigError, DataError
 from framework.core.options import Share
 from framework.core.registry import register
 from framework.data import Example, Reader
@@ -54,7 +54,8 @@ class Pretrain(Task):
 
     def encode(self, example: Example) -> list[Row]:
         """A row for each sentence. One that could not share a sequence with another is cut into several."""
-        room = max(1, (self.text.max_length - 3) // 2) if self.next_sentence else self.text.max_length - 2
+        for_two = self.text.max_length - sum(map(len, self.text.framing))
+        room = max(1, for_two // 2) if self.next_sentence else self.text.max_length - 2
         sentences = [self.text.tokenizer.encode(s) for text in example.texts for s in split_sentences(text)]
         pieces = [ids[start : start + room] for ids in sentences for start in range(0, len(ids), room)]
         alone = example.document is None
@@ -110,6 +111,8 @@ class Pretrain(Task):
         return shown, hidden
 
     def build(self) -> nn.Module:
+        if self.text.tokenizer.special.mask < 0:
+            raise ConfigError("task: pretrain needs a mask token, and this model's tokenizer has none.")
         embedding, encoder, _ = self.build_reader()
         width, vocabulary = encoder.output_width, len(self.text.tokenizer.tokens)
         head = self.build_head("head", "token", width, vocabulary, getattr(embedding, "table", None))
@@ -142,10 +145,17 @@ class Pretrain(Task):
             metrics["nsp_accuracy"] = tally["nsp_right"] / tally["nsp_count"]
         return metrics
 
+    def _between_masks(self, text: str) -> list[str]:
+        """The stretches of a text round each `[MASK]`, which may also be spelled as its tokenizer does."""
+        tokenizer = self.text.tokenizer
+        return text.replace(tokenizer.tokens[tokenizer.special.mask], MASK).split(MASK)
+
     def _with_masks(self, text: str) -> list[int]:
-        """The ids of a text. Only `[MASK]` is a mask, also where a published tokenizer has another spelling."""
+        """The ids of a text."""
         tokenizer, special = self.text.tokenizer, self.text.tokenizer.special
-        parts = ([special.unknown if i == special.mask else i for i in tokenizer.encode(p)] for p in text.split(MASK))
+        *before_masks, last = self._between_masks(text)
+        texts = [*map(str.rstrip, before_masks), last]  # A mask stands for a word with the space before it.
+        parts = ([special.unknown if i == special.mask else i for i in tokenizer.encode(part)] for part in texts)
         return [i for ids in parts for i in (special.mask, *ids)][1:]
 
     def _windows(self, example: Example) -> list[Row]:
@@ -165,18 +175,23 @@ class Pretrain(Task):
         probabilities[:, [token for token in tokenizer.special if token >= 0]] = -1
         best = probabilities.topk(max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
         offers = (
-            [{"token": tokenizer.tokens[i].strip(), "probability": p} for p, i in zip(*found, strict=True)]
+            [{"token": self._spelled(i), "probability": p} for p, i in zip(*found, strict=True)]
             for found in zip(best.values.tolist(), best.indices.tolist(), strict=True)
         )
         predictions = []
         for text in texts:
-            filled, *rest = text.split(MASK)
+            filled, *rest = self._between_masks(text)
             candidates = [next(offers) for _ in rest]
             for offer, after in zip(candidates, rest, strict=True):
                 token = offer[0]["token"]
                 filled = (filled.rstrip() + token[2:] if token.startswith("##") else filled + token) + after
             predictions.append({"prediction": filled, "candidates": candidates})
         return predictions
+
+    def _spelled(self, token: int) -> str:
+        """A token as text, which is not how a byte-level vocabulary lists it. A word piece keeps its `##`."""
+        listed = self.text.tokenizer.tokens[token].strip()
+        return listed if listed.startswith("##") else self.text.tokenizer.decode([token]).strip() or listed
 
     def attention_inputs(self, example: Example) -> Row:
         return self.text.frame([self._with_masks(text) for text in example.texts])

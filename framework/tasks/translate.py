@@ -8,20 +8,24 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from framework.core.messages import notice
 from framework.core.options import Count, NonNegative, Rate
 from framework.core.registry import register
 from framework.data import Example, Reader
 from framework.data.fields import TextField
 from framework.data.store import Row, pad
-from framework.decoding import Hypothesis, Problem, Search
+from framework.decoding import Hypothesis, Search
 from framework.models import EncoderDecoder
 from framework.nn import Batch
 from framework.tasks.assembly import Slot
 from framework.tasks.attention_maps import AttentionMap, collect_maps
 from framework.tasks.batches import Parts, Rng
+from framework.tasks.generation import search_problem, written
 from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text import Usage
-from framework.text.scripts import chinese_share
+from framework.text.scripts import chinese_share, unspaced_shares
+
+BleuTokenizer = Literal["13a", "zh", "intl", "char", "none"]
 
 _SPARE_TOKENS = 10
 _SAMPLED = 5000
@@ -45,6 +49,9 @@ class TargetStatistics:
         ratios = [(len(r["target_tokens"]) - _SPARE_TOKENS / 2) / len(r.get("tokens", [0])) for r in rows]
         self.ratio = max(1.0, float(np.quantile(ratios, 0.999)))
         self.chinese = chinese_share("".join(example.target for example in sample)) > 0.3
+        ids = np.concatenate([row["target_tokens"][1:-1] for row in rows])
+        if (unknown := np.count_nonzero(ids == self.task.target.tokenizer.special.unknown)) > 0.15 * len(ids):
+            notice(f"{unknown / len(ids):.0%} of the target tokens are unknown, so the model cannot write them.")
 
     def state(self) -> Any:
         """The measures."""
@@ -64,7 +71,8 @@ class Translate(Task):
         label_smoothing: The share of the target that is spread over all tokens in training.
         beam: The beam width for the final metrics and for `predict`. Between epochs the search is greedy.
         length_penalty: A beam ranks by log-probability over the length to this power.
-        bleu_tokenizer: sacreBLEU's tokenizer; null is `zh` for Chinese targets and `13a` for others.
+        bleu_tokenizer: sacreBLEU's tokenizer; null is `zh` for Chinese targets, `char` for other scripts without
+            spaces, such as Japanese and Thai, and `13a` for the rest.
     """
 
     targets = "text"
@@ -82,7 +90,7 @@ class Translate(Task):
         label_smoothing: Rate = 0.1,
         beam: Count = 5,
         length_penalty: NonNegative = 1.0,
-        bleu_tokenizer: Literal["13a", "zh", "intl", "char", "none"] | None = None,
+        bleu_tokenizer: BleuTokenizer | None = None,
     ) -> None:
         super().__init__(parts)
         self.reports = {"bleu": True, "chrf": True, "exact_match": True, "loss": False}
@@ -105,11 +113,11 @@ class Translate(Task):
         return examples
 
     def encode(self, example: Example) -> list[Row]:
-        row = self.encode_inputs(example)
-        ids = self.target.tokenizer.encode(example.target)
+        row, tokenizer = self.encode_inputs(example), self.target.tokenizer
+        ids = tokenizer.encode(example.target)
         kept = ids[: self.target.max_length - 2]  # A target always keeps its head.
         row["cut"] = row.get("cut", np.zeros(1, np.int32)) + np.int32(len(ids) - len(kept))
-        row["target_tokens"] = self.target.frame([kept])["tokens"]
+        row["target_tokens"] = self.target.compact([tokenizer.special.start, *kept, tokenizer.special.end])
         row["reference"] = np.frombuffer(example.target.encode("utf-8", "replace"), np.uint8)
         return [row]
 
@@ -117,11 +125,15 @@ class Translate(Task):
         unused = ("target_tokens", "reference") if rng else ("target_tokens",)
         batch = super().stack([{k: v for k, v in row.items() if k not in unused} for row in rows], rng)
         if "target_tokens" in rows[0]:
-            batch["previous"] = pad([row["target_tokens"][:-1] for row in rows], fill=self.target.pad)
-            following = pad([row["target_tokens"][1:] for row in rows], fill=-1).flatten()
+            read, predicted = zip(*map(self.teacher_forcing, rows), strict=True)
+            batch["previous"], following = pad(read, fill=self.target.pad), pad(predicted, fill=-1).flatten()
             batch["real"] = (following >= 0).nonzero().squeeze(1)
             batch["following"] = following[batch["real"]]
         return batch
+
+    def teacher_forcing(self, row: Row) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens that the decoder reads, and the one to predict after each, or -1 for none."""
+        return row["target_tokens"][:-1], row["target_tokens"][1:]
 
     def build(self) -> nn.Module:
         embedding, encoder, columns = self.build_reader()
@@ -134,8 +146,12 @@ class Translate(Task):
         head = self.build_head("head", "token", decoder.output_width, len(self.target.tokenizer.tokens), table)
         return EncoderDecoder(embedding, encoder, target_embedding, decoder, head, columns)
 
+    def decoded(self, model: Any, batch: Batch) -> Tensor:
+        """The state after each of the `previous` tokens."""
+        return model.decode(batch, batch["previous"])
+
     def _summed_loss(self, model: Any, batch: Batch, smoothing: float) -> Tensor:
-        states = model.decode(batch, batch["previous"]).flatten(0, 1).index_select(0, batch["real"])
+        states = self.decoded(model, batch).flatten(0, 1).index_select(0, batch["real"])
         return model.head.loss(states, batch["following"], smoothing)
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
@@ -143,21 +159,20 @@ class Translate(Task):
 
     def generate(self, model: Any, batch: Batch, search: Search, numbers: Sequence[int]) -> list[list[Hypothesis]]:
         """Search for each row's target. A blank source gets a blank one."""
-        special = self.target.tokenizer.special
         lengths = (batch["tokens"] != self.text.pad).sum(1).tolist() if "tokens" in batch else [1] * len(numbers)
         limits = [search.max_tokens or math.ceil(self.statistics.ratio * n) + _SPARE_TOKENS for n in lengths]
-        problem = Problem(
-            model.step,
-            model.start(batch),
-            torch.full((len(lengths),), special.start, device=next(model.parameters()).device),
-            [min(limit, self.target.max_length - 1) for limit in limits],
-            special.end,
-            (special.pad, special.unknown, special.start, special.mask),
-            model.row_selector(),
-        )
-        found = search.run(problem, numbers)
-        blank = [length == 2 and "numbers" not in batch for length in lengths]
+        found = self.write(model, batch, [min(limit, self.target.max_length - 1) for limit in limits], search, numbers)
+        text_alone = "tokens" in batch and "numbers" not in batch
+        blank = [text_alone and length == self.text.before + self.text.after for length in lengths]
         return [[Hypothesis([], 0.0)] if empty else best for empty, best in zip(blank, found, strict=True)]
+
+    def write(
+        self, model: Any, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
+    ) -> list[list[Hypothesis]]:
+        """Each row's hypotheses, of at most its limit of tokens."""
+        tokenizer = self.target.tokenizer
+        first = torch.full((len(limits),), tokenizer.special.start, device=next(model.parameters()).device)
+        return search.run(search_problem(model, tokenizer, model.start(batch), first, limits), numbers)
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
         references = [bytes(row).rstrip(b"\0").decode() for row in batch["reference"].tolist()]
@@ -170,21 +185,26 @@ class Translate(Task):
             "sentences": list(zip(sources, outputs, references, strict=True)),
         }
 
-    def _scorers(self) -> tuple[Any, Any]:
+    def _scorers(self, tally: Tally) -> tuple[Any, Any]:
         from sacrebleu.metrics import BLEU, CHRF
 
-        return BLEU(tokenize=self.bleu_tokenizer or ("zh" if self.statistics.chinese else "13a"), force=True), CHRF()
+        chinese, other = unspaced_shares("".join(reference for *_, reference in tally["sentences"]))
+        if chinese + other > 0.3 and other > 0.1 * chinese:  # Japanese has Chinese characters too.
+            usual = "char"
+        else:
+            usual = "zh" if self.statistics.chinese or chinese > 0.3 else "13a"
+        return BLEU(tokenize=self.bleu_tokenizer or usual, force=True), CHRF()
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         _, outputs, references = zip(*tally["sentences"], strict=True)
-        bleu, chrf = (scorer.corpus_score(outputs, [references]).score for scorer in self._scorers())
+        bleu, chrf = (scorer.corpus_score(outputs, [references]).score for scorer in self._scorers(tally))
         exact = sum(ours.split() == theirs.split() for ours, theirs in zip(outputs, references, strict=True))
         loss = tally["loss"] / tally["tokens"]
         return {"bleu": bleu, "chrf": chrf, "exact_match": exact / len(outputs), "loss": loss}
 
     def details(self, model: Any, tally: Tally) -> dict[str, Any]:
         signatures = []
-        for name, scorer in zip(("BLEU", "chrF"), self._scorers(), strict=True):
+        for name, scorer in zip(("BLEU", "chrF"), self._scorers(tally), strict=True):
             scorer.corpus_score(["a"], [["a"]])  # A signature needs the number of references.
             signatures.append(f"{name}|{scorer.get_signature()}")
         sampled = tally["sentences"][len(tally["sentences"]) // 10 :: max(1, len(tally["sentences"]) // 5)][:5]
@@ -206,14 +226,3 @@ class Translate(Task):
         batch["previous"] = torch.tensor([ids[:-1]], device=next(model.parameters()).device)
         names = [tokenizer.tokens[i] for i in ids]
         return collect_maps(model, batch, self.input_labels(batch), names[:-1], names[1:])
-
-
-def written(candidates: list[tuple[str, float]], search: Search) -> Prediction:
-    """The prediction of a search. Two ways of cutting one text into tokens count as one hypothesis."""
-    distinct: dict[str, float] = {}
-    for text, score in candidates:
-        distinct.setdefault(text, score)
-    prediction: Prediction = {"prediction": candidates[0][0]}
-    if search.n_best > 1:
-        prediction["hypotheses"] = [{"text": text, "score": score} for text, score in distinct.items()]
-    return prediction

@@ -2,25 +2,31 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from framework.core.errors import ConfigError
 from framework.core.registry import register
 from framework.text.subwords import join_pieces
-from framework.text.tokenizer import Tokenizer, Usage
+from framework.text.tokenizer import Framing, Tokenizer, Usage
 from framework.text.vocabulary import SPECIAL_NAMES, Special
 
 
 @register("tokenizer", "published")
 class PublishedTokenizer(Tokenizer):
-    """A checkpoint's own WordPiece tokenizer, unchanged. `seqlab import` and `init=` choose it."""
+    """A checkpoint's own tokenizer, unchanged. `seqlab import` and `init=` choose it."""
 
     def __init__(self, usage: Usage = Usage.READ) -> None:
         self._tokens: Sequence[str] = SPECIAL_NAMES
+        self._state: dict[str, Any] = {}
 
     @property
     def tokens(self) -> Sequence[str]:
         return self._tokens
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(**self._state["framing"]) if "framing" in self._state else super().framing
 
     def fit(self, texts: Iterable[str]) -> None:
         raise ConfigError("tokenizer=published cannot be trained. Name its checkpoint with init=.")
@@ -30,23 +36,35 @@ class PublishedTokenizer(Tokenizer):
         return list(self._library.encode(text, add_special_tokens=False).ids)
 
     def encode_word(self, word: str, first: bool) -> list[int]:
-        # Byte-level models tag words that all have their space, the first too. Others drop it or add their own.
-        return self.encode(" " + word) if word.strip() else []
+        # Some tokenizers add a space at the start of a text and others do not, so the word is put behind another.
+        return self.encode(word) if first else self.encode(f"a {word}")[len(self.encode("a")) :]
 
     def decode(self, ids: Iterable[int]) -> str:
         silent = (self.special.pad, self.special.start, self.special.end)
-        return join_pieces(self._tokens[i] for i in ids if i not in silent)
+        spoken = [i for i in ids if i not in silent]
+        if self._word_pieces:  # The library would put spaces between Chinese characters.
+            return join_pieces(self._tokens[i] for i in spoken)
+        return str(self._library.decode(spoken))
 
     def state(self) -> dict[str, Any]:
         return self._state
 
     def restore(self, state: dict[str, Any]) -> None:
-        """`state` holds the library's `definition`, the `special` ids and the model's vocabulary `size`."""
-        import tokenizers
+        """`state` holds the library's `definition`, the `special` ids and the model's vocabulary `size`.
 
+        It may also hold the `framing` and the `stop_tokens`.
+        """
         self._state = state
-        self._library = tokenizers.Tokenizer.from_str(json.dumps(state["definition"]))
-        self._library.no_padding()
-        self._library.no_truncation()
-        self._tokens = [self._library.id_to_token(i) or f"[unused {i}]" for i in range(state["size"])]
-        self.special = Special(**state["special"])
+        self._library, self._tokens = _load(json.dumps(state["definition"]), state["size"])
+        self._word_pieces = state["definition"]["model"]["type"] == "WordPiece"
+        self.special, self.stop_tokens = Special(**state["special"]), state.get("stop_tokens", ())
+
+
+@lru_cache(maxsize=1)  # A run restores its tokenizer several times, and a large one takes seconds to load.
+def _load(definition: str, size: int) -> tuple[Any, Sequence[str]]:
+    import tokenizers
+
+    library = tokenizers.Tokenizer.from_str(definition)
+    library.no_padding()
+    library.no_truncation()
+    return library, [library.id_to_token(i) or f"[unused {i}]" for i in range(size)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 
 import regex
 
@@ -17,6 +18,8 @@ JOINER = "\u2060"
 _TOKENS = regex.compile(rf"{_WORD}|\p{{Han}}+|\S\p{{M}}*", regex.V1)
 _ASCII_TOKENS = re.compile(r"[A-Za-z0-9]+(?:'[A-Za-z0-9]+)*|\S")  # The same, and quicker.
 _HAN = regex.compile(r"\p{Han}")
+# The line-breaking class SA is that of Thai, Lao, Khmer, Burmese and their neighbours.
+_OTHER_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}ー\p{lb=SA}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}]")
 _NO_SPACE_AROUND = regex.compile(rf"[{UNSPACED}\u3000-\u303f\uff00-\uffef\-/\s]")
 _SENTENCE_END = regex.compile(
     r"(?<=[。！？][”’」』）]*)(?![”’」』）。！？])"
@@ -51,7 +54,16 @@ def split_sentences(text: str) -> list[str]:
 
 def chinese_share(text: str) -> float:
     """The share of the visible characters that are Chinese."""
-    return len(_HAN.findall(text)) / max(1, len("".join(text.split())))
+    return _share(_HAN, text)
+
+
+def unspaced_shares(text: str) -> tuple[float, float]:
+    """The shares of the visible characters that are Chinese, and that are of other scripts without spaces."""
+    return _share(_HAN, text), _share(_OTHER_UNSPACED, text)
+
+
+def _share(script: Any, text: str) -> float:
+    return len(script.findall(text)) / max(1, len("".join(text.split())))
 
 
 @lru_cache(maxsize=1 << 16)

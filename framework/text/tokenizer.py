@@ -44,6 +44,8 @@ class Tokenizer(ABC):
 
     kind: ClassVar[str] = "tokenizer"
     special = Special()
+    # The tokens with which a published model ends its text, `special.end` first. Only one that writes has any.
+    stop_tokens: Sequence[int] = ()
 
     @property
     @abstractmethod

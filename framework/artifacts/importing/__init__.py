@@ -1,4 +1,4 @@
-"""Hugging Face BERT and ViT checkpoints as saved models, made of seqlab's own components."""
+"""Hugging Face checkpoints as saved models, made of seqlab's own components."""
 
 import hashlib
 import shutil
@@ -6,20 +6,18 @@ from pathlib import Path
 
 import torch
 
-from framework.artifacts.importing.bert import convert_bert
+from framework.artifacts.importing.architectures import architecture_of
 from framework.artifacts.importing.checkpoint import Checkpoint
 from framework.artifacts.importing.conversion import Conversion
 from framework.artifacts.importing.hub import download
-from framework.artifacts.importing.vit import convert_vit
+from framework.artifacts.importing.sentences import pool_as_published
 from framework.artifacts.model_folder import find_model, save_model
-from framework.artifacts.weights import tensors_of, with_present_names
+from framework.artifacts.weights import tensors_of
 from framework.core.errors import ConfigError, DataError
-from framework.core.messages import notice, say
+from framework.core.messages import say
 from framework.core.storage import cache_folder, cached_folder, writing
 from framework.core.version import VERSION
 from framework.tasks import build_task
-
-_CONVERTERS = {"bert": convert_bert, "vit": convert_vit}  # By the checkpoint's `model_type`.
 
 
 def import_model(source: str, folder: Path) -> None:
@@ -37,13 +35,16 @@ def import_model(source: str, folder: Path) -> None:
 
 
 def import_to_cache(source: str) -> Path:
-    """Convert a checkpoint once. A name is not looked up again; a folder is converted again if its files change."""
+    """Convert a checkpoint once, and again if the importer or a folder's files change. A name is looked up once."""
     place = Path(source).expanduser()
-    facts: list[object] = [VERSION, source]
+    facts: list[object] = [source]
     if place.is_dir():
-        files = sorted((file.name, file.stat()) for file in place.iterdir() if file.is_file())
-        facts = [VERSION, place.resolve(), *((name, stat.st_size, stat.st_mtime_ns) for name, stat in files)]
-    key = hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+        files = sorted(
+            (file, file.stat()) for file in (*place.iterdir(), *place.glob("*/config.json")) if file.is_file()
+        )
+        facts = [place.resolve(), *((file.relative_to(place), stat.st_size, stat.st_mtime_ns) for file, stat in files)]
+    importer = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    key = hashlib.sha256(ascii([VERSION, importer, facts]).encode()).hexdigest()[:32]
     return cached_folder(cache_folder() / "imported" / key, lambda folder: _convert(source, folder))
 
 
@@ -56,38 +57,39 @@ def _open(source: str) -> Checkpoint:
     if place.is_dir():
         return Checkpoint(source, place)
     # The config comes first, so that the weights of another architecture are never fetched.
-    return Checkpoint(source, download(source, lambda folder: _architecture(Checkpoint(source, folder))))
-
-
-def _architecture(checkpoint: Checkpoint) -> str:
-    # The first BERTs were published before configs named their type.
-    untyped = "bert" if "type_vocab_size" in checkpoint.config else "(not named)"
-    found = str(checkpoint.config.get("model_type", untyped))
-    if found not in _CONVERTERS:
-        raise checkpoint.refusal(f'its architecture is "{found}", and seqlab imports {" and ".join(_CONVERTERS)}')
-    return found
+    return Checkpoint(source, download(source, lambda folder: architecture_of(Checkpoint(source, folder))))
 
 
 def _convert(source: str, folder: Path) -> None:
     checkpoint = _open(source)
-    convert = _CONVERTERS[_architecture(checkpoint)]
+    architecture = architecture_of(checkpoint)
     say(f"Importing {source}")
     conversion = Conversion(checkpoint)
+    conversion.understood(*architecture.fixed)
     try:
-        convert(conversion)
+        architecture.convert(conversion)
+        pool_as_published(conversion)
         task = build_task(conversion.config)
         task.adopt(conversion.fields)
         with torch.device("meta"):
-            model = task.build()
-        expected, conversion.weights = tensors_of(model), with_present_names(model, conversion.weights)
+            expected = tensors_of(task.build())
     except (ConfigError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise checkpoint.refusal(f"its files do not fit together ({error})") from error
-    for name, tensor in expected.items():
-        if (found := conversion.weights[name].shape) != tensor.shape:
-            raise checkpoint.refusal(
-                f"its weights for {name} are {list(found)}, but its config makes {[*tensor.shape]}"
-            )
-    if left := conversion.left_behind():
-        notice(f"These weights of {source} are left behind: {', '.join(left)}.")
+    _check_shapes(conversion, expected)
+    conversion.report()
     # Copies, because safetensors refuses tensors that share memory.
-    save_model(folder, task, {name: conversion.weights[name].contiguous().clone() for name in expected})
+    weights = {name: conversion.weights.pop(name).clone(memory_format=torch.contiguous_format) for name in expected}
+    save_model(folder, task, weights)
+
+
+def _check_shapes(conversion: Conversion, expected: dict[str, torch.Tensor]) -> None:
+    refusal = conversion.checkpoint.refusal
+    for name in [*expected, *conversion.weights]:
+        layer, _, leaf = name.rpartition(".")
+        theirs = f"{conversion.origins.get(layer, layer)}.{leaf}"
+        if name not in conversion.weights:
+            raise refusal(f"its weights lack {theirs}")
+        if name not in expected and layer in conversion.origins:
+            raise refusal(f"its weights hold {theirs}, for which its config has no place")
+        if name in expected and (found := conversion.weights[name].shape) != expected[name].shape:
+            raise refusal(f"its weights for {theirs} are {list(found)}, but its config makes {[*expected[name].shape]}")

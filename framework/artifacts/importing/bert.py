@@ -1,103 +1,129 @@
-"""A published BERT as seqlab's components."""
+"""BERT, RoBERTa, XLM-RoBERTa and DistilBERT as seqlab's components. They differ in little but names."""
 
-import torch
-
-from framework.artifacts.importing.conversion import Conversion
-from framework.artifacts.importing.wordpiece import read_tokenizer
+from framework.artifacts.importing.conversion import TABLE, Conversion
 
 _BLOCK = {
-    "self_attention.attention.query": "attention.self.query",
-    "self_attention.attention.key": "attention.self.key",
-    "self_attention.attention.value": "attention.self.value",
-    "self_attention.attention.output": "attention.output.dense",
-    "self_attention.after": "attention.output.LayerNorm",
-    "feed_forward.expand": "intermediate.dense",
-    "feed_forward.contract": "output.dense",
+    "mixing.mixer.query": "attention.self.query",
+    "mixing.mixer.key": "attention.self.key",
+    "mixing.mixer.value": "attention.self.value",
+    "mixing.mixer.output": "attention.output.dense",
+    "mixing.after": "attention.output.LayerNorm",
+    "feed_forward.mlp.expand": "intermediate.dense",
+    "feed_forward.mlp.contract": "output.dense",
     "feed_forward.after": "output.LayerNorm",
 }
-_DROPOUT = 0.1
+_DISTILBERT_BLOCK = {
+    "mixing.mixer.query": "attention.q_lin",
+    "mixing.mixer.key": "attention.k_lin",
+    "mixing.mixer.value": "attention.v_lin",
+    "mixing.mixer.output": "attention.out_lin",
+    "mixing.after": "sa_layer_norm",
+    "feed_forward.mlp.expand": "ffn.lin1",
+    "feed_forward.mlp.contract": "ffn.lin2",
+    "feed_forward.after": "output_layer_norm",
+}
 _POOLER, _RELATION, _MASKED = "pooler.dense", "cls.seq_relationship", "cls.predictions"
-_TABLE = {"name": "table", "text": "text", "label": "label"}
+# BERT's name for each layer of the others' heads.
+_ROBERTA_HEADS = {
+    _POOLER: None,  # It was never trained.
+    "classifier.dense": _POOLER,
+    "classifier.out_proj": "classifier",
+    "lm_head": _MASKED,
+    "lm_head.dense": f"{_MASKED}.transform.dense",
+    "lm_head.layer_norm": f"{_MASKED}.transform.LayerNorm",
+    "lm_head.decoder": f"{_MASKED}.decoder",
+}
+_DISTILBERT_HEADS = {
+    "pre_classifier": _POOLER,
+    "vocab_transform": f"{_MASKED}.transform.dense",
+    "vocab_layer_norm": f"{_MASKED}.transform.LayerNorm",
+    "vocab_projector": f"{_MASKED}.decoder",
+}
+_DROPOUT = 0.1
 
 
 def convert_bert(model: Conversion) -> None:
     """Fill in the tokenizer, the embedding, the encoder and whichever head the weights have."""
-    if model.setting("is_decoder", False):
-        raise model.checkpoint.refusal("it is a BERT set up as a decoder")
-    if (positions := model.setting("position_embedding_type", "absolute")) != "absolute":
-        raise model.checkpoint.refusal(f'its positions are "{positions}", and seqlab has only absolute ones')
-    table = model.take("embeddings.word_embeddings.weight")
-    model.fields["tokenizer"], order = read_tokenizer(model.checkpoint, len(table))
-    model.config["tokenizer"] = {"name": "published"}
-    _embedding(model, table[order])
     model.encoder("after", _DROPOUT, "encoder.layer", _BLOCK)
-    model.config["data"] = _head(model, order) | {"max_length": len(model.weights["embedding.positions.table"])}
+    _embedding(model, "start/end/end", second_segment=1)
+    _head(model, model.setting("classifier_dropout", model.config["encoder"]["dropout"]), model.activation)
 
 
-def _embedding(model: Conversion, table: torch.Tensor) -> None:
-    model.config["embedding"] = {
-        "name": "learned",
-        "width": model.width,
-        "positions": "learned",
-        "segments": True,
-        "norm_eps": model.norm_eps,
-        "dropout": model.setting("hidden_dropout_prob", _DROPOUT),
-    }
-    segments = model.take("embeddings.token_type_embeddings.weight")
-    model.weights["embedding.table"] = table
-    model.weights["embedding.segments"] = segments[[0, min(1, len(segments) - 1)]]
-    model.weights["embedding.positions.table"] = model.take("embeddings.position_embeddings.weight")
+def convert_roberta(model: Conversion) -> None:
+    """The same for RoBERTa and XLM-RoBERTa, whose positions start after the padding id."""
+    model.encoder("after", _DROPOUT, "encoder.layer", _BLOCK)
+    _embedding(model, "start/end end/end", second_segment=0, first_position=model.setting("pad_token_id", 1) + 1)
+    model.rename(_ROBERTA_HEADS)
+    _head(model, model.setting("classifier_dropout", model.config["encoder"]["dropout"]), "gelu")
+
+
+def convert_distilbert(model: Conversion) -> None:
+    """The same for DistilBERT, which has no segments."""
+    dropout, activation = model.setting("dropout", _DROPOUT), model.activation_in("activation", "gelu")
+    model.stack(
+        *("encoder", "layer", _DISTILBERT_BLOCK),
+        width=model.setting("dim", 768),
+        layers=model.setting("n_layers", 6),
+        heads=model.setting("n_heads", 12),
+        feed_forward=model.setting("hidden_dim", 3072),
+        activation=activation,
+        norm="after",
+        norm_eps=1e-12,
+        dropout=dropout,
+        attention_dropout=model.setting("attention_dropout", _DROPOUT),
+        summary="first",
+    )
+    model.understood("sinusoidal_pos_embds")  # They are saved as a table too.
+    _embedding(model, "start/end/end", second_segment=None)
+    model.rename(_DISTILBERT_HEADS)
+    _head(model, model.setting("seq_classif_dropout", 0.2) if model.has(_POOLER) else dropout, activation, "relu")
+
+
+def _embedding(model: Conversion, framing: str, second_segment: int | None, first_position: int = 0) -> None:
+    shared = {name: model.config["encoder"][name] for name in ("norm_eps", "dropout")}
+    segmented = second_segment is not None
+    model.tokens("embeddings.word_embeddings", framing, positions="learned", segments=segmented, **shared)
+    if second_segment is not None:
+        segments = model.take("embeddings.token_type_embeddings.weight")
+        model.weights["embedding.segments"] = segments[[0, min(second_segment, len(segments) - 1)]]
+    model.understood("max_position_embeddings")
+    model.weights["embedding.positions.table"] = model.take("embeddings.position_embeddings.weight")[first_position:]
     model.move("embedding.norm", "embeddings.LayerNorm")
 
 
-def _head(model: Conversion, order: list[int]) -> dict[str, object]:
-    """Choose the task, and return a reader for its data. The weights decide, since configs are often vague."""
-    dropout = model.setting("classifier_dropout", model.setting("hidden_dropout_prob", _DROPOUT))
-    per_token = model.made_for("ForTokenClassification") or not model.has(_POOLER)
-    if per_token and model.classifier("tag"):
-        model.config["head"] = {"name": "token", "dropout": dropout}
-        return {"name": "conll"}
-    if model.has(f"{_MASKED}.transform.dense") and not model.has("classifier"):
-        _masked_tokens(model, order)
-        model.config["task"] = {"name": "pretrain", "next_sentence": model.has(_RELATION) and model.has(_POOLER)}
-        if model.config["task"]["next_sentence"]:
-            _pooler(model, "sentence_head", dropout)
+def _head(model: Conversion, dropout: float, transform: str, pooler: str = "tanh") -> None:
+    """Choose the task and a reader for its data. The weights decide, since configs are often vague."""
+
+    def pooled(key: str) -> None:
+        model.config[key] = {"name": "pooled", "pooling": "first", "dropout": dropout}
+        if model.has(_POOLER):
+            model.config[key] |= {"hidden": model.width, "activation": pooler}
+            model.move(f"{key}.hidden", _POOLER)
+
+    tied = model.setting("tie_word_embeddings", True)
+    if (model.made_for("ForTokenClassification") or not model.has(_POOLER)) and model.tagger(dropout):
+        pass
+    elif model.has(f"{_MASKED}.transform.dense") and not model.has("classifier"):
+        _masked_tokens(model, tied, transform)
+        both = model.has(_RELATION) and model.has(_POOLER)
+        model.config |= {"task": {"name": "pretrain", "next_sentence": both}, "data": {"name": "corpus"}}
+        if both:
+            pooled("sentence_head")
             model.move("sentence_head.output", _RELATION)
-        return {"name": "corpus"}
-    _pooler(model, "head", dropout)
-    if not per_token and model.has(_RELATION) and not model.has("classifier"):
+    elif model.has(_RELATION) and model.has(_POOLER) and not model.has("classifier"):
+        pooled("head")
         model.move("head.output", _RELATION)
         model.labelled("classify", ["follows", "unrelated"])
-        return {**_TABLE, "text": ["first", "second"]}
-    if not per_token and len(model.published.get("classifier.weight", ())) == 1 and _predicts_number(model):
-        model.move("head.output", "classifier")
-        model.config["task"] = {"name": "regress"}
-        model.fields["target_scale"] = {"mean": 0.0, "deviation": 1.0}
-    elif not model.classifier("classify"):
-        model.headless()
-    return {**_TABLE}
+        model.config["data"] = TABLE | {"text": ["first", "second"]}
+    else:
+        pooled("head")
+        model.text_classifier()
+    model.config["data"]["max_length"] = len(model.weights["embedding.positions.table"])
 
 
-def _predicts_number(model: Conversion) -> bool:
-    return not model.made_for("ForMultipleChoice") and model.setting("problem_type", "regression") == "regression"
-
-
-def _pooler(model: Conversion, key: str, dropout: float) -> None:
-    hidden = model.width if model.has(_POOLER) else None
-    model.config[key] = {"name": "pooled", "pooling": "first", "hidden": hidden, "dropout": dropout}
-    if hidden:
-        model.move(f"{key}.hidden", _POOLER)
-
-
-def _masked_tokens(model: Conversion, order: list[int]) -> None:
+def _masked_tokens(model: Conversion, tied: bool, activation: str) -> None:
     model.move("head.hidden", f"{_MASKED}.transform.dense")
     model.move("head.norm", f"{_MASKED}.transform.LayerNorm")
-    # The output matrix is absent if it is tied, or repeated; its bias has two names, of which one or both are saved.
-    tied = model.setting("tie_word_embeddings", True)
-    if not tied or model.has(f"{_MASKED}.decoder"):
-        matrix = model.weights["head.output.weight"] = model.take(f"{_MASKED}.decoder.weight")[order]
-        tied = tied and torch.equal(matrix, model.weights["embedding.table"])
-    if f"{_MASKED}.decoder.bias" in model.published:
-        model.published[f"{_MASKED}.bias"] = model.take(f"{_MASKED}.decoder.bias")
-    model.weights["head.output.bias"] = model.take(f"{_MASKED}.bias")[order]
-    model.config["head"] = {"name": "token", "tie": tied, "transform": model.activation, "norm_eps": model.norm_eps}
+    if f"{_MASKED}.bias" in model.published:  # The output's bias has two names, of which one or both are saved.
+        model.published.setdefault(f"{_MASKED}.decoder.bias", model.take(f"{_MASKED}.bias"))
+    model.output(f"{_MASKED}.decoder", tied, transform=activation, norm_eps=model.config["encoder"]["norm_eps"])

@@ -1,5 +1,6 @@
 """The files of a Hugging Face checkpoint, read as plain data."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from torch import Tensor
 from framework.core.errors import DataError
 from framework.core.storage import read_json
 
-CONFIG = "config.json"
+CONFIG, MODULES = "config.json", "modules.json"
 SIDE_FILES = (
-    *("tokenizer.json", "vocab.txt", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    "preprocessor_config.json",
+    *("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt"),
+    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("preprocessor_config.json", "generation_config.json"),
+    *(MODULES, "sentence_bert_config.json", "config_sentence_transformers.json"),
 )
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
@@ -50,6 +53,10 @@ class Checkpoint:
     def refusal(self, reason: str) -> DataError:
         """The error that says why this checkpoint cannot be used."""
         return DataError(f"Cannot import {self.name}: {reason}.")
+
+    def unsupported(self, key: str, value: Any) -> DataError:
+        """The error for a setting that would change the outputs in a way that seqlab's components do not."""
+        return self.refusal(f"it sets {key} to {json.dumps(value):.200}, which seqlab does not implement")
 
     def has(self, file: str) -> bool:
         """Whether a file is there."""

@@ -9,6 +9,7 @@ from framework.core.errors import DataError
 from framework.core.messages import notice, say
 
 _NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_MODULE_CONFIG = re.compile(r"\d+_\w+/config\.json")  # Of a sentence-transformers model.
 _PATIENCE_SECONDS = 20
 
 
@@ -38,7 +39,7 @@ def download(name: str, check_config: Callable[[Path], object]) -> Path:
     folder = fetch(CONFIG).parent
     check_config(folder)
     say(f"Fetching {name}")
-    for file in sorted(offered.intersection(SIDE_FILES)):
+    for file in sorted(file for file in offered if file in SIDE_FILES or _MODULE_CONFIG.fullmatch(file)):
         fetch(file)
     for file in weight_files(offered.__contains__, fetch):
         fetch(file)

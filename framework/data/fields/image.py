@@ -33,6 +33,8 @@ class ImageField(InputField):
         self.height = self.width = reader.size or _LARGEST_KEPT
         self.channels: int = reader.channels or 3
         self.mean, self.deviation, self.resample = [0.5], [0.5], _BILINEAR
+        # A published model may see only the centre of an image that is `zoom` times as large as its input.
+        self.zoom, self.keep_shape = 1.0, False
 
     @classmethod
     def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "ImageField":
@@ -59,18 +61,25 @@ class ImageField(InputField):
     def state(self) -> Any:
         """What was chosen. `resample` is a filter's number in Pillow."""
         names = ("channels", "height", "width", "mean", "deviation", "resample")
-        return {name: getattr(self, name) for name in names}
+        crop = ("zoom", "keep_shape") if self.zoom != 1 or self.keep_shape else ()
+        return {name: getattr(self, name) for name in (*names, *crop)}
 
     def restore(self, state: Any) -> None:
         """Take back what `state` gave. A size in the config wins, for fine-tuning at another one."""
         self.channels, self.resample = state["channels"], state["resample"]
         self.mean, self.deviation = state["mean"], state["deviation"]
+        self.zoom, self.keep_shape = state.get("zoom", 1.0), state.get("keep_shape", False)
         self.height, self.width = self.reader.size or state["height"], self.reader.size or state["width"]
 
     def encode(self, example: Example) -> Row:
         """The pixels as bytes."""
         image = open_image(example.image).convert("L" if self.channels == 1 else "RGB")
-        return {"image": np.asarray(image.resize((self.width, self.height), self.resample)).reshape(-1)}
+        width, height = round(self.width * self.zoom), round(self.height * self.zoom)
+        if self.keep_shape:  # The shorter side gets that size.
+            width, height = (max(width, height) * side // min(image.size) for side in image.size)
+        left, top = (width - self.width) // 2, (height - self.height) // 2
+        pixels = np.asarray(image.resize((width, height), self.resample))
+        return {"image": pixels[top : top + self.height, left : left + self.width].reshape(-1)}
 
     def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
         return {"image": self.batch(torch.from_numpy(np.stack([row["image"] for row in rows])), rng)}

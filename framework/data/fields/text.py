@@ -13,6 +13,7 @@ from framework.data.fields.field import InputField
 from framework.data.reader import TextReader
 from framework.data.store import Row, pad
 from framework.text import Tokenizer, Usage
+from framework.text.tokenizer import Framing
 
 
 @register("input", "text")
@@ -35,14 +36,19 @@ class TextField(InputField):
         return self.tokenizer.special.pad
 
     @property
+    def framing(self) -> Framing:
+        """The ids that `frame` puts round the texts."""
+        return self.tokenizer.framing
+
+    @property
     def before(self) -> int:
         """How many tokens `frame` puts before a text."""
-        return len(self.tokenizer.framing.before)
+        return len(self.framing.before)
 
     @property
     def after(self) -> int:
         """How many tokens `frame` puts after a text."""
-        return len(self.tokenizer.framing.after)
+        return len(self.framing.after)
 
     def describe(self) -> TextInput:
         """What the embedding needs to know."""
@@ -77,7 +83,7 @@ class TextField(InputField):
 
     def frame(self, parts: Sequence[Sequence[int]]) -> Row:
         """`tokens`, how many were `cut`, and for a pair the `segments`. The longer text is cut first."""
-        before, between, after = self.tokenizer.framing
+        before, between, after = self.framing
         room = max(0, self.max_length - len(before) - len(between) * (len(parts) - 1) - len(after))
         kept = [0] * len(parts)
         for done, index in enumerate(sorted(range(len(parts)), key=lambda i: len(parts[i]))):
@@ -87,6 +93,7 @@ class TextField(InputField):
         for number, (part, count) in enumerate(zip(parts, kept, strict=True), 1):
             ids.extend(part[:count] if self.keep == "head" else part[len(part) - count :])
             ids.extend(between if number < len(parts) else after)
+        ids = ids or [self.tokenizer.special.end]  # Without a frame, an empty text would leave nothing to read.
         row = {"tokens": self.compact(ids), "cut": np.array([sum(map(len, parts)) - sum(kept)], np.int32)}
         if len(parts) > 1:
             row["segments"] = (np.arange(len(ids)) >= len(before) + kept[0] + len(between)).astype(np.uint8)

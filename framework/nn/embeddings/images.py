@@ -1,5 +1,7 @@
 """Images to sequences of vectors. They arrive as (batch, channel, height, width)."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -112,17 +114,25 @@ def _convolution(inputs: int, outputs: int, side: int, stride: int = 1) -> nn.Se
 
 
 class ResidualBlock(nn.Module):
-    """Two 3 by 3 convolutions beside a shortcut (He et al., 2016)."""
+    """Two 3 by 3 convolutions beside a shortcut (He et al., 2016).
 
-    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+    A `bottleneck` has only one, on a quarter of the channels, between two 1 by 1 convolutions.
+    """
+
+    def __init__(self, inputs: int, outputs: int, stride: int, bottleneck: bool = False) -> None:
         super().__init__()
-        self.first, self.second = _convolution(inputs, outputs, 3, stride), _convolution(outputs, outputs, 3)
+        inner = max(1, outputs // 4) if bottleneck else outputs
+        self.narrow = _convolution(inputs, inner, 1) if bottleneck else None
+        self.first = _convolution(inner if bottleneck else inputs, inner, 3, stride)
+        self.second = _convolution(inner, outputs, 1 if bottleneck else 3)
         same = inputs == outputs and stride == 1
         self.shortcut = nn.Identity() if same else _convolution(inputs, outputs, 1, stride)
 
     def forward(self, x: Tensor) -> Tensor:
         # With fewer than 8 channels, and those last in memory, oneDNN's AVX2 gradient of the shortcut corrupts memory.
         skipped = self.shortcut(x.contiguous() if x.size(1) < 8 else x)
+        if self.narrow is not None:
+            x = F.relu(self.narrow(x))
         return F.relu(skipped + self.second(F.relu(self.first(x))))
 
 
@@ -131,9 +141,12 @@ class ConvolutionalEmbedding(ImageEmbedding):
     """A residual convolutional network; each cell of its last grid is a vector.
 
     Options:
-        width: The channels of the first stage.
+        width: The channels of the first convolution, and of the first stage.
         stages: Each stage after the first halves the grid and doubles the channels.
-        blocks: Residual blocks in a stage.
+        blocks: Residual blocks in a stage, or a list with the number for each.
+        widths: The channels of each stage, in place of the doubling.
+        bottleneck: Use the three-layer blocks of ResNet-50.
+        stem: The first convolution is `small`, 3 by 3; or `large`, 7 by 7 and pooled, which quarters each side.
         positions: `none`, `sinusoidal` or `learned`; `auto` adds sinusoids if the stack above is blind to order.
     """
 
@@ -144,17 +157,27 @@ class ConvolutionalEmbedding(ImageEmbedding):
         *,
         width: Count = 16,
         stages: Count = 3,
-        blocks: Count = 1,
+        blocks: Count | list[Count] = 1,
+        widths: list[Count] | None = None,
+        bottleneck: bool = False,
+        stem: Literal["small", "large"] = "small",
         positions: PositionKind = "auto",
     ) -> None:
         super().__init__()
-        self.layers = nn.Sequential(_convolution(image.channels, width, 3), nn.ReLU())
-        for stage in range(stages):
-            for block in range(blocks):
-                stride = 2 if stage and not block else 1
-                self.layers.append(ResidualBlock(width, width * stride, stride))
-                width *= stride
-        shrink = 2 ** (stages - 1)
+        depths = [blocks] * stages if isinstance(blocks, int) else blocks
+        widths = widths or [width * 2**stage for stage in range(stages)]
+        for name, values in (("blocks", depths), ("widths", widths)):
+            if len(values) != stages:
+                raise OptionError(name, f"{stages} stages need {stages} numbers, not {len(values)}. See stages.")
+        if stem == "small":
+            self.layers = nn.Sequential(_convolution(image.channels, width, 3), nn.ReLU())
+        else:
+            self.layers = nn.Sequential(_convolution(image.channels, width, 7, 2), nn.ReLU(), nn.MaxPool2d(3, 2, 1))
+        for stage, (depth, outputs) in enumerate(zip(depths, widths, strict=True)):
+            for block in range(depth):
+                self.layers.append(ResidualBlock(width, outputs, 2 if stage and not block else 1, bottleneck))
+                width = outputs
+        shrink = 2 ** (stages - 1) * (1 if stem == "small" else 4)
         self.grid, self.output_width = (-(-image.height // shrink), -(-image.width // shrink)), width
         self.positions = added_positions(positions, needs_positions, self.grid[0] * self.grid[1], width, 0.02)
 
