@@ -1,11 +1,13 @@
 """Small random checkpoints, written by `transformers` with no network."""
 
+import json
 import string
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from tokenizers import ByteLevelBPETokenizer
 
 _WORDS = "the cat dog sat ran on mat good bad film was un ##believ ##able cafe café The Cat 北 京 好 \u2028 。 . , ! '"
 _VOCABULARY = [
@@ -14,6 +16,15 @@ _VOCABULARY = [
     *(prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase),
 ]
 _SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
+_FAMILY_SIZES = {
+    "DistilBert": {"dim": 16, "n_layers": 2, "n_heads": 2, "hidden_dim": 24, "max_position_embeddings": 96},
+    "XLMRoberta": _SIZES | {"max_position_embeddings": 98, "type_vocab_size": 1},
+    "Roberta": _SIZES | {"max_position_embeddings": 98},
+    "GPT2": {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 96, "bos_token_id": 0, "eos_token_id": 0},
+    "Llama": _SIZES | {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 96},
+    "T5": {"d_model": 16, "d_kv": 6, "d_ff": 24, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0},
+    "ResNet": {"embedding_size": 8, "hidden_sizes": [12, 20], "depths": [2, 1], "num_labels": 3},
+}
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +41,10 @@ def _scrambled(model):
     with torch.no_grad():
         for name, parameter in model.named_parameters():
             noise = torch.randn(parameter.shape, generator=generator) * 0.3
-            parameter.copy_(noise + ("norm" in name.lower() and name.endswith("weight")))
+            parameter.copy_(noise + (("norm" in name.lower() or "ln_" in name) and name.endswith("weight")))
+        for name, statistic in model.named_buffers():
+            if "running_" in name:
+                statistic.add_(torch.rand(statistic.shape, generator=generator))
     return model.eval()
 
 
@@ -65,6 +79,49 @@ def save_vit(transformers):
         model.save_pretrained(folder)
         processor.save_pretrained(folder)
         return model, processor
+
+    return save
+
+
+def _preparation(transformers, family):
+    """A small tokenizer of the family's own kind, or its image processor."""
+    if family == "ResNet":
+        return transformers.ConvNextImageProcessorPil(size={"shortest_edge": 32}, image_mean=[0.48, 0.45, 0.4])
+    if family == "DistilBert":
+        return transformers.DistilBertTokenizer({token: i for i, token in enumerate(_VOCABULARY)})
+    pieces = ["▁", *string.ascii_letters, *".,!北京", "▁the", "▁cat", "▁sat", "at"]
+    scored = [(piece, -9.0 + len(piece)) for piece in pieces]
+    if family == "T5":
+        return transformers.T5Tokenizer([(s, 0.0) for s in ("<pad>", "</s>", "<unk>")] + scored, extra_ids=0)
+    if family == "XLMRoberta":
+        special = [(token, 0.0) for token in ("<s>", "<pad>", "</s>", "<unk>", "<mask>")]
+        return transformers.XLMRobertaTokenizer(special + scored)
+    if family == "Llama":
+        tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *pieces, "▁c"]
+        merges = [("a", "t"), ("▁", "c"), ("▁c", "at")]
+        return transformers.LlamaTokenizer({token: i for i, token in enumerate(tokens)}, merges, add_bos_token=True)
+    special = ["<|endoftext|>"] if family == "GPT2" else ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    learner = ByteLevelBPETokenizer()
+    learner.train_from_iterator([_WORDS], 290, 1, show_progress=False, special_tokens=special)
+    learned = json.loads(learner.to_str())["model"]
+    return getattr(transformers, f"{family}Tokenizer")(learned["vocab"], [tuple(pair) for pair in learned["merges"]])
+
+
+@pytest.fixture(scope="session")
+def save_checkpoint(transformers):
+    """The same for a class of any other family, such as `LlamaForCausalLM`."""
+
+    def save(folder, kind, **settings):
+        family = next(family for family in _FAMILY_SIZES if kind.startswith(family))
+        preparation = _preparation(transformers, family)
+        sizes = _FAMILY_SIZES[family] | ({} if family == "ResNet" else {"vocab_size": len(preparation)})
+        config = getattr(transformers, f"{family}Config")(**sizes | settings)
+        model = getattr(transformers, kind)(config)
+        if family == "T5" and settings.get("tie_word_embeddings") is False:  # The library ties them regardless.
+            model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.clone())
+        _scrambled(model).save_pretrained(folder)
+        preparation.save_pretrained(folder)
+        return model, preparation
 
     return save
 

@@ -220,10 +220,10 @@ def pickle_an_object():
 
 
 FAULTS = {
-    '"roberta"': lambda: edit("theirs/config.json", model_type="roberta"),
+    '"deberta"': lambda: edit("theirs/config.json", model_type="deberta"),
     "relative_key": lambda: edit("theirs/config.json", position_embedding_type="relative_key"),
     "decoder": lambda: edit("theirs/config.json", is_decoder=True),
-    '"silu"': lambda: edit("theirs/config.json", hidden_act="silu"),
+    'hidden_act to "mish"': lambda: edit("theirs/config.json", hidden_act="mish"),
     "its config makes": lambda: edit("theirs/config.json", intermediate_size=25),
     "do not fit together": lambda: edit("theirs/config.json", num_attention_heads=3),
     "config.json is missing or damaged": lambda: Path("theirs/config.json").write_text("{"),
@@ -298,9 +298,9 @@ def test_a_name_is_fetched_once_and_then_works_offline(save_bert, imported, hub)
 
 def test_the_weights_of_another_architecture_are_not_fetched(seqlab, hub):
     Path("theirs").mkdir()
-    Path("theirs/config.json").write_text('{"model_type": "gpt2"}')
+    Path("theirs/config.json").write_text('{"model_type": "bart"}')
     Path("theirs/model.safetensors").write_text("large")
-    assert '"gpt2"' in seqlab("import", "someone/model", "ours", status=2).err
+    assert '"bart"' in seqlab("import", "someone/model", "ours", status=2).err
     assert hub.fetched == ["config.json"]
 
 

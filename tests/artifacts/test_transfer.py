@@ -1,6 +1,7 @@
 """Fine-tuning with `init=`: what is inherited, what is new, and what is refused."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -107,7 +108,7 @@ def test_other_tasks_start_from_a_bert(save_bert, tune, overrides):
     weights, _ = tune(*overrides, *STILL, "init=theirs")
     assert same(weights["embedding.table"], model.bert.embeddings.word_embeddings.weight)
     assert same(
-        weights["encoder.blocks.1.feed_forward.expand.bias"], model.bert.encoder.layer[1].intermediate.dense.bias
+        weights["encoder.blocks.1.feed_forward.mlp.expand.bias"], model.bert.encoder.layer[1].intermediate.dense.bias
     )
 
 
@@ -177,3 +178,78 @@ def test_what_cannot_work_is_refused(save_bert, seqlab, overrides, cause):
     source = [] if overrides[-1].startswith("init=") else ["init=theirs"]
     assert cause in seqlab("train", *overrides, *source, "run_dir=run", status=2).err
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "fresh"),
+    [
+        (["encoder.layers=4"], "encoder.blocks.2-3"),
+        (["mlp=swiglu"], "encoder.blocks.0-1.feed_forward.mlp"),
+        (["encoder.mixers=[gru,attention]"], "encoder.blocks.0.mixing.mixer"),
+    ],
+)
+def test_new_parts_start_fresh_and_are_named(save_bert, tune, overrides, fresh):
+    save_bert("theirs")
+    before = open_source("theirs").weights()
+    after, report = tune(*TABLE, *STILL, "init=theirs", "data.max_length=32", *overrides)
+    assert f"new: {fresh}, head.output;" in report
+    body = {name for name in after if name.startswith(("embedding.", "encoder."))}
+    kept = {name for name in body if name in before and same(after[name], before[name])}
+    pattern = fresh.replace("0-1", "[01]").replace("2-3", "[23]")
+    assert body - kept == {name for name in body if re.match(pattern, name)}
+
+
+def test_a_hybrid_keeps_the_options_of_the_sources_attention(save_checkpoint):
+    save_checkpoint("theirs", "LlamaForCausalLM")
+    mixers = plan([*TABLE, "init=theirs", "encoder.mixers=[gru,attention]"]).config["encoder"]["mixers"]
+    assert [mixer["name"] for mixer in mixers] == ["gru", "attention"] and mixers[1]["key_heads"] == 2
+
+
+PAIRS, PROSE = ["data=pairs", "data.train=pairs.tsv", "task.beam=2"], ["data=corpus", "data.train=prose.txt"]
+FAMILIES = [
+    ("RobertaForMaskedLM", [*TABLE, "model=bert", "data.text=[first,second]"], "classify", "head"),
+    ("RobertaForMaskedLM", [*PROSE, "task=pretrain"], "pretrain", "sentence_head"),
+    ("GPT2LMHeadModel", [*PROSE, "model=gpt2"], "language_model", None),
+    ("GPT2LMHeadModel", TABLE, "classify", "head"),
+    ("LlamaForCausalLM", [*PAIRS, "model=llama"], "complete", None),
+    ("GPT2LMHeadModel", PAIRS, "complete", None),
+    ("T5ForConditionalGeneration", [*PAIRS, "model=t5"], "translate", None),
+    ("T5ForConditionalGeneration", [*PAIRS, "task.vocabulary=separate"], "translate", None),
+    ("ResNetForImageClassification", ["model=resnet", "data.examples=40"], "classify", "head"),
+]
+
+
+@pytest.mark.parametrize(("kind", "overrides", "task", "fresh"), FAMILIES)
+def test_each_family_is_fine_tuned_with_all_that_still_applies(save_checkpoint, tune, kind, overrides, task, fresh):
+    save_checkpoint("theirs", kind)
+    Path("pairs.tsv").write_text("".join(f"the cat {'a' * n}\tthe dog sat\n" for n in range(20)))
+    Path("prose.txt").write_text("The cat sat. The dog ran. The film was good.\n\n" * 30)
+    before = open_source("theirs").weights()
+    after, report = tune(*overrides, *STILL, "init=theirs")
+    assert framework.load("run", device="cpu").config["task"]["name"] == task
+    assert re.findall(r"new: ([^;]*?)(?:;|\.$)", report) == [fresh] * bool(fresh)
+    for name in after:
+        if not (name.startswith(f"{fresh}.") or re.search("embedding.positions|running_|num_batches", name)):
+            assert same(after[name], before[name.removeprefix("target_")]), name
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [([*TABLE, "model=bert"], "head.pooling=last"), ([*PROSE, "task=pretrain"], "needs a mask token")],
+)
+def test_what_a_causal_source_cannot_do_is_refused(save_checkpoint, overrides, cause):
+    save_checkpoint("theirs", "GPT2LMHeadModel")
+    with pytest.raises(UserError, match=cause):
+        plan([*overrides, "init=theirs"])
+
+
+def test_an_import_by_another_importer_is_not_reused(save_bert, monkeypatch, tmp_path):
+    from framework.artifacts import importing
+
+    save_bert("theirs")
+    first = open_source("theirs").folder
+    other = shutil.copytree(Path(importing.__file__).parent, tmp_path / "importing")
+    monkeypatch.setattr(importing, "__file__", str(other / "__init__.py"))
+    assert open_source("theirs").folder == first
+    (other / "bert.py").write_text("# Another release.")
+    assert open_source("theirs").folder != first

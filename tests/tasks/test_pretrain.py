@@ -157,7 +157,7 @@ def test_only_words_are_chosen_or_put_in(corpus):
     def check(first, second, seed):
         ids = task.text.frame([first, second])["tokens"]
         shown, hidden = task.mask(ids, np.random.default_rng(seed))
-        chosen = hidden != 0
+        chosen = hidden >= 0
         assert chosen.any() and np.array_equal(np.where(chosen, hidden, shown), ids)
         assert not set(hidden[chosen]) & set(special) and set(shown[chosen]) & set(special) <= {special.mask}
 
