@@ -42,18 +42,16 @@ def shallow(model):
 
 
 def reason_to_refuse(model, task):
-    if task == "translate" and model not in WITH_DECODER:
-        return "no decoder"
     if model == "resnet":
         return "embeds image"
+    if task == "translate" and model not in WITH_DECODER | CAUSAL:
+        return "no decoder"
     return "causal" if task == "language_model" and model not in CAUSAL else None
 
 
 @pytest.mark.parametrize("task_name", TASKS)
 @pytest.mark.parametrize("model_name", MODELS)
 def test_a_pair_trains_a_step_or_is_refused_with_its_reason(model_name, task_name, tags):
-    if task_name == "translate" and model_name in DECODER_ONLY:
-        pytest.skip("translation needs a decoder stack, which this model lacks")
     data = TASKS[task_name].format(tags=tags).split()
     overrides = [f"model={model_name}", f"task={task_name}", "data.batch_size=4", *data, *shallow(model_name)]
     if reason := reason_to_refuse(model_name, task_name):

@@ -125,8 +125,8 @@ class Model:
     def _is_cut(self, example: Example) -> bool:
         if self.task.targets in ("tags", "stream", "sentences") or not example.texts:  # These read it all.
             return False
-        # No token is shorter than a character, so only a long text needs to be encoded again.
-        long = sum(map(len, example.texts)) + len(example.texts) >= self.task.text.max_length - 1
+        # No token is shorter than a byte, so only a long text needs to be encoded again.
+        long = sum(len(text.encode(errors="ignore")) + 3 for text in example.texts) >= self.task.text.max_length
         return long and bool(self.task.text.encode(example)["cut"][0])
 
     def _summaries(self, examples: list[Example]) -> list[list[float]]:

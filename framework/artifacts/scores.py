@@ -61,7 +61,7 @@ def score(task: Task, module: nn.Module, split: str | None = None, by_length: bo
 def _by_length(task: Task, module: nn.Module, rows: Split) -> list[dict[str, float]]:
     if "tokens" not in rows.values or task.targets in ("stream", "sentences"):
         raise ConfigError("--by-length needs a model that reads one text for each example.")
-    lengths = rows.lengths("tokens") - 2
+    lengths = rows.lengths("tokens") - task.text.before - task.text.after
     ends = np.unique(np.quantile(lengths, np.arange(1, _LENGTH_GROUPS + 1) / _LENGTH_GROUPS, method="lower"))
     groups = []
     for shorter, longest in pairwise([-1, *ends.tolist()]):

@@ -11,7 +11,7 @@ from framework.core.registry import Part, lookup, slot_kind
 
 
 def inherited_node(parts: PartResolver, kind: str, key: str, saved: dict[str, Any]) -> dict[str, Any]:
-    """The source's component. Only options typed on the command line change it, such as dropout."""
+    """The source's component. Only options typed on the command line change it, such as dropout or the MLP."""
     fixed = [typed for typed in parts.typed if typed == key or (key == "tokenizer" and typed.startswith(key))]
     parts.refusals |= {typed: f"{typed}: with init=, the {key} comes from that model." for typed in fixed}
     own = parts.composed.get(key) if key != "tokenizer" and isinstance(parts.composed.get(key), dict) else {}
@@ -19,8 +19,15 @@ def inherited_node(parts: PartResolver, kind: str, key: str, saved: dict[str, An
     whole = Part.from_config(kind, {name: value for name, value in saved.items() if name != "vectors"}, key).to_config()
     # Marked, the parts that it holds are not taken for those at the top of the config. A null one stays null.
     for name, option in options_of(lookup(kind, saved["name"], key)).items():
-        if slot_kind(option) and isinstance(held := whole[name], dict | list):
+        if not (inner := slot_kind(option)):
+            continue
+        if isinstance(held := whole[name], dict | list):
             whole[name] = [Explicit(item) for item in held] if isinstance(held, list) else Explicit(held)
+        if inner in parts.typed and not (inner == "positions" and parts.added_positions()):
+            whole[name] = {}  # The part at the top, as after `mlp=swiglu`.
+        if isinstance(held, list) and isinstance(changes.get(name), list):  # A bare name keeps the source's options.
+            known = {item["name"]: Explicit(item) for item in held}
+            changes[name] = [known.get(item, item) if isinstance(item, str) else item for item in changes[name]]
     return Explicit(whole | changes)
 
 

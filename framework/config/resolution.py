@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from framework.artifacts.model_folder import SavedModel
 from framework.artifacts.transfer import inherited_parts, open_source, rehearse_transfer
 from framework.config import fine_tuning
 from framework.config.catalog import BY_FORM
@@ -13,11 +14,12 @@ from framework.config.overrides import key_of
 from framework.config.parts import PartResolver
 from framework.config.unused import notice_idle_options, top_level_keys, why_unused
 from framework.core.errors import ConfigError, OptionError, suggest
-from framework.core.messages import collected_notices
+from framework.core.messages import collected_notices, notice
 from framework.core.options import options_of
 from framework.core.registry import Part, components, lookup
 from framework.tasks import Slot
 from framework.tasks.batches import open_reader
+from framework.tasks.complete import NO_DECODER
 from framework.training.job import Job
 from framework.training.settings import Settings, settings_of
 
@@ -85,8 +87,12 @@ class _Resolver(PartResolver):
         places = {name: absolute(data.options[name]) for name in _PATHS if data.options.get(name)}
         self.resolved["data"] |= places
 
-        slots = task.component.slots(open_reader(task, data), task.options)
         source = open_source(settings.init) if settings.init else None
+        if task.name == "translate" and self._lacks_decoder(source):
+            kept = {n: v for n, v in task.options.items() if n != "vocabulary" or self.is_typed("task", n)}
+            task = self.part("task", "task", kept | {"name": "complete"})
+            notice("The model has no decoder, so it learns to continue each source with its target (task=complete).")
+        slots = task.component.slots(open_reader(task, data), task.options)
         inherited = inherited_parts(source, slots) if source else {}
         chosen = {"task": task, "data": data}
         for key, slot in slots.items():
@@ -109,13 +115,19 @@ class _Resolver(PartResolver):
             top["init"] = absolute(settings.init)
         return self.resolved | {"trainer": self.composed.get("trainer")} | top
 
+    def _lacks_decoder(self, source: SavedModel | None) -> bool:
+        """The default model's decoder is not added to a language model that `init=` names."""
+        if source and "decoder" in source.config:
+            return False
+        writes = source and source.config["task"]["name"] in ("language_model", "complete")
+        if writes and not any(map(self.typed_under, ("model", "decoder", "experiment"))):
+            return True
+        return not (isinstance(own := self.composed.get("decoder"), dict) and own.get("name"))
+
     def _node(self, key: str, slot: Slot) -> Any:
         own = self.composed.get(key)
         if key == "decoder" and not (isinstance(own, dict) and own.get("name")):
-            raise ConfigError(
-                "decoder: this task writes a text, but the model has no decoder. Choose one that has, such as "
-                "model=seq2seq_attention or model=transformer, or add decoder=recurrent."
-            )
+            raise ConfigError(NO_DECODER)
         if slot.form is None:
             return own
         self.aliases[f"{BY_FORM[slot.kind]}.{slot.form}"] = key

@@ -13,7 +13,7 @@ from framework.core.options import Count, Natural, Positive, Rate
 from framework.core.registry import Part, register
 from framework.nn.attention import Source
 from framework.nn.blocks import ATTENTION, DENSE, FOR_MIXERS, FOR_MLPS, LAYER_NORM, Block, BlockShape, Norm
-from framework.nn.contracts import Decoder, Encoder, Encoding, Score, SequenceModule, last_real, mean_real
+from framework.nn.contracts import Decoder, Encoder, Encoding, Score, SequenceModule, last_real, max_real, mean_real
 from framework.nn.dispatch import has_fast_path
 from framework.nn.encoders import SCALED_DOT
 from framework.nn.mixers import Mixer
@@ -131,11 +131,13 @@ class TransformerEncoder(Stack, Encoder):
     Options:
         causal: Hide later positions, as a language model needs; otherwise recurrent mixers run in both
             directions. Null is causal only for a task that needs it.
-        summary: The `mean` of the states, the `first` (a class token) or the `last`; null is `last` if
+        summary: The `mean` or the `max` of the states, the `first` (a class token) or the `last`; null is `last` if
             causal and `mean` otherwise.
+        unit_summary: Scale the summary to length one.
     """
 
     needs_positions = True
+    unit_summary = False
 
     def __init__(
         self,
@@ -159,7 +161,8 @@ class TransformerEncoder(Stack, Encoder):
         attention_dropout: Rate = 0.0,
         checkpoint_activations: bool = False,
         causal: bool | None = False,
-        summary: Literal["mean", "first", "last"] | None = None,
+        summary: Literal["mean", "max", "first", "last"] | None = None,
+        unit_summary: bool = False,
     ) -> None:
         super().__init__()
         sizes = score, width, heads, feed_forward, activation, norm, norm_eps, dropout, attention_dropout
@@ -167,13 +170,16 @@ class TransformerEncoder(Stack, Encoder):
         self.causal, self.checkpoint_activations = bool(causal), checkpoint_activations
         self.build(shape, input_width, layers, self.causal, None, mixers)
         self.summary = summary or ("last" if causal else "mean")
+        self.unit_summary = unit_summary
 
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
         outputs, state = self.run(x, mask, state or self.initial_state(x.size(0)), [None] * len(self.blocks))
         if self.summary == "first":
             summary = outputs[:, 0]
         else:
-            summary = (last_real if self.summary == "last" else mean_real)(outputs, mask)
+            summary = {"last": last_real, "max": max_real, "mean": mean_real}[self.summary](outputs, mask)
+        if self.unit_summary:
+            summary = nn.functional.normalize(summary, dim=-1)
         return Encoding(outputs, mask, summary, state if self.causal else None)
 
 

@@ -36,7 +36,7 @@ TABLE = ["model=lstm", "data=table", "data.train=nowhere.csv", "data.text=a", "d
         ("model=transformer encoder.heads=7", ["encoder.heads", "256"]),
         ("model=lstm monitor=bleu", ["monitor", "accuracy"]),
         ("model=bidirectional_rnn data=python_docs", ["causal", "see the answer"]),
-        ("model=lstm data=dates", ["no decoder"]),
+        ("model=bidirectional_rnn data=dates", ["no decoder"]),
         ("model=lstm data=table", ["data.train"]),
         ("model=lstm,gru", ["-m"]),
         ("model=lstm seed=1,2", ["-m"]),
