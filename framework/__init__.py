@@ -1,7 +1,7 @@
 """seqlab: sequence models from config files. Nothing heavy is imported until it is used."""
 
 from framework import old_names
-from framework.api import build, load, train
+from framework.api import build, load, resume, train
 from framework.core.errors import ConfigError, DataError, SeqlabError, UserError
 from framework.core.registry import Part, register, register_kind
 from framework.core.version import VERSION as __version__
@@ -17,6 +17,7 @@ __all__ = [
     "load",
     "register",
     "register_kind",
+    "resume",
     "train",
 ]
 

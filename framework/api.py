@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -39,6 +40,20 @@ def train(
 
     planned = _plan(overrides, config_dir, train=train, val=val, test=test)
     return start(planned, lambda fit: fit.attach(_listed(callbacks), _listed(logger)))
+
+
+def resume(
+    run: "Folder | Run", overrides: Overrides = (), *, plugins: "Plugins" = (), callbacks: Any = (), logger: Any = ()
+) -> "Run":
+    """Go on with a stopped run, or extend a finished one. A callback of your own gets back its saved state."""
+    from framework import runs
+    from framework.config.arguments import as_overrides
+    from framework.core.plugins import load_plugins
+
+    folder, changes = Path(getattr(run, "dir", run)).expanduser().absolute(), as_overrides(overrides)  # type: ignore[arg-type]
+    return runs.resume(
+        folder, changes, load_plugins(plugins), lambda fit: fit.attach(_listed(callbacks), _listed(logger))
+    )
 
 
 def build(

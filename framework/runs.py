@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from framework.artifacts.run_folder import Run, flat_settings, refuse_used
+from framework.artifacts.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run, flat_settings, refuse_used
 from framework.config.catalog import default_settings
 from framework.config.overrides import key_of, value_of
 from framework.config.resolution import Plan, absolute
-from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
+from framework.core.errors import ConfigError, DataError, SeqlabError, Stopped, TrainingError
 from framework.core.messages import log, notice
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import Part
@@ -99,6 +99,22 @@ def start(plan: Plan, adjust: Adjust = lambda _: None) -> Run:
     )
     with run.locked(), _recorded(run, plan.config["plugins"]):
         _train(fit, run)
+    return run
+
+
+def resume(folder: Path, overrides: Sequence[str], plugins: Sequence[str], adjust: Adjust = lambda _: None) -> Run:
+    """Go on with one run, or extend it."""
+    if not (folder / RECORD).exists():
+        hint = "Resume a sweep with `seqlab resume`." if (folder / SWEEP_RECORD).exists() else ""
+        raise DataError(f"{shown(folder)} is not the folder of a run. {hint}".strip())
+    run = Run(folder)
+    if run.status == "done" and not overrides:
+        notice("This run is done. To extend it, add a new limit such as trainer.max_epochs=20.")
+        return run
+    if (folder.parent / SWEEP_RECORD).exists():  # A sweep that was killed while stopping has left its request.
+        with suppress(OSError):
+            (folder.parent / STOP_REQUEST).unlink()
+    execute(run, stored_config(run, overrides, plugins), adjust=adjust)
     return run
 
 

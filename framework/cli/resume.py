@@ -1,13 +1,10 @@
 """`seqlab resume`."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from framework.cli.arguments import add_plugins
 from framework.cli.train import conclude
-from framework.core.errors import DataError
-from framework.core.messages import notice
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from framework import runs
-    from framework.artifacts.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run
+    from framework.artifacts.run_folder import SWEEP_RECORD
     from framework.core.plugins import load_plugins
     from framework.sweeps.resuming import resume_sweep
     from framework.training.processes import process_rank
@@ -30,13 +27,6 @@ def run(arguments: Namespace) -> int:
     folder, plugins = Path(arguments.run).expanduser().absolute(), load_plugins(arguments.plugins)
     if (folder / SWEEP_RECORD).exists():
         resume_sweep(folder, arguments.overrides, plugins, arguments.config_dir)
-    elif not (folder / RECORD).exists():
-        raise DataError(f"{arguments.run} is not the folder of a run or a sweep.")
-    elif Run(folder).status == "done" and not arguments.overrides:
-        notice("This run is done. To extend it, add a new limit such as trainer.max_epochs=20.")
     else:
-        if (folder.parent / SWEEP_RECORD).exists():  # One that was killed while stopping has left its request.
-            with suppress(OSError):
-                (folder.parent / STOP_REQUEST).unlink()
-        runs.execute(Run(folder), runs.stored_config(Run(folder), arguments.overrides, plugins))
+        runs.resume(folder, arguments.overrides, plugins)
     return 0 if process_rank() else conclude(folder)
