@@ -4,6 +4,6 @@ defaults:
   - override /data: etth1
   - override /model: linear
 
-data: {lookback: 336, batch_size: 64}
+data: {lookback: 336, calendar: false, batch_size: 64}
 optimizer: {lr: 1e-3}
 trainer: {max_epochs: 10}
