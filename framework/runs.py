@@ -70,7 +70,7 @@ def create(plan: Plan, folder: Path) -> Run:
 def _changed(job: Job) -> list[str]:
     """The settings that do not have their defaults. A run from before an option existed is like one that left it."""
     plain = default_settings()
-    for key, part in (job.task.parts | {"optimizer": job.optimizer}).items():
+    for key, part in {**job.task.parts, "optimizer": job.optimizer}.items():
         required = {name: part.options[name] for name, o in options_of(part.component).items() if o.default is REQUIRED}
         plain[key] = Part.from_config(part.kind, {"name": part.name, **required}).to_config()
     defaults = flat_settings(plain, {})

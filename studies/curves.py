@@ -57,7 +57,7 @@ def draw(panels: list[Curves], path: Path) -> None:
         axes.set(xlabel=curves.across, ylabel=curves.up, title=curves.title)
         axes.label_outer()
         axes.grid(alpha=0.3)
-    place = "outside upper center" if panels[0].places == "names" else "outside right upper"
+    place: Any = "outside upper center" if panels[0].places == "names" else "outside right upper"
     figure.legend(
         *figure.axes[0].get_legend_handles_labels(), loc=place, frameon=False, ncols=1 + 2 * ("center" in place)
     )

@@ -143,7 +143,7 @@ def _fields(prediction: dict[str, Any], everything: bool) -> dict[str, Any]:
     """The columns that a prediction adds to a table. A mapping, such as `probabilities`, gives one for each key."""
     if not everything:
         return {"prediction": _answer(prediction)} | {key: prediction[key] for key in {"entities"} & set(prediction)}
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, value in prediction.items():
         fields |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
     return fields

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 # What a task wants beside the input. `labels` is any number of them, as a tuple.
-# `stream` and `sentences` need only the text: as it runs, or in documents.
-Targets = Literal["label", "labels", "number", "text", "tags", "stream", "sentences"]
+# `stream` and `sentences` need only the text: as it runs, or in documents. `future` is the rest of a series.
+Targets = Literal["label", "labels", "number", "text", "tags", "stream", "sentences", "future"]
 
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
 

@@ -2,19 +2,20 @@
 
 import codecs
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice
+from framework.files.compression import BLOCK
 
 Blocks = Callable[[], Iterator[bytes]]  # A file's content, as often as it is asked for.
 
 OPTION = "data.encoding (--encoding in predict)"
 REPLACE = ":replace"  # After an encoding's name, as in PYTHONIOENCODING: damaged bytes are read as U+FFFD.
 
-_MARKED = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "gb18030")
+# These show in a file's bytes beyond doubt, so they count even where another encoding is named.
+_EVIDENT = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # On a short file, every further candidate is another way to be wrong.
-_CANDIDATES = (*_MARKED, "big5hkscs", "cp949", "cp932", "euc_jp", "cp1252", "cp1251")
+_USUAL = (*_EVIDENT, "ascii", "utf-8", "gb18030", "big5hkscs", "cp949", "cp932", "euc_jp", "cp1252", "cp1251")
 
 
 class NotText(DataError):
@@ -22,36 +23,30 @@ class NotText(DataError):
 
 
 def choose_encoding(name: str, blocks: Blocks, given: str | None) -> str:
-    """What a byte-order mark says, else the given encoding, else UTF-8, else chardet's guess, which is announced."""
+    """The given encoding, or else chardet's answer, which is announced unless it is UTF-8."""
+    import chardet
+
     named = (given or "").removesuffix(REPLACE)
-    errors, head = (given or "")[len(named) :], next(blocks(), b"")
     try:
         "a".encode(named or "utf-8")
     except (LookupError, ValueError):
         raise ConfigError(f'{OPTION}: there is no encoding "{named}". Try utf-8, gb18030 or cp1252.') from None
-    if marked := next((encoding for encoding in _MARKED if head.startswith("\ufeff".encode(encoding))), None):
-        return marked + errors
-    if named and codecs.lookup(named).name != "utf-16":  # That name leaves the order of the bytes open.
-        return named + errors
-    wide = head.count(0) > 1 + len(head) // 1000
-    lines = (line for block in blocks() for line in block.splitlines(keepends=True) if not line.isascii())
-    sample = head if wide or named else b"".join(islice(lines, 100))
-    if not (wide or named) and _is_utf8(sample):
-        return "utf-8" + errors
-    import chardet
-
-    guess = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
-    if not guess:
+    sample = next((block for block in blocks() if not block.isascii()), next(blocks(), b""))
+    found = chardet.detect(
+        sample,
+        max_bytes=BLOCK - 1,
+        include_encodings=_EVIDENT if named else _USUAL,
+        no_match_encoding=None if named else "utf-8",
+        empty_input_encoding=None if named else "utf-8",
+        compat_names=False,
+    )["encoding"]
+    if not (found or named):
         raise NotText(f"{name} is not a text file. If it is one, name its encoding with {OPTION}.")
-    if not named:
-        notice(f"{name} is not UTF-8 and is read as {guess}. If that is wrong, set {OPTION}.")
-    return guess + errors
-
-
-def _is_utf8(sample: bytes) -> bool:
-    """Whether it is so, but for a few damaged bytes. For those, chardet would garble all the rest."""
-    text = sample.decode(errors="ignore")
-    return len(text) - len(text.encode("ascii", "ignore")) >= 2 * (len(sample) - len(text.encode()))
+    if found in ("ascii", "utf-8", "utf-8-sig"):
+        found = "utf-8"
+    elif not named:
+        notice(f"{name} is not UTF-8 and is read as {found}. If that is wrong, set {OPTION}.")
+    return (found or named) + (given or "")[len(named) :]
 
 
 def first_fault(blocks: Blocks, encoding: str) -> int | None:

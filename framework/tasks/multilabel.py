@@ -63,7 +63,7 @@ class MultiLabel(Task):
         self.thresholds()  # Refuses a misspelled label in the option before any training.
         columns = getattr(self.reader, "labels", None)
         for column in columns if isinstance(columns, list) else ():
-            if self.labels.find((self.reader.label_map or {}).get(column, column)) is None:
+            if self.labels.find((self.reader.label_map or {}).get(column) or column) is None:
                 notice(f'No training row has a 1 in the column "{column}", so the model will not have that label.')
 
     def prior(self) -> np.ndarray:

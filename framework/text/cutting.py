@@ -66,7 +66,7 @@ class WordCutter:
         ending = rf"(?<=\w)(?i:{spelled})\b" if spelled else "(*FAIL)"
         marks = [
             rf"(?<=\d){regex.escape(mark)}(?=\d)" if side == "0" else rf"(?!(?<=\d).\d){regex.escape(mark)}(?={letter})"
-            for side, mark, _ in self.inner_marks
+            for side, mark, _ in map(tuple, self.inner_marks)
         ]
         word = rf"{letter}(?:(?!{ending})(?:{'|'.join([letter, *marks])}))*"
         other = r"[^\r\n]" if "space" in self.characters else r"\S"

@@ -32,8 +32,8 @@ def lines_of(content, name="a.txt", encoding=None):
     [
         (CHINESE, "utf-8", None),
         (CHINESE, "utf-8-sig", None),
-        (CHINESE, "utf-16", None),
-        (CHINESE, "utf-32", None),
+        (CHINESE, "utf-16", "utf-16"),
+        (CHINESE, "utf-32", "utf-32"),
         (CHINESE, "utf-16-le", "utf-16-le"),
         (CHINESE, "utf-16-be", "utf-16-be"),
         (CHINESE, "gb18030", "gb18030"),
@@ -66,7 +66,7 @@ def test_joined_files_lose_their_marks():
 )
 def test_lines_survive_wherever_blocks_end(lines, end, encoding, block):
     with mock.patch.object(packing, "BLOCK", block), mock.patch.object(textfile, "BLOCK", block):
-        assert lines_of("".join(line + end for line in lines).encode(encoding))[0] == lines
+        assert lines_of("".join(line + end for line in lines).encode(encoding), encoding=encoding)[0] == lines
 
 
 def test_an_accent_late_in_a_large_file_decides_the_encoding():
@@ -97,11 +97,11 @@ def test_other_encodings_are_announced_unless_they_are_named(text, encoding):
 
 
 def test_damaged_utf8_is_not_taken_for_another_encoding_and_can_be_read_past():
-    content = "café\nthé\n".encode() + "entrée\n".encode("cp1252")
+    content = "这是一杯茶\n不错\n".encode() + "entrée\n".encode("cp1252")
     with pytest.raises(DataError, match=r"line 3: this is not valid utf-8.*data\.encoding=utf-8:replace"):
         lines_of(content)
     lines, notices = lines_of(content, encoding="utf-8:replace")
-    assert lines == ["café", "thé", "entr\ufffde"] and "in 1 place, first at line 3" in notices
+    assert lines == ["这是一杯茶", "不错", "entr\ufffde"] and "in 1 place, first at line 3" in notices
     assert lines_of("sound \ufffd".encode(), encoding="utf-8:replace") == (["sound \ufffd"], "")
 
 
@@ -120,7 +120,8 @@ def test_a_byte_order_mark_beats_a_named_encoding():
 def test_a_binary_file_is_refused_but_a_stray_zero_is_not():
     with pytest.raises(DataError, match="not a text file"):
         lines_of(bytes(range(8)) * 50)
-    assert lines_of(b"one\0\ntwo\n")[0] == ["one\0", "two"]
+    assert lines_of(b"one\0\n" + b"two\n" * 99)[0] == ["one\0", *["two"] * 99]
+    assert lines_of(b"one\0\ntwo\n", encoding="utf-8")[0] == ["one\0", "two"]
 
 
 def test_gzip_is_known_by_its_content():

@@ -19,7 +19,7 @@ class Architecture(NamedTuple):
     fixed: dict[str, Any]
 
 
-_ANY = {"quantization_config": None, "auto_map": None, "pruned_heads": {}, "add_cross_attention": False}
+_ANY: dict[str, Any] = {"quantization_config": None, "auto_map": None, "pruned_heads": {}, "add_cross_attention": False}
 _ENCODER = _ANY | {"is_decoder": False, "is_causal": False, "position_embedding_type": "absolute"}
 _CAUSAL = _ANY | {"is_causal": True, "sliding_window": None}
 _PLAIN_ROTARY = {"rope_interleaved": False, "partial_rotary_factor": 1.0} | {

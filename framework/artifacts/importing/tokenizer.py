@@ -43,7 +43,7 @@ def tokenizer_state(checkpoint: Checkpoint, size: int, framing: str | None = Non
     _add_tokens(library, checkpoint, settings, [token for token in spellings.values() if token])
     if (needed := max(library.get_vocab().values()) + 1) > size:
         raise checkpoint.refusal(f"its tokenizer has {needed:,} tokens, but its weights only {size:,}")
-    special = {role: library.token_to_id(token) if token else -1 for role, token in spellings.items()}
+    special: dict[str, Any] = {role: library.token_to_id(token) if token else -1 for role, token in spellings.items()}
     frame = _framing(library)
     if framing and not any(frame):
         if lacking := [role for role in framing.replace("/", " ").split() if special[role] < 0]:

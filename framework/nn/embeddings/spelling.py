@@ -1,6 +1,7 @@
 """Character features beside words (Ma and Hovy, 2016)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,7 +55,7 @@ class SpelledEmbedding(LearnedEmbedding):
         vectors: str | None = None,
         freeze: bool = False,
     ) -> None:
-        shared = {"positions": positions, "dropout": dropout, "token_dropout": token_dropout}
+        shared: dict[str, Any] = {"positions": positions, "dropout": dropout, "token_dropout": token_dropout}
         super().__init__(text, needs_positions, width=width, vectors=vectors, freeze=freeze, **shared)
         self.output_width = width + filters
         self.characters = nn.Parameter(torch.randn(_ROWS + 1, _WIDTH) * 0.3)
