@@ -1,4 +1,7 @@
-"""A task of one's own: seqlab train model=features task=count data.label=age plugins=[examples/count_task.py]"""
+"""A task of one's own.
+
+seqlab train model=features task=count data.label=visits data.numeric=age plugins=[examples/count_task.py]
+"""
 
 from collections.abc import Sequence
 from typing import Any

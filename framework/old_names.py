@@ -10,6 +10,7 @@ from typing import Any
 
 # For each old module, the modules in which its names are now. An entry `old=module:new` is a name that changed.
 MOVED = {
+    "artifacts.importing.wordpiece": "artifacts.importing.tokenizer",
     "core.charsets": "files.charsets",
     "core.packing": "files.compression",
     "core.textfile": "files.textfile",

@@ -18,7 +18,7 @@ from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, DataError, SeqlabError, Stopped, TrainingError
 from framework.core.messages import log, notice
 from framework.core.options import REQUIRED, options_of
-from framework.core.registry import Part
+from framework.core.registry import KINDS, Part, lookup
 from framework.core.storage import write_yaml, writing
 from framework.training.job import Job
 from framework.training.processes import process_rank, run_workers
@@ -70,11 +70,19 @@ def create(plan: Plan, folder: Path) -> Run:
 def _changed(job: Job) -> list[str]:
     """The settings that do not have their defaults. A run from before an option existed is like one that left it."""
     plain = default_settings()
-    for key, part in {**job.task.parts, "optimizer": job.optimizer}.items():
-        required = {name: part.options[name] for name, o in options_of(part.component).items() if o.default is REQUIRED}
+    held = {
+        key: Part.from_config(key, node) for key, node in job.config.items() if key in KINDS and _is_part(key, node)
+    }
+    for key, part in {**held, **job.task.parts}.items():
+        known = options_of(lookup(part.kind, part.name))
+        required = {name: part.options[name] for name, option in known.items() if option.default is REQUIRED}
         plain[key] = Part.from_config(part.kind, {"name": part.name, **required}).to_config()
     defaults = flat_settings(plain, {})
     return [key for key, value in flat_settings(job.config, {}).items() if value != defaults.get(key)]
+
+
+def _is_part(key: str, node: Any) -> bool:
+    return key != "logger" and isinstance(node, dict) and "name" in node
 
 
 def start(plan: Plan, adjust: Adjust = lambda _: None) -> Run:

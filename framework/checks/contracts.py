@@ -55,7 +55,7 @@ def _outputs(model: Any, batch: Batch) -> list[list[Tensor]]:
     """For each row, its logits at the real positions, and the encoder's summary."""
     logits, encoding = model(batch), model.encode(batch)
     real = batch["previous"] != 0 if "previous" in batch else encoding.mask
-    rows = [row[kept] for row, kept in zip(logits, real, strict=True)] if logits.ndim > 2 else logits
+    rows = [row[kept] for row, kept in zip(logits, real, strict=True)] if model.head.predicts == "token" else logits
     return [[row, summary] for row, summary in zip(rows, encoding.summary, strict=True)]
 
 

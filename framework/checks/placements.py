@@ -10,12 +10,15 @@ from torch import nn
 import framework.tasks  # noqa: F401  (Registers the built-in components.)
 from framework.core.inputs import ColumnsInput, ImageInput, TextInput
 from framework.core.registry import Part
+from framework.core.series_input import SeriesInput
 from framework.models import EncoderDecoder, EncoderModel, LanguageModel
+from framework.models.forecaster import Forecaster
 from framework.nn import AddedPositions, Batch
 
 _WIDTH = 32
 _TEXT = TextInput([f"t{number}" for number in range(20)], max_length=16)
 _INPUTS: dict[str, Any] = {"text": _TEXT, "image": ImageInput(3, 16, 16), "columns": ColumnsInput(2, (3, 2))}
+_INPUTS["series"] = SeriesInput(lookback=12, columns=2, horizon=3, targets=1, ahead=2)
 _STACK = {"name": "stack", "width": _WIDTH, "heads": 2, "layers": 2}
 _RECURRENT = {"name": "recurrent", "width": _WIDTH, "layers": 2}
 _EMBEDDING = {"name": "learned", "width": _WIDTH, "init_std": 0.5}
@@ -41,6 +44,8 @@ def placements(part: Part[Any]) -> Iterator[Placement]:
             yield _as_decoder(config)
         case "embedding" if part.component.reads in _INPUTS:
             yield from _as_encoder(_STACK | {"causal": part.component.reads == "text"}, embedding=config)
+        case "head" if part.component.predicts == "horizon":
+            yield Placement("in a forecaster", partial(_forecaster, config), _batch("series"))
         case "head":
             yield Placement("as a head", partial(_reader, _EMBEDDING, _STACK, config), _batch("text"))
         case "positions" if issubclass(part.component, AddedPositions):
@@ -95,6 +100,13 @@ def _reader(embedding: dict[str, Any], encoder: dict[str, Any], head: dict[str, 
     return EncoderModel(below, middle, above)
 
 
+def _forecaster(head: dict[str, Any]) -> nn.Module:
+    stack = _part("encoder", _STACK)
+    below = _embedded({"name": "steps"}, stack)
+    above = _part("head", head)(_WIDTH, _INPUTS["series"], below.length)
+    return Forecaster(below, stack(below.output_width), above, _INPUTS["series"].targets)
+
+
 def _translator(decoder: dict[str, Any]) -> nn.Module:
     reader, writer = _part("encoder", _RECURRENT | {"layers": 1}), _part("decoder", decoder)
     source, target = _embedded(_EMBEDDING, reader), _embedded(_EMBEDDING, writer)
@@ -113,6 +125,9 @@ def _batch(form: str) -> Batch:
     generator = torch.Generator().manual_seed(0)
     if form == "image":
         return {"image": torch.randn(4, 3, 16, 16, generator=generator)}
+    if form == "series":
+        series, ahead = (torch.randn(4, steps, 2, generator=generator) for steps in (12, 3))
+        return {"series": series, "steps": torch.full((4,), 12), "ahead": ahead}
     if form == "columns":
         return {"numbers": torch.randn(4, 2, generator=generator), "categories": _tokens(2, 2, 1, 2) % 3}
     return {"tokens": _tokens(11, 7, 11, 1)}

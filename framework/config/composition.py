@@ -92,7 +92,14 @@ def plan_composed(config: DictConfig, hydra: Any) -> Plan:
     with explained():
         composed = cast(dict[str, Any], OmegaConf.to_container(job, resolve=True, throw_on_missing=True))
     typed = [as_typed(str(override)) for override in OmegaConf.to_container(hydra.overrides.task) or ()]
-    return resolve(composed, typed, hydra.runtime.choices, str(OmegaConf.to_container(job)))
+    return resolve(composed, typed, hydra.runtime.choices, str(OmegaConf.to_container(job)), _experiment(hydra))
+
+
+def _experiment(hydra: Any) -> dict[str, Any]:
+    name = hydra.runtime.choices.get("experiment")
+    folders = (Path(source.path) for source in hydra.runtime.config_sources if source.schema == "file")
+    files = [file for folder in folders if name and (file := folder / f"experiment/{name}.yaml").is_file()]
+    return yaml.safe_load(files[0].read_bytes()) or {} if files else {}
 
 
 @contextmanager

@@ -88,33 +88,32 @@ class PartResolver:
     def _nested(self, kind: str, key: str, node: Any, option: Option, above: frozenset[str]) -> Any:
         """A part that another holds: the top-level one of its kind, that one with changes, or its own."""
         if isinstance(node, str) and holds_list(option):
-            node = self._by_name(kind, node, option)
+            node = self._by_name(kind, node, option, above)
         elif isinstance(node, dict) and not isinstance(node, Explicit):
             shared = self.composed.get(kind) or {}
             if node == shared or "name" not in node:
-                node = self._top_level(kind, option) | ({} if node == shared else node)
+                node = self._top_level(kind, option, above) | ({} if node == shared else node)
         return self._known_options(kind, key, node, above)
 
-    def _top_level(self, kind: str, option: Option) -> dict[str, Any]:
+    def _top_level(self, kind: str, option: Option, above: frozenset[str]) -> dict[str, Any]:
         usual, shared = _usual(option), self.composed.get(kind)
         if not shared:
             return dict(usual)
         node = {"name": usual.get("name")} | ({"name": shared} if isinstance(shared, str) else shared)
         if node["name"] is None:
             raise ConfigError(f"{kind}: its options are set, but none is chosen. Add {kind}=NAME.")
-        return self.part_at_top(kind, node)
+        return self.part_at_top(kind, node, above)
 
-    def _by_name(self, kind: str, name: str, option: Option) -> dict[str, Any]:
+    def _by_name(self, kind: str, name: str, option: Option, above: frozenset[str]) -> dict[str, Any]:
         """In a list, a bare name has the options of the top-level part of that name: `cell.reset`, `mixer.window`."""
         for top in dict.fromkeys([kind, getattr(components(kind).get(name), "kind", kind)]):
             shared = self.composed.get(top)
             if isinstance(shared, dict) and shared.get("name", _usual(option).get("name")) == name:
-                return self.part_at_top(top, shared | {"name": name})
+                return self.part_at_top(top, shared | {"name": name}, above)
         return {"name": name}
 
-    def part_at_top(self, kind: str, node: Any) -> dict[str, Any]:
-        """Note a top-level part as used by another, which hands down all other kinds itself."""
-        above = frozenset(filter(None, map(slot_kind, options_of(lookup(kind, node["name"], kind)).values())))
+    def part_at_top(self, kind: str, node: Any, above: frozenset[str] = frozenset()) -> dict[str, Any]:
+        """Note a top-level part as used by another, which hands down the kinds `above` itself."""
         self.resolved[kind] = Part.from_config(kind, self._known_options(kind, kind, node, above), kind).to_config()
         return dict(self.resolved[kind])
 

@@ -47,10 +47,20 @@ def absolute(path: str) -> str:
     return os.path.abspath(os.path.expanduser(path))
 
 
-def resolve(composed: dict[str, Any], overrides: Sequence[str], choices: Mapping[str, Any], raw: str = "") -> Plan:
-    """`choices` are the chosen files by group, and `raw` is the config's text before interpolation."""
+def resolve(
+    composed: dict[str, Any],
+    overrides: Sequence[str],
+    choices: Mapping[str, Any],
+    raw: str = "",
+    experiment: Mapping[str, Any] | None = None,
+) -> Plan:
+    """`choices` are the chosen files by group, and `raw` is the config's text before interpolation.
+
+    `experiment` is what the chosen experiment's own file says.
+    """
     with collected_notices() as notices:
         resolver = _Resolver(composed, [key_of(override) for override in overrides], raw, choices)
+        resolver.experiment = experiment or {}
         config = resolver.config()
         job = Job(config)
         job.rehearse()
@@ -70,6 +80,7 @@ class _Resolver(PartResolver):
     def __init__(self, composed: dict[str, Any], typed: list[str], raw: str, choices: Mapping[str, Any]) -> None:
         super().__init__(composed, typed)
         self.choices = choices
+        self.experiment: Mapping[str, Any] = {}
         self.variables = set(re.findall(r"\$\{(\w+)", raw)) - set(top_level_keys())  # A user's own, for interpolation.
 
     def config(self) -> dict[str, Any]:
@@ -80,10 +91,9 @@ class _Resolver(PartResolver):
             if self.composed.get(group) and not self.typed_under(f"{group}."):
                 raise ConfigError(f"{group}: a file in this group must start with the line `# @package _global_`.")
         settings = settings_of(self.composed)
-        task, data = (self.part(kind, kind, self.composed.get(kind)) for kind in ("task", "data"))
-        if other := task.component.replacement_for(data):
-            typed = {name: value for name, value in self.composed["task"].items() if self.is_typed("task", name)}
-            task = self.part("task", "task", typed | {"name": other})
+        self.resolved["task"] = None  # It stands first in a run's config, though it depends on the data.
+        data = self.part("data", "data", self.composed.get("data"))
+        task = self.part("task", "task", self._task_for(data))
         places = {name: absolute(data.options[name]) for name in _PATHS if data.options.get(name)}
         self.resolved["data"] |= places
         self._complete("data", data)
@@ -99,6 +109,8 @@ class _Resolver(PartResolver):
         for key, slot in slots.items():
             if source and key in inherited and not (slot.kind == "head" and key in self.typed):
                 node = fine_tuning.inherited_node(self, slot.kind, key, source.config[inherited[key]])
+                if slot.kind == "head" and self.experiment.get("init") and self.experiment.get(key):
+                    node.update({name: self.composed[key][name] for name in self.experiment[key]})
             else:
                 node = self._node(key, slot)
             if key == "encoder" and isinstance(node, dict) and node.get("causal", False) is None:
@@ -115,6 +127,15 @@ class _Resolver(PartResolver):
         if settings.init and os.path.exists(absolute(settings.init)):
             top["init"] = absolute(settings.init)
         return self.resolved | {"trainer": self.composed.get("trainer")} | top
+
+    def _task_for(self, data: Part[Any]) -> Any:
+        """The chosen task or the one that replaces it on this data, with the options that were meant for that one."""
+        node = self.composed.get("task")
+        chosen: Any = lookup("task", node["name"]) if isinstance(node, dict) and "name" in node else None
+        if not (node and chosen and (other := chosen.replacement_for(data))):
+            return node
+        meant = (name for name in node if name not in options_of(chosen) or self.is_typed("task", name))
+        return {name: node[name] for name in meant} | {"name": other}
 
     def _lacks_decoder(self, source: SavedModel | None) -> bool:
         """The default model's decoder is not added to a language model that `init=` names."""

@@ -19,7 +19,8 @@ T = TypeVar("T")
 # Settings that change how a run is carried out, but not what it learns.
 _INCIDENTAL = frozenset(
     "seed threads checkpoint_minutes run_dir data_dir plugins logger fast trainer.logger trainer.num_workers "
-    "trainer.log_every_n_steps trainer.enable_checkpointing trainer.enable_progress_bar".split()
+    "trainer.log_every_n_steps trainer.enable_checkpointing trainer.enable_progress_bar "
+    "data.group_repeats data.fold".split()
 )
 # Within a ranking the data is the same, whatever its files are called.
 _PLACES = ("data", "data.train", "data.val", "data.test")

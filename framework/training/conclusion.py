@@ -12,7 +12,6 @@ from framework.core.messages import log, notice
 from framework.core.storage import write_json
 from framework.nn import set_fast
 from framework.tasks.evaluation import evaluating, tally_batches
-from framework.tasks.survey import concerns
 from framework.training.datamodule import Data
 from framework.training.lora import merged
 from framework.training.module import Learner
@@ -26,7 +25,7 @@ def conclude(
 ) -> tuple[nn.Module, dict[str, float], dict[str, Any]]:
     """One process scores the saved model, in full precision and with the task's own search."""
     task, progress, prepared = learner.job.task, learner.progress, data.prepared
-    warnings = concerns(prepared.surveys) + _divergence(learner)
+    warnings = prepared.warnings + _divergence(learner)
     weights = merged(learner.model, with_present_names(learner.model, best))
     model = _plain_model(learner, device)
     load_weights(model, weights, run.checkpoint)

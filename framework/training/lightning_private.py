@@ -50,7 +50,8 @@ def take_over(
     loop.validation_due, loop.skipped, loop._batches_that_stepped = validation_due, batch, step
     _count(loop.automatic_optimization.optim_progress.optimizer.step.total, step)
     _count(loop.batch_progress.total, epoch * batches + batch)
-    for tracker in (trainer.fit_loop.epoch_progress.total, trainer.fit_loop.epoch_progress.current):
+    epochs: Any = trainer.fit_loop.epoch_progress
+    for tracker in (epochs.total, epochs.current):
         _count(tracker, epoch)
         tracker.ready = tracker.started = epoch + bool(batch)
     trainer._signal_connector = _NoSignals(trainer)

@@ -38,7 +38,7 @@ def test_what_was_tuned_for_a_built_in_model_leaves_the_users_alone():
 def test_a_users_file_for_a_component_wins(seqlab, recwarn):
     write("cell/lstm.yaml", "forget_bias: 3\n", header="")
     result = seqlab("train", "-cd", "mine", "model=lstm", "--cfg", "job")
-    assert yaml.safe_load(result.out)["cell"] == {"name": "lstm", "forget_bias": 3}
+    assert yaml.safe_load(result.out)["cell"] == {"name": "lstm", "forget_bias": 3, "initialization": "orthogonal"}
     assert "Your cell/lstm.yaml" in result.err and not [w for w in recwarn if "ConfigStore" in str(w.message)]
 
 

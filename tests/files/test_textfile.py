@@ -97,11 +97,11 @@ def test_other_encodings_are_announced_unless_they_are_named(text, encoding):
 
 
 def test_damaged_utf8_is_not_taken_for_another_encoding_and_can_be_read_past():
-    content = "这是一杯茶\n不错\n".encode() + "entrée\n".encode("cp1252")
+    content = "这是一杯很好的茶，我们都说\n不错\n".encode() + "entrée\n".encode("cp1252")
     with pytest.raises(DataError, match=r"line 3: this is not valid utf-8.*data\.encoding=utf-8:replace"):
         lines_of(content)
     lines, notices = lines_of(content, encoding="utf-8:replace")
-    assert lines == ["这是一杯茶", "不错", "entr\ufffde"] and "in 1 place, first at line 3" in notices
+    assert lines == ["这是一杯很好的茶，我们都说", "不错", "entr\ufffde"] and "in 1 place, first at line 3" in notices
     assert lines_of("sound \ufffd".encode(), encoding="utf-8:replace") == (["sound \ufffd"], "")
 
 

@@ -9,11 +9,13 @@ import torch
 from framework.core.inputs import ColumnsInput, ImageInput, TextInput
 from framework.core.options import options_of
 from framework.core.registry import Part, components
+from framework.core.series_input import SeriesInput
 from framework.models import EncoderDecoder, EncoderModel, LanguageModel
 
 SMALL = {"width": 6, "heads": 2, "layers": 2, "feed_forward": 10, "dropout": 0.0}
 TEXT = TextInput(list("_abcdefgh"), max_length=12)
 INPUTS = {"text": TEXT, "image": ImageInput(2, 9, 7), "columns": ColumnsInput(2, (3, 2))}
+INPUTS["series"] = SeriesInput(lookback=7, columns=2)
 SOURCES = torch.tensor([[1, 2, 3, 4, 5], [6, 7, 0, 0, 0], [8, 0, 0, 0, 0]])
 TARGETS = torch.tensor([[1, 5, 0, 0], [1, 2, 3, 4], [1, 8, 7, 0]])
 
@@ -137,7 +139,7 @@ def test_any_encoder_feeds_any_decoder(encoder, decoder, reads, writes, scramble
     check_translator(scrambled(translator(*parts)))
 
 
-@every(variants("head"))
+@every(config for config in variants("head") if components("head")[config["name"]].predicts != "horizon")
 def test_a_head_ignores_padding(config, scrambled):
     embedding, encoder = reader(part("encoder", {"name": "recurrent"}, layers=1, bidirectional=True))
     model = scrambled(EncoderModel(embedding, encoder, part("head", config, hidden=7)(encoder.output_width, 3)))
@@ -158,6 +160,7 @@ def test_an_embedding_treats_each_row_alone(config, scrambled):
             module.reset_parameters()
     batch = {"tokens": SOURCES, "segments": SOURCES % 2, "image": torch.randn(3, 2, 9, 7)}
     batch |= {"numbers": torch.tensor([[1, torch.nan], [0, 2], [3, 1]]), "categories": SOURCES[:, :2] % 3}
+    batch |= {"series": torch.randn(3, 7, 2), "steps": torch.tensor([7, 4, 1])}
     vectors, mask = embedding(batch)
     assert vectors.shape == (*mask.shape, embedding.output_width)
     single = embedding({name: values[1:2] for name, values in batch.items()})[0][0]

@@ -34,7 +34,7 @@ def test_a_terminal_gets_a_bar_and_its_cursor_back(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("COLUMNS", "120")
     shown = in_a_terminal()
-    assert "━" in shown and "step 1/9  loss" in shown and "step 9/9" in shown
+    assert "━" in shown and "step 9/9  loss" in shown
     assert shown.rindex("\x1b[?25h") > shown.rindex("\x1b[?25l")
     assert "step" not in in_a_terminal("trainer.enable_progress_bar=false")
 

@@ -44,6 +44,8 @@ def compare_with_cpu(overrides):
         if isinstance(module, Dropout):
             module.rate = 0.0
     there, example = moved(copy.deepcopy(here)), next(iter(task.reader.split("train")()))
+    if task.targets == "future":  # Its last steps stand for the future, of which the known columns are needed.
+        example.value.values[-task.series.horizon :, 0] = np.nan
     search = task.search and Search(beam=2, max_tokens=4)
     task.search = search
 

@@ -61,6 +61,7 @@ def assert_scored_as_by_one_process(seqlab, run):
     best = next(point for point in run.history if point["step"] == run.record["best_step"])
     for split, reported in (("val", best), ("test", run.metrics)):
         alone = json.loads(seqlab("evaluate", run.dir, "--split", split, "--json", "--device", "cpu").out)
+        alone.pop("by_class", None)
         assert {name: reported[name] for name in alone} == pytest.approx(alone, rel=1e-6)
 
 

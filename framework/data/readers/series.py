@@ -165,7 +165,7 @@ class SeriesReader(Reader):
             rows.merge_repeats(self.repeats)
             frequency = rows.frequency(self.frequency, self.trained.get("frequency"))
             self.trained.setdefault("frequency", frequency)
-            found = [(series, None) for series in rows.evenly_spaced(frequency)]
+            found: list[tuple[Series, Any]] = [(series, None) for series in rows.evenly_spaced(frequency)]
         else:
             found = [(series, label and rows.label(label, own)) for series, own in rows.as_recorded()]
         for series, target in found:

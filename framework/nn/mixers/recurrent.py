@@ -1,12 +1,14 @@
 """What the mixers that are defined by a step have in common."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from framework.core.errors import OptionError
+from framework.nn import torch_private
 from framework.nn.dispatch import has_fast_path
 from framework.nn.mixers.mixer import Mixer
 
@@ -28,7 +30,7 @@ class RecurrentMixer(Mixer):
     def recur(self, state: Any, *inputs: Tensor) -> tuple[Tensor, Any]:
         """`scan` in the precision of the weights, also under autocast: rounding errors would add up in the state."""
         like = self.zeros()
-        with torch.autocast(like.device.type, enabled=False):
+        with torch.autocast(like.device.type, enabled=False) if torch_private.is_autocasting() else nullcontext():
             return self.scan(state, *(sequence.to(like.dtype) for sequence in inputs))
 
     def zeros(self, *shape: int) -> Tensor:
