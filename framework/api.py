@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from framework.artifacts.model import Model
     from framework.artifacts.run_folder import Run
     from framework.config.resolution import Plan
     from framework.core.plugins import Plugins
@@ -74,14 +73,14 @@ def build(
     return build_modules(Job(planned.config))
 
 
-def load(path: "Folder | Run", *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> "Model":
-    """Open a run, its folder or a saved model. `plugins` names the files of any components of your own."""
-    from framework.artifacts.model import Model
+def load(path: "Folder | Run", *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> Any:
+    """Open a run, its folder, a saved model or an export. `plugins` names the files of any components of your own."""
     from framework.artifacts.model_folder import SavedModel
+    from framework.artifacts.predictor import open_model
     from framework.core.plugins import load_plugins
 
     load_plugins(plugins)
-    return Model(SavedModel.open(str(getattr(path, "dir", path))), device, fast=fast)
+    return open_model(SavedModel.open(str(getattr(path, "dir", path))), device, fast=fast)
 
 
 def _plan(overrides: Overrides, config_dir: Folder | None, **splits: Any) -> "Plan":

@@ -7,6 +7,5 @@ defaults:
 init: sentence-transformers/all-MiniLM-L6-v2
 freeze: [embedding, encoder.blocks.0, encoder.blocks.1, encoder.blocks.2]
 data: {max_length: 48, batch_tokens: 768}
-head: {pooling: mean, hidden: null}
 optimizer: {lr: 3e-4}
 trainer: {max_epochs: 2}

@@ -1,14 +1,13 @@
 """The saved model: a folder of YAML, JSON and safetensors that can be moved anywhere."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import safetensors
-import safetensors.torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from framework.artifacts.formats import FORMAT_VERSION, check_format
 from framework.core.errors import ConfigError, DataError
@@ -17,21 +16,29 @@ from framework.core.storage import read_json, read_yaml, replacing, write_json, 
 from framework.core.version import VERSION
 from framework.tasks import Task, build_task
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+MEMBERS = "members"  # An ensemble has a saved model in here for each member but the first, numbered from 1.
 MANIFEST, CONFIG, WEIGHTS = "manifest.json", "config.yaml", "model.safetensors"
 
 
 def save_model(folder: Path, task: Task, weights: Mapping[str, Tensor]) -> None:
     """Write a model. The manifest comes last, so a folder that has one is whole."""
+    save_weights(folder, weights)
+    save_task(folder, task)
+
+
+def save_task(folder: Path, task: Task, **facts: Any) -> None:
+    """Write the config and all that was learned of the data, and then the manifest, with these facts in it."""
     write_yaml(folder / CONFIG, {key: part.to_config() for key, part in task.parts.items()})
     for name, state in task.state().items():
         write_json(folder / f"{name}.json", state)
-    save_weights(folder, weights)
-    write_json(
-        folder / MANIFEST, {"format_version": FORMAT_VERSION, "seqlab_version": VERSION, "plugins": _plugins(task)}
-    )
+    versions = {"format_version": FORMAT_VERSION, "seqlab_version": VERSION}
+    write_json(folder / MANIFEST, versions | {"plugins": plugin_parts(task)} | facts)
 
 
-def _plugins(task: Task) -> list[str]:
+def plugin_parts(task: Task) -> list[str]:
     """The components that are a user's own."""
     parts = (part for top in task.parts.values() for part in top.within())
     return sorted({f"{part.kind}={part.name}" for part in parts if not is_built_in(part.component)})
@@ -39,6 +46,8 @@ def _plugins(task: Task) -> list[str]:
 
 def save_weights(folder: Path, weights: Mapping[str, Tensor]) -> None:
     """Replace the weights of a saved model."""
+    import safetensors.torch
+
     with replacing(folder / WEIGHTS) as partial:
         partial.write_bytes(safetensors.torch.save(dict(weights)))
 
@@ -57,7 +66,7 @@ class SavedModel:
     config: dict[str, Any]
 
     @classmethod
-    def open(cls, path: str | Path) -> "SavedModel":
+    def open(cls, path: str | Path) -> SavedModel:
         """Open a run folder or a saved model."""
         folder = find_model(path)
         if folder is None:
@@ -74,22 +83,37 @@ class SavedModel:
         config["data"].pop("download", None)  # Whoever made the folder must not be able to fetch files here.
         return cls(folder, config)
 
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        """The format's version, and what else the folder holds."""
+        return dict(read_json(self.folder / MANIFEST))
+
+    @property
+    def export(self) -> dict[str, Any] | None:
+        """The facts of its graphs, if it is an export."""
+        return self.manifest.get("export")
+
+    @cached_property
+    def members(self) -> list[SavedModel]:
+        """An ensemble's further members."""
+        return [SavedModel.open(self.folder / MEMBERS / str(n)) for n in range(1, len(self.manifest.get("shares", ())))]
+
     def task(self, config: Mapping[str, Any] | None = None) -> Task:
         """The task with all that it learned from the data; `config` may change how data is read."""
-        for kind, _, name in (
-            str(item).partition("=") for item in read_json(self.folder / MANIFEST).get("plugins", ())
-        ):
+        for kind, _, name in (str(item).partition("=") for item in self.manifest.get("plugins", ())):
             if is_built_in(lookup(kind, name)):
                 raise ConfigError(
                     f'This model was trained with a plug-in\'s {kind} "{name}", not the built-in one of that name. '
                     "Name its file with --plugins."
                 )
-        task = build_task(config or self.config)
+        task = build_task(config or self.config, exported=bool(self.export))
         for name, field in task.fields.items():
             if getattr(field, "may_be_absent", False) and not (self.folder / f"{name}.json").exists():
                 continue  # The model is older than this field.
             with self._damage(f"{name}.json"):
                 task.adopt({name: self.field(name)})
+        task.join([member.task() for member in self.members])
+        vars(task).update({name: self.export[name] for name in task.from_layers} if self.export else {})
         return task
 
     def field(self, name: str) -> Any:
@@ -98,6 +122,10 @@ class SavedModel:
 
     def weights(self) -> dict[str, Tensor]:
         """The tensors by name."""
+        if self.export:
+            raise DataError(f"{self.folder} is an export, which can only predict. Name the run that it came from.")
+        import safetensors.torch
+
         with self._damage(WEIGHTS):
             return safetensors.torch.load_file(self.folder / WEIGHTS)
 

@@ -1,13 +1,14 @@
 """Scoring a loaded model on a split of its task's data."""
 
+from __future__ import annotations
+
 import tempfile
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from torch import nn
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice
@@ -17,6 +18,9 @@ from framework.tasks.evaluation import evaluating, tally_batches
 from framework.tasks.preparation import encode_splits
 from framework.tasks.survey import concerns
 from framework.tasks.task import Task
+
+if TYPE_CHECKING:
+    from torch import nn
 
 _LENGTH_GROUPS = 5
 

@@ -16,16 +16,23 @@ from framework.core.version import VERSION
 # Each command's module and purpose.
 COMMANDS = {
     "train": ("train", "Train a model, or with -m a sweep of them."),
+    "auto": ("auto", "Find the best model for some data within a time budget."),
     "resume": ("resume", "Go on with a stopped run or sweep, or extend a finished one."),
     "evaluate": ("evaluate", "Score a saved model."),
     "predict": ("predict", "Apply a saved model to texts, rows or images."),
     "attention": ("attention", "Draw where a saved model attends."),
-    "compare": ("compare", "Rank runs, and write a report."),
+    "explain": ("explain", "Show which parts of an input decided a prediction."),
+    "gates": ("gates", "Draw a recurrent model's gates and state over an input."),
+    "gradients": ("gradients", "Draw how far back in time the gradient reaches."),
+    "report": ("report", "Write a page on one run, with figures and tables."),
+    "compare": ("compare", "Rank runs beside cheap baselines, and write a report."),
     "describe": ("describe", "Show a model's layers, shapes and parameter counts."),
     "inspect": ("inspect", "Show the data as the model will see it."),
     "check": ("check", "Test that components keep their contracts, your own among them."),
     "list": ("listing", "List models, data, components and their options."),
     "import": ("importing", "Convert a Hugging Face checkpoint to a saved model."),
+    "export": ("export", "Write a model as ONNX, which runs without torch, or for transformers."),
+    "serve": ("serve", "Answer predictions over HTTP."),
 }
 
 

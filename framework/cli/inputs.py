@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from framework.artifacts.model import Model
+from framework.artifacts.predictor import Predictor
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice, say
 from framework.core.spreadsheets import Numeral
@@ -40,7 +40,7 @@ class Inputs(NamedTuple):
 
 
 @contextmanager
-def read_inputs(model: Model, arguments: Namespace) -> Iterator[Inputs]:
+def read_inputs(model: Predictor, arguments: Namespace) -> Iterator[Inputs]:
     """A model of one text reads lines, a model of columns reads a table, and a model of images takes paths."""
     if arguments.texts and arguments.input:
         raise ConfigError("Give inputs as arguments or with --input, not both.")
@@ -112,7 +112,7 @@ def _series_inputs(own: SeriesReader, arguments: Namespace, path: Path | None, s
     return Inputs(listed(reader.id), ((example, listed(example.value.id)) for example in examples), is_table=True)
 
 
-def _text_inputs(model: Model, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
+def _text_inputs(model: Predictor, arguments: Namespace, path: Path | None, spool: Path) -> Inputs:
     own = model.task.reader
     if not isinstance(own, TableReader):
         own = TableReader(text=getattr(own, "input_columns", None))

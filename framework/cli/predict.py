@@ -15,7 +15,7 @@ from framework.core.spreadsheets import flat, is_spreadsheet, json_line, typed, 
 from framework.core.storage import replacing
 
 if TYPE_CHECKING:
-    from framework.artifacts.model import Model
+    from framework.artifacts.predictor import Predictor
 
 Results = Iterator[tuple[list[str], dict[str, Any]]]  # The cells of each input, and its prediction.
 
@@ -89,7 +89,7 @@ def run(arguments: Namespace) -> None:
         _write_lines(output, lines, flush=typing or arguments.batch_size == 1)
 
 
-def _forecast(model: "Model", examples: list[Any], options: Any, output: Path | None, arguments: Namespace) -> None:
+def _forecast(model: "Predictor", examples: list[Any], options: Any, output: Path | None, arguments: Namespace) -> None:
     steps = model.predict(examples, **options)
     as_json = arguments.json or bool(output and output.suffix.lower() == ".jsonl")
     if output and _is_table(output, True, as_json):

@@ -1,7 +1,8 @@
 """What data preparation tells a model about its inputs, so that no user types a width."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 DataKind = str  # The name of a registered `input`, such as text, image or columns.
 
@@ -45,3 +46,14 @@ class ColumnsInput:
 
 
 Input = TextInput | ImageInput | ColumnsInput
+
+
+def member_prefix(number: int) -> str:
+    """What the names of an ensemble member's arrays start with. The first member's have no prefix."""
+    return f"member{number}_" if number else ""
+
+
+def member_inputs(arrays: Mapping[str, Any], number: int) -> dict[str, Any]:
+    """One member's arrays of a row or a batch, under their own names."""
+    prefix = member_prefix(number)
+    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}

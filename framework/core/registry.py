@@ -1,6 +1,7 @@
 """Components by kind and name, and building them from config."""
 
 import dataclasses
+import importlib
 import inspect
 import typing
 from collections import defaultdict
@@ -19,6 +20,7 @@ KINDS = [
     *("data", "input", "task", "tokenizer", "embedding", "positions", "cell", "score", "mixer", "mlp"),
     *("normalization", "encoder", "decoder", "head", "optimizer", "schedule", "callback", "logger"),
 ]
+_LAYERS = frozenset(KINDS[KINDS.index("embedding") : KINDS.index("head") + 1])
 _ALSO_SERVES = {"mixer": "cell"}  # Any cell is a mixer.
 
 _components: dict[str, dict[str, type]] = defaultdict(dict)
@@ -63,6 +65,8 @@ def register(kind: str, name: str) -> Callable[[Class], Class]:
 
 def components(kind: str) -> dict[str, type]:
     """The registered components that can serve as one kind."""
+    if kind in _LAYERS:  # They need torch, which an export does without, so they are registered when first asked for.
+        importlib.import_module("framework.nn")
     offers = [*_components[_ALSO_SERVES.get(kind, kind)].items(), *_components[kind].items()]
     users_last = sorted(offers, key=lambda offer: not is_built_in(offer[1]))
     return dict(sorted(dict(users_last).items()))

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from framework.core.errors import DataError, SeqlabError
+from framework.core.errors import ConfigError, DataError, SeqlabError
 
 
 def cache_folder() -> Path:
@@ -43,6 +43,27 @@ def replacing(path: Path) -> Iterator[Path]:
             os.replace(partial, path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(folder: Path, command: str) -> Iterator[Path]:
+    """Give a sibling to fill, which becomes `folder` only once it is whole. That must be new, or empty."""
+    with writing(folder):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise ConfigError(f"{folder} already exists, and {command} overwrites nothing. Name a new or empty folder.")
+        folder = folder.resolve()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
+        partial.mkdir()
+        try:
+            yield partial
+            if folder.exists():  # It may be the working folder, or a mount.
+                for path in sorted(partial.iterdir(), key=lambda path: path.name == "manifest.json"):
+                    shutil.move(path, folder)
+            else:
+                os.replace(partial, folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:

@@ -1,16 +1,20 @@
 """Prepared examples in compact arrays on disk, read through memory maps."""
 
+from __future__ import annotations
+
 from array import array
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import TYPE_CHECKING, IO, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from framework.core.arrays import as_tensor
 from framework.core.storage import read_json, write_json
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Row = dict[str, np.ndarray]  # One flat array for each field.
 
@@ -62,10 +66,15 @@ class Split:
         return np.diff(self.offsets[name])
 
 
-def pad(arrays: Sequence[np.ndarray], length: int = 0, fill: int = 0) -> Tensor:
+def padded(arrays: Sequence[np.ndarray], length: int = 0, fill: int = 0) -> np.ndarray:
     """Rows of any lengths as one rectangle, filled on the right."""
     dtype = np.float32 if arrays[0].dtype.kind == "f" else np.int64
-    padded = np.full((len(arrays), max(length, *map(len, arrays))), fill, dtype)
-    for row, values in zip(padded, arrays, strict=True):
+    rectangle = np.full((len(arrays), max(length, *map(len, arrays))), fill, dtype)
+    for row, values in zip(rectangle, arrays, strict=True):
         row[: len(values)] = values
-    return torch.from_numpy(padded)
+    return rectangle
+
+
+def pad(arrays: Sequence[np.ndarray], length: int = 0, fill: int = 0) -> Tensor:
+    """The same as a tensor."""
+    return as_tensor(padded(arrays, length, fill))

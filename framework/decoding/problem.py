@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from framework.nn.state import take_rows
+from framework.decoding import arrays
 
 
 class Hypothesis(NamedTuple):
@@ -17,17 +16,30 @@ class Hypothesis(NamedTuple):
     score: float
 
 
+def backend_of(values: Any) -> Any:
+    """The module that does the work over a whole vocabulary: in numpy for an export, else on the model's device."""
+    if isinstance(values, np.ndarray):
+        return arrays
+    from framework.decoding import tensors
+
+    return tensors
+
+
+def _take_rows(state: Any, rows: Any, *_: Any) -> Any:
+    return backend_of(rows).take_rows(state, rows)
+
+
 @dataclass(frozen=True)
 class Problem:
-    """A batch of sequences to continue."""
+    """A batch of sequences to continue. Tokens and logits are all tensors, or all arrays."""
 
-    step: Callable[[Tensor, Any], tuple[Tensor, Any]]  # (tokens, state) to (logits, state); the logits are overwritten
+    step: Callable[[Any, Any], tuple[Any, Any]]  # (tokens, state) to (logits, state); the logits are overwritten
     state: Any
-    first: Tensor  # (batch,) the token that each row reads first
+    first: Any  # (batch,) the token that each row reads first
     limits: Sequence[int]  # The most tokens that each row may generate, its end token included.
     end: int | None = None
     banned: Sequence[int] = ()  # Tokens that are never generated. A negative id stands for none.
-    select: Callable[..., Any] = take_rows  # (state, rows, the sentences left, their packing) to those rows' state
+    select: Callable[..., Any] = _take_rows  # (state, rows, the sentences left, their packing) to those rows' state
     other_ends: Sequence[int] = ()  # Some published models have several end tokens.
 
     @property
@@ -35,12 +47,11 @@ class Problem:
         """Every token that ends a sequence."""
         return [] if self.end is None else [self.end, *self.other_ends]
 
-    def advance(self, tokens: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def advance(self, tokens: Any, state: Any) -> tuple[Any, Any]:
         """The log-probabilities of the next token, and the next state."""
         logits, state = self.step(tokens, state)
-        scores = logits.detach().float().contiguous()
-        torch.log_softmax(scores, -1, out=scores)
-        scores[:, [token for token in self.banned if token >= 0]] = -torch.inf
+        scores = backend_of(logits).log_probabilities(logits)
+        scores[:, [token for token in self.banned if token >= 0]] = -np.inf
         return scores, state
 
     def without_end(self, tokens: list[int]) -> list[int]:

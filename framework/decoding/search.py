@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from framework.core.errors import ConfigError
 from framework.core.options import Count, Natural, NonNegative, Share, check_value, options_of
 from framework.decoding.beam import beam_search
 from framework.decoding.problem import Hypothesis, Problem
-from framework.decoding.ranking import best_tokens
-from framework.decoding.single import draw, follow
+from framework.decoding.single import draw, follow, likeliest
 
 __all__ = ["Hypothesis", "Problem", "Search"]
 
@@ -48,11 +46,11 @@ class Search:
         if self.beam > 1:
             return beam_search(problem, self.beam, self.n_best, self.length_penalty)
         if not self.temperature:
-            return [[found] for found in follow(problem, lambda scores, _: best_tokens(scores))]
+            return [[found] for found in follow(problem, likeliest)]
         generators = [np.random.default_rng([self.seed, number]) for number in numbers]
 
-        def sample(scores: Tensor, live: list[int]) -> Tensor:
-            uniform = torch.tensor([generators[row].random() for row in live], device=scores.device)
+        def sample(scores: Any, live: list[int]) -> Any:
+            uniform = np.array([generators[row].random() for row in live], np.float32)
             return draw(scores, uniform, self.temperature, self.top_k, self.top_p)
 
         return [[found] for found in follow(problem, sample)]

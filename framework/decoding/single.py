@@ -1,26 +1,27 @@
 """Searches that follow one hypothesis a sentence: greedy and sampling."""
 
 from collections.abc import Callable
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from framework.decoding.problem import Hypothesis, Problem
+from framework.core.arrays import as_array
+from framework.decoding.problem import Hypothesis, Problem, backend_of
 
 # Picks a token a row, given their log-probabilities and the sentence that each row belongs to.
-Chooser = Callable[[Tensor, list[int]], Tensor]
+Chooser = Callable[[Any, list[int]], Any]
 
 
 def follow(problem: Problem, choose: Chooser) -> list[Hypothesis]:
     """Extend each sentence until it ends or reaches its limit, and then drop it from the batch."""
-    tokens, state = problem.first, problem.state
+    tokens, state, like = problem.first, problem.state, backend_of(problem.first).like
     live = list(range(len(tokens)))
     written: list[list[int]] = [[] for _ in live]
     totals = [0.0] * len(live)
     while live:
         scores, state = problem.advance(tokens, state)
         tokens = choose(scores, live)
-        gained = scores.gather(1, tokens.unsqueeze(1)).squeeze(1)
+        gained = scores[like(np.arange(len(live)), scores), tokens]
         going = []
         for row, (sentence, token, gain) in enumerate(zip(live, tokens.tolist(), gained.tolist(), strict=True)):
             written[sentence].append(token)
@@ -28,17 +29,25 @@ def follow(problem: Problem, choose: Chooser) -> list[Hypothesis]:
             if token not in problem.ends and len(written[sentence]) < problem.limits[sentence]:
                 going.append(row)
         if len(going) < len(live):
-            rows = torch.tensor(going, dtype=torch.long, device=tokens.device)
+            rows = like(np.array(going, np.int64), scores)
             live, tokens, state = [live[row] for row in going], tokens[rows], problem.select(state, rows, rows)
     return [Hypothesis(problem.without_end(ids), total) for ids, total in zip(written, totals, strict=True)]
 
 
-def draw(scores: Tensor, uniform: Tensor, temperature: float, top_k: int | None, top_p: float) -> Tensor:
+def likeliest(scores: Any, live: list[int]) -> Any:
+    """The greedy choice."""
+    backend = backend_of(scores)
+    return backend.like(backend.top(scores, 1)[1][:, 0], scores)
+
+
+def draw(scores: Any, uniform: Any, temperature: float, top_k: int | None, top_p: float) -> Any:
     """Sample a token a row by inverting the distribution at that row's own random number."""
-    best, order = scores.topk(min(top_k or scores.size(1), scores.size(1)))
-    probabilities = (best / temperature).softmax(-1)
+    backend = backend_of(scores)
+    best, order = backend.top(scores, top_k or scores.shape[1])
+    probabilities = np.exp((best - best[:, :1]) / temperature)
+    probabilities /= probabilities.sum(1, keepdims=True)
     if top_p < 1:  # Keep the fewest tokens that together reach top_p.
-        probabilities = probabilities * (probabilities.cumsum(-1) - probabilities < top_p)
-    cumulative = probabilities.cumsum(-1)
-    picked = (cumulative < uniform.unsqueeze(1) * cumulative[:, -1:]).sum(1, keepdim=True)
-    return order.gather(1, picked).squeeze(1)
+        probabilities *= probabilities.cumsum(1) - probabilities < top_p
+    cumulative = probabilities.cumsum(1)
+    picked = (cumulative < as_array(uniform)[:, None] * cumulative[:, -1:]).sum(1)
+    return backend.like(order[np.arange(len(order)), picked], scores)

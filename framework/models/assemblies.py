@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from framework.decoding.context import last_in_context, past_to_keep
 from framework.models.stepping import can_cache
 from framework.nn import Batch, Decoder, Embedding, Encoder, Encoding, Head
 from framework.nn.dispatch import has_fast_path
@@ -85,17 +86,15 @@ class LanguageModel(EncoderModel, Generator):
 
     def start(self, prompts: Tensor) -> SearchState:
         """Read prompts of equal length, which may be empty."""
-        if self.context:
-            prompts = prompts[:, max(0, prompts.size(1) - self.context + 1) :]
+        prompts = last_in_context(prompts, self.context)
         state, cached = self.encoder.initial_state(len(prompts)), can_cache(self.encoder)
         if prompts.size(1) and cached:
             state = self._read(prompts, 0, state).state
         return SearchState(state, prompts, cached)
 
     def step(self, tokens: Tensor, state: SearchState) -> tuple[Tensor, SearchState]:
-        if self.context and state.tokens.size(1) >= self.context:
-            # Cached keys belong to their positions, so a full window is read again without its first quarter.
-            state = self.start(state.tokens[:, max(1, self.context // 4) :])
+        if (kept := past_to_keep(state.tokens, self.context)) is not None:
+            state = self.start(kept)
         return super().step(tokens, state)
 
     def advance(self, tokens: Tensor, offset: int, stack: Any) -> tuple[Tensor, Any]:

@@ -66,17 +66,3 @@ class Crf(nn.Module):
         for word in rest:
             alphas.append((alphas[-1].unsqueeze(2) + between).logsumexp(1) + word)
         return (last_real(torch.stack(alphas, 1), mask) + self.transitions[:-1, -1]).logsumexp(1)
-
-
-def viterbi(scores: Tensor, mask: Tensor, transitions: Tensor) -> Tensor:
-    """The tags of each row's best path, (batch, word). Those of padding mean nothing."""
-    between, stay = transitions[:-1, :-1], torch.arange(scores.size(2), device=scores.device)
-    best, pointers = transitions[-1, :-1] + scores[:, 0], []
-    for word, real in zip(scores.unbind(1)[1:], mask.unsqueeze(2).unbind(1)[1:], strict=True):
-        reached, before = (best.unsqueeze(2) + between).max(1)
-        best = torch.where(real, reached + word, best)
-        pointers.append(torch.where(real, before, stay))
-    path = [(best + transitions[:-1, -1]).argmax(1, keepdim=True)]
-    for before in reversed(pointers):
-        path.append(before.gather(1, path[-1]))
-    return torch.cat(path[::-1], 1)

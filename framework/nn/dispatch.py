@@ -39,6 +39,7 @@ def fast_allowed(module: nn.Module, compilable: bool = False) -> bool:
 def has_fast_path(definition: Function) -> Function:
     """Mark a method of a module as the plain definition of something that `fast/` may do more quickly."""
     paths: list[tuple[Callable[..., Any], bool]] = []
+    onnx_forms: list[Callable[..., Any]] = []
 
     @wraps(definition)
     def dispatch(module: nn.Module, *arguments: Any, **options: Any) -> Any:
@@ -47,9 +48,12 @@ def has_fast_path(definition: Function) -> Function:
                 result = path(module, *arguments, **options)
                 if result is not NotImplemented:
                     return result
+        for form in onnx_forms if onnx_forms and torch.onnx.is_in_onnx_export() else ():
+            if (result := form(module, *arguments, **options)) is not NotImplemented:
+                return result
         return definition(module, *arguments, **options)
 
-    vars(dispatch)["fast_paths"] = paths
+    vars(dispatch).update(fast_paths=paths, onnx_forms=onnx_forms)
     return cast(Function, dispatch)
 
 
@@ -59,6 +63,16 @@ def fast_path(definition: Any, compilable: bool = False) -> Callable[[Function],
     def add(path: Function) -> Function:
         definition.fast_paths.append((path, compilable))
         return path
+
+    return add
+
+
+def onnx_form(definition: Any) -> Callable[[Function], Function]:
+    """Offer a function in place of a definition while it is exported: a loop as a loop, where tracing would unroll it."""
+
+    def add(form: Function) -> Function:
+        definition.onnx_forms.append(form)
+        return form
 
     return add
 
@@ -79,7 +93,7 @@ class Exactly:
         for name, method in self._methods[kind]:
             if name in module.__dict__ or getattr(kind, name) is not method:
                 return False
-        return torch_private.has_plain_parameters(module)
+        return torch_private.has_plain_parameters(module) or torch.compiler.is_exporting()  # There they are fakes.
 
 
 def _own_methods(kind: type) -> list[tuple[str, Any]]:

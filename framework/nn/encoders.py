@@ -118,15 +118,19 @@ class SelfAttentionRNN(Encoder):
         return self.cell.initial_state(batch_size), None
 
     def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
-        cell_state, memory = state or self.initial_state(x.size(0))
+        states, state = self.loop(x, *(state or self.initial_state(x.size(0))))
+        return Encoding(states, mask, last_real(states, mask), state)
+
+    @has_fast_path
+    def loop(self, x: Tensor, cell_state: Any, memory: Any) -> tuple[Tensor, Any]:
+        """Every `h`, and the state to go on from."""
         outputs = []
         for item in x.unbind(1):
             _, (h, *rest) = self.cell(item.unsqueeze(1), cell_state)
             outputs.append(h)
             memory = self.attention.remember(h.unsqueeze(1)).after(memory)
             cell_state = (self.attention(h.unsqueeze(1), memory).squeeze(1), *rest)
-        states = torch.stack(outputs, 1)
-        return Encoding(states, mask, last_real(states, mask), (cell_state, memory))
+        return torch.stack(outputs, 1), (cell_state, memory)
 
 
 @register("encoder", "convolutional")

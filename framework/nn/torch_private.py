@@ -1,5 +1,8 @@
 """The private names of torch that seqlab cannot do without. A test fails if a release of torch moves one."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.autograd import Variable
@@ -30,6 +33,25 @@ def has_plain_parameters(module: nn.Module) -> bool:
 def is_transformed() -> bool:
     """Whether this runs under `torch.func`, such as `vmap` or `jacrev`."""
     return torch._C._are_functorch_transforms_active()
+
+
+def scan(step: Callable[..., list[Tensor]], module: nn.Module, state: list[Tensor], inputs: list[Tensor]) -> Any:
+    """A loop over the first dimension of the inputs, which `torch.export` keeps as one.
+
+    `step` takes the state and one item of each input, and gives the next state and an output. Besides those it may
+    use the tensors of `module`. The result is the last state, and then all outputs.
+    """
+    from torch._higher_order_ops.scan import scan_op
+    from torch.nn.utils.stateless import _reparametrize_module
+
+    own = dict([*module.named_parameters(), *module.named_buffers()])
+
+    def body(*tensors: Tensor) -> list[Tensor]:
+        passed = len(state) + len(inputs)
+        with _reparametrize_module(module, dict(zip(own, tensors[passed:], strict=True))):
+            return step(list(tensors[: len(state)]), list(tensors[len(state) : passed]))
+
+    return scan_op(body, state, inputs, tuple(own.values()))
 
 
 def is_autocasting() -> bool:

@@ -4,13 +4,11 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
-from omegaconf import OmegaConf
+import yaml
 
-from framework.artifacts.model import Model
 from framework.artifacts.model_folder import SavedModel
+from framework.artifacts.predictor import Predictor, open_model
 from framework.artifacts.scores import Scores, score
-from framework.config.composition import Request, explained
-from framework.config.overrides import key_of, mapping_from, value_of
 from framework.core.errors import ConfigError
 from framework.core.options import options_of
 from framework.core.registry import lookup
@@ -23,25 +21,52 @@ def evaluate(
     path: str, overrides: Sequence[str], split: str | None = None, by_length: bool = False, device: str = "auto"
 ) -> Scores:
     """Score the test split or, if there is none or `data.val` is given, the validation split."""
-    saved = SavedModel.open(path)
-    model = Model(saved, device, _overridden(saved.config, overrides))
-    keys = {key_of(override) for override in overrides}
-    if split is None and "data.val" in keys and "data.test" not in keys:
-        split = "val"
+    model, split = on_data(path, overrides, split, device)
     return score(model.task, model.module, split, by_length)
 
 
-def _overridden(saved: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
-    config = copy.deepcopy(saved)
-    for override in sorted(overrides, key=lambda override: key_of(override) != "data"):
-        group, _, name = key_of(override).partition(".")
-        if (group, name) == ("data", ""):
-            with explained():
-                data: Any = OmegaConf.to_container(Request([override]).compose().data, resolve=True)
+def on_data(path: str, overrides: Sequence[str], split: str | None, device: str) -> tuple[Predictor, str | None]:
+    """A model whose reader has these overrides, and the split that they ask for."""
+    saved = SavedModel.open(path)
+    typed = {key.lstrip("+~"): value for key, _, value in (override.partition("=") for override in overrides)}
+    if split is None and "data.val" in typed and "data.test" not in typed:
+        split = "val"
+    return open_model(saved, device, _overridden(saved, typed)), split
+
+
+def _overridden(saved: SavedModel, typed: dict[str, str]) -> dict[str, Any]:
+    config = copy.deepcopy(saved.config)
+    for key in sorted(typed, key=lambda key: key != "data"):
+        group, _, name = key.partition(".")
+        if key == "data" and not saved.export:
+            data = _named_data(typed[key])
             known = options_of(lookup("data", data["name"]))
-            config["data"] = data | {k: v for k, v in saved["data"].items() if k in _MODELS_OWN and k in known}
+            config["data"] = data | {k: v for k, v in saved.config["data"].items() if k in _MODELS_OWN and k in known}
         elif group in ("data", "task") and name:
-            config[group][name] = mapping_from(value_of(override))
+            config[group][name] = (_yaml_value if saved.export else _hydra_value)(key, typed[key])
         else:
-            raise ConfigError(f"{key_of(override)}: evaluate can change only data, data.* and task.*.")
+            raise ConfigError(f"{key}: evaluate can change only {'data, ' * (not saved.export)}data.* and task.*.")
     return config
+
+
+def _named_data(name: str) -> Any:
+    from omegaconf import OmegaConf
+
+    from framework.config.composition import Request, explained
+
+    with explained():
+        return OmegaConf.to_container(Request([f"data={name}"]).compose().data, resolve=True)
+
+
+def _hydra_value(key: str, text: str) -> Any:
+    from framework.config.overrides import mapping_from, value_of
+
+    return mapping_from(value_of(f"{key}={text}"))
+
+
+def _yaml_value(key: str, text: str) -> Any:
+    """An export runs without Hydra. YAML spells numbers, lists and null as Hydra does, and a path is taken as it is."""
+    try:
+        return text if key in ("data.train", "data.val", "data.test") and text != "null" else yaml.safe_load(text)
+    except yaml.YAMLError:
+        return text

@@ -1,15 +1,20 @@
 """What all tasks do alike in building a model: choose its parts, and let the widths flow from the fields."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from __future__ import annotations
 
-from torch import nn
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
 
 from framework.core.errors import ConfigError
 from framework.data import Reader
-from framework.models import EncoderModel
-from framework.nn import Embedding, Encoder, Head
 from framework.tasks.batches import BatchMaker
+
+if TYPE_CHECKING:
+    from torch import nn
+    
+    from framework.models import EncoderModel
+    from framework.nn import Embedding, Encoder, Head
 
 
 class Slot(NamedTuple):
@@ -66,6 +71,8 @@ class Assembler(BatchMaker):
 
     def build_pooled(self, outputs: int) -> EncoderModel:
         """A model with so many outputs for each example."""
+        from framework.models import EncoderModel
+
         embedding, encoder, columns = self.build_reader()
         side_width = columns.output_width if columns else 0
         head = self.build_head("head", "sequence", encoder.output_width, outputs, side_width)

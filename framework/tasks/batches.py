@@ -1,18 +1,24 @@
 """What all tasks do alike with their data: fit fields, encode examples, and make batches."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from torch import Tensor, nn
 
+from framework.core.arrays import as_tensor
 from framework.core.errors import ConfigError
 from framework.core.registry import Part, components, lookup
 from framework.data import Example, Reader, Stream, Targets, TextReader, batching
 from framework.data.fields import ColumnsField, InputField, TextField
-from framework.data.store import Row, Split, pad
-from framework.nn import Batch
+from framework.data.store import Row, Split, padded
 from framework.text import Usage
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    
+    from framework.nn import Batch
 
 Parts = Mapping[str, Part[Any]]
 Rng = np.random.Generator | None  # Given in training; None asks for the same result every time.
@@ -36,6 +42,7 @@ class BatchMaker:
     targets: ClassVar[Targets] = "label"
     usage: ClassVar[Usage] = Usage.READ
     per_token: ClassVar[tuple[str, ...]] = ("segments",)  # The arrays of a row that are as long as its tokens.
+    exported = False  # Whether its model is an export, whose batches hold arrays in place of tensors.
 
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
@@ -116,8 +123,12 @@ class BatchMaker:
             if name not in own:
                 # A single text among pairs has no segments: it is all first segment, as padding is.
                 values = [row.get(name, np.zeros(0, np.uint8)) for row in rows]
-                batch[name] = pad(values, own["tokens"].size(1) if name in self.per_token else 0)
-        return own | batch
+                batch[name] = padded(values, own["tokens"].shape[1] if name in self.per_token else 0)
+        return self.as_batch(own | batch)
+
+    def as_batch(self, arrays: Mapping[str, Any]) -> Batch:
+        """Arrays in the form that the model takes."""
+        return dict(arrays) if self.exported else {name: as_tensor(values) for name, values in arrays.items()}
 
     def batch_for(self, model: nn.Module, rows: Sequence[Row]) -> Batch:
         """Rows as tensors on the model's device."""
@@ -128,10 +139,17 @@ class BatchMaker:
         return real_tokens(batch, self.text.pad if "tokenizer" in self.fields else 0)
 
 
-def to_device(batch: Batch, model: nn.Module) -> Batch:
+def is_exported(model: Any) -> bool:
+    """Whether a model is an export, and no torch module."""
+    return getattr(model, "exported", False)
+
+
+def to_device(batch: Mapping[str, Any], model: Any) -> Batch:
     """Move a batch to where the model is."""
+    if is_exported(model):
+        return dict(batch)
     device = next(model.parameters()).device
-    return {name: values.to(device) for name, values in batch.items()}
+    return {name: as_tensor(values).to(device) for name, values in batch.items()}
 
 
 def real_tokens(batch: Batch, pad: int = 0) -> Tensor | int:

@@ -1,23 +1,28 @@
 """One class for each example."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import torch
-from torch import nn
-from torch.nn import functional as F
 
+from framework.core.arrays import as_array, cross_entropy, log_softmax
 from framework.core.options import Positive, Rate
 from framework.core.registry import Part, register
 from framework.data import Example
 from framework.data.fields import Labels
 from framework.data.store import Row
-from framework.nn import Batch
 from framework.tasks import confusion
 from framework.tasks.batches import Parts
 from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.temperature import Temperature
+
+if TYPE_CHECKING:
+    from torch import nn
+    
+    from framework.nn import Batch
 
 
 @register("task", "classify")
@@ -27,6 +32,8 @@ class Classify(Task):
     Options:
         class_weights: `balanced` weighs each class by the inverse of its frequency; or give `{label: weight}`.
         label_smoothing: The share of the target that is spread over all classes in training.
+        temperature_scaling: After training, divide the logits by the number that makes the probabilities fit the
+            validation data best (Guo et al., 2017). The predicted classes stay the same.
     """
 
     targets = "label"
@@ -38,11 +45,15 @@ class Classify(Task):
         *,
         class_weights: Literal["balanced"] | dict[str, Positive] | None = None,
         label_smoothing: Rate = 0.0,
+        temperature_scaling: bool = False,
     ) -> None:
         super().__init__(parts)
         self.reports = {"accuracy": True, "f1": True, "loss": False}
         self.labels = self.fields["labels"] = Labels()
         self.class_weights, self.label_smoothing = class_weights, label_smoothing
+        self.temperature = Temperature()
+        if temperature_scaling:
+            self.fields["temperature"] = self.temperature
 
     @classmethod
     def replacement_for(cls, data: Part[Any]) -> str | None:
@@ -68,6 +79,8 @@ class Classify(Task):
         return self.build_pooled(len(self.labels.names))
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        from torch.nn import functional as F
+
         labels = batch["label"][:, 0]
         losses = F.cross_entropy(model(batch), labels, reduction="none", label_smoothing=self.label_smoothing)
         if "weight" in batch:
@@ -75,9 +88,10 @@ class Classify(Task):
         return Loss(losses.sum(), len(labels), self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        logits, labels = model(batch), batch["label"][:, 0]
+        logits, labels = self.outputs(model, batch)["logits"], as_array(batch["label"])[:, 0]
         return {
-            "loss": F.cross_entropy(logits, labels, reduction="sum").item(),
+            "loss": cross_entropy(logits / self.temperature.value, labels),
+            "logits": [(logits, labels)] * ("temperature" in self.fields and not quick),
             "confusion": Counter(zip(labels.tolist(), logits.argmax(-1).tolist(), strict=True)),
         }
 
@@ -86,13 +100,18 @@ class Classify(Task):
         loss = tally["loss"] / counts.total()
         return {"accuracy": confusion.accuracy(counts), "f1": confusion.macro_f1(counts), "loss": loss}
 
+    def calibrate(self, tally: Tally) -> bool:
+        if tally.get("logits"):
+            self.temperature.calibrate(*map(np.concatenate, zip(*tally["logits"], strict=True)))
+        return "temperature" in self.fields
+
     def details(self, model: Any, tally: Tally) -> dict[str, Any]:
         return {"confusion": tally["confusion"], "labels": self.labels.names}
 
     def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
         batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
-        names = self.labels.names
+        names, logits = self.labels.names, self.outputs(model, batch)["logits"]
         return [
             {"prediction": names[int(np.argmax(row))], "probabilities": dict(zip(names, row, strict=True))}
-            for row in torch.softmax(model(batch), -1).tolist()
+            for row in np.exp(log_softmax(logits / self.temperature.value)).tolist()
         ]

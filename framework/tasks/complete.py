@@ -1,12 +1,12 @@
 """A target text from a model that has no decoder: it reads the source, and goes on with the target."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from framework.core.errors import ConfigError
 from framework.core.inputs import TextInput
@@ -16,14 +16,17 @@ from framework.data import Reader
 from framework.data.fields import InputField, TextField
 from framework.data.store import Row
 from framework.decoding import Hypothesis, Search
-from framework.models import LanguageModel
-from framework.nn import Batch
 from framework.tasks.assembly import Slot
-from framework.tasks.attention_maps import AttentionMap, collect_maps
 from framework.tasks.batches import Parts
-from framework.tasks.generation import continue_prompts
+from framework.tasks.generation import continue_prompts, ids_for
 from framework.tasks.translate import BleuTokenizer, Translate
 from framework.text.tokenizer import Framing
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    
+    from framework.nn import Batch
+    from framework.tasks.attention_maps import AttentionMap
 
 NO_DECODER = (
     "decoder: this task writes a text, but the model has no decoder. Choose one that has, such as "
@@ -92,6 +95,8 @@ class Complete(Translate):
         return np.concatenate([prompt, target[:-1]]), np.concatenate([np.full(len(prompt) - 1, -1), target])
 
     def build(self) -> nn.Module:
+        from framework.models import LanguageModel
+
         embedding, encoder, _ = self.build_reader()
         if not encoder.causal:
             raise ConfigError(NO_DECODER)
@@ -102,6 +107,9 @@ class Complete(Translate):
     def decoded(self, model: Any, batch: Batch) -> Tensor:
         return model.encode({"tokens": batch["previous"]}).states
 
+    def before_target(self, model: Any, batch: Batch) -> Any:
+        return model.start(batch["previous"][:, :0])
+
     def write(
         self, model: Any, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
     ) -> list[list[Hypothesis]]:
@@ -109,6 +117,8 @@ class Complete(Translate):
         return continue_prompts(model, self.text.tokenizer, prompts, limits, search, numbers)
 
     def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
+        from framework.tasks.attention_maps import collect_maps
+
         output = self.generate(model, batch, self.search, [0])[0][0].tokens
-        whole = {"tokens": torch.cat([batch["tokens"], batch["tokens"].new_tensor([output])], 1)}
+        whole = {"tokens": ids_for(model, [batch["tokens"][0].tolist() + output])}
         return collect_maps(model, whole, self.input_labels(whole))

@@ -1,20 +1,28 @@
 """Scoring a model on a split. Training and `seqlab evaluate` both come through here."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import nn
 
 from framework.data.store import Split
-from framework.tasks.batches import to_device
+from framework.tasks.batches import is_exported, to_device
 from framework.tasks.task import Tally, Task
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
     """No dropout and no gradients; afterwards each module is in the mode that it was in."""
+    if is_exported(model):
+        yield
+        return
+    import torch
+
     modes = [(module, module.training) for module in model.modules()]
     model.eval()
     try:

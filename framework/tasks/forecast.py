@@ -1,13 +1,14 @@
 """The next steps of a time series."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
+from framework.core.arrays import as_array
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.core.registry import register
@@ -15,11 +16,14 @@ from framework.data import Example
 from framework.data.fields.series import SeriesField, carried_forward
 from framework.data.series import Series
 from framework.data.store import Row, Split
-from framework.models.forecaster import Forecaster
-from framework.nn import Batch
 from framework.tasks.batches import Parts, Rng, to_device
 from framework.tasks.intervals import Interval
 from framework.tasks.task import Loss, Prediction, Tally, Task
+
+if TYPE_CHECKING:
+    from torch import nn
+    
+    from framework.nn import Batch
 
 _KEPT_ERRORS = 20_000  # Of a batch, for the interval.
 
@@ -80,7 +84,7 @@ class Forecast(Task):
             history = carried_forward(past[..., :count] - level)
             batch["last_value"] = history[:, -1:]
             batch["last_season"] = history[:, np.arange(field.horizon) % field.season - field.season]
-        return _tensors(batch)
+        return self._floats(batch)
 
     def _past(self, steps: np.ndarray, origins: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """The steps before each origin. Those before the start of its series are missing."""
@@ -90,31 +94,32 @@ class Forecast(Task):
         return past
 
     def build(self) -> nn.Module:
+        from framework.models.forecaster import Forecaster
+
         embedding, encoder, _ = self.build_reader()
         series = self.series.describe()
         positions = getattr(embedding, "length", series.lookback)
         head = self.build_head("head", "horizon", encoder.output_width, series, positions)
         return Forecaster(embedding, encoder, head, series.targets)
 
-    def _loss(self, forecast: Tensor, batch: Batch) -> Loss:
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         real = ~batch["future"].isnan()
-        errors = (forecast - batch["future"].nan_to_num()) * real / batch["deviation"]
+        errors = (model(batch).float() * batch["scale"] - batch["future"].nan_to_num()) * real / batch["deviation"]
         return Loss(errors.abs().pow(self.power).sum(), real.sum(), len(errors))
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
-        return self._loss(model(batch).float() * batch["scale"], batch)
-
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        forecast = model(batch).float() * batch["scale"]
-        loss = self._loss(forecast, batch)
-        tally: Tally = {"loss": loss.total.item(), "terms": int(loss.terms), "windows": loss.tokens}
+        scale, future = _exact(batch["scale"]), _exact(batch["future"])
+        forecast = self.outputs(model, batch)["logits"] * scale
+        real = ~np.isnan(future)
+        losses = (abs(forecast - future) / _exact(batch["deviation"]))[real] ** self.power
+        tally: Tally = {"loss": float(losses.sum()), "terms": len(losses), "windows": len(future)}
         rivals = () if quick else ("last_value", "last_season")[: 1 + (self.series.season > 1)]
-        forecasts = {"": forecast} | {f"{name}_": batch[name] for name in rivals}
-        errors = {name: abs(_array(values - batch["future"])) for name, values in forecasts.items()}
+        forecasts = {"": forecast} | {f"{name}_": _exact(batch[name]) for name in rivals}
+        errors = {name: abs(values - future) for name, values in forecasts.items()}
         for name, own in errors.items():  # A sum for each target.
             tally |= {f"{name}mse": np.nansum(own**2, (0, 1)), f"{name}mae": np.nansum(own, (0, 1))}
         if not quick:
-            own, scale = errors[""], _array(batch["scale"])
+            own = errors[""]
             tally["covered"] = int((own <= scale * self.interval.half_widths(self.series.horizon)).sum())
             tally["errors"] = [(own / np.where(scale > 1e-12, scale, np.nan))[:: 1 + own.size // _KEPT_ERRORS]]
         return tally
@@ -158,7 +163,7 @@ class Forecast(Task):
         if short := [e.origin for e, one in zip(examples, series, strict=True) if one.first < field.lookback]:
             notice(f"{short[0]} is shorter than the {field.lookback:,} steps that the model reads. Expect less of it.")
         inputs, level, scale = field.windows(np.stack(past), np.stack(future))
-        middle = level + scale * _array(model(to_device(_tensors(inputs), model)))
+        middle = level + scale * self.outputs(model, to_device(self._floats(inputs), model))["logits"]
         margin = scale * self.interval.half_widths(field.horizon)
         bands = field.mean[:count] + field.deviation[:count] * np.stack([middle, middle - margin, middle + margin], 2)
         return [{"steps": self._steps(one, band.tolist())} for one, band in zip(series, bands, strict=True)]
@@ -177,12 +182,11 @@ class Forecast(Task):
         return {name: values[0] for name, values in self.series.windows(past[None], future[None])[0].items()}
 
     def stack(self, rows: Sequence[Row], rng: Rng = None) -> Batch:
-        return _tensors({name: np.stack([row[name] for row in rows]) for name in rows[0]})
+        return self._floats({name: np.stack([row[name] for row in rows]) for name in rows[0]})
+
+    def _floats(self, arrays: dict[str, np.ndarray]) -> Batch:
+        return self.as_batch({name: values.astype(np.float32) for name, values in arrays.items()})
 
 
-def _tensors(arrays: dict[str, np.ndarray]) -> Batch:
-    return {name: torch.from_numpy(values.astype(np.float32)) for name, values in arrays.items()}
-
-
-def _array(values: Tensor) -> np.ndarray:
-    return values.float().cpu().numpy().astype(np.float64)
+def _exact(values: Any) -> np.ndarray:
+    return as_array(values).astype(np.float64)

@@ -4,16 +4,33 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
+from framework.core.arrays import cross_entropy
 from framework.decoding import Hypothesis, Problem, Search
+from framework.tasks.batches import to_device
 from framework.tasks.task import Prediction
 from framework.text import Tokenizer
 
 
+def ids_for(model: Any, ids: Any) -> Any:
+    """Token ids in the form that a model takes."""
+    return to_device({"ids": np.array(ids, np.int64)}, model)["ids"]
+
+
+def stepped_loss(model: Any, state: Any, read: Any, batch: Any) -> float:
+    """For an export, which can only step: the summed loss of the `following` tokens, at the `real` places."""
+    following = np.full(read.size, -1)
+    following[batch["real"]] = batch["following"]
+    total = 0.0
+    for tokens, targets in zip(read.T, following.reshape(read.shape).T, strict=True):
+        logits, state = model.step(tokens, state)
+        total += cross_entropy(logits[targets >= 0], targets[targets >= 0])
+    return total
+
+
 def search_problem(
-    model: Any, tokenizer: Tokenizer, state: Any, first: Tensor, limits: Sequence[int], endless: bool = False
+    model: Any, tokenizer: Tokenizer, state: Any, first: Any, limits: Sequence[int], endless: bool = False
 ) -> Problem:
     """A published model may write any token, and ends where it does in its own library.
 
@@ -40,7 +57,7 @@ def continue_prompts(
         by_length[len(prompt)].append(index)
     found: dict[int, list[Hypothesis]] = {}
     for group in by_length.values():
-        ids = torch.tensor([prompts[index] for index in group], device=next(model.parameters()).device)
+        ids = ids_for(model, [prompts[index] for index in group])
         state, own_limits = model.start(ids[:, :-1]), [limits[index] for index in group]
         problem = search_problem(model, tokenizer, state, ids[:, -1], own_limits, endless)
         found.update(zip(group, search.run(problem, [numbers[index] for index in group]), strict=True))

@@ -1,26 +1,28 @@
 """The next token of running text."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.registry import register
 from framework.data import Example
-from framework.data.store import Row, Split, pad
+from framework.data.store import Row, Split, padded
 from framework.decoding import Search
-from framework.models import LanguageModel
-from framework.nn import Batch
-from framework.nn.state import map_state
 from framework.tasks.batches import Parts, Rng
-from framework.tasks.generation import continue_prompts, written
+from framework.tasks.generation import continue_prompts, stepped_loss, written
 from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text import Usage
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    
+    from framework.nn import Batch
 
 # A model that carries its state is scored on stretches of this many windows, each from a fresh state. That
 # makes the score the same for any batch size and any number of devices. Training starts afresh as often, at
@@ -44,15 +46,20 @@ class LanguageModelling(Task):
     predicts = "token"
     needs_causal = True
     usual_steps = 1000
+    from_layers = ("carries",)
 
     def __init__(self, parts: Parts, *, carry_state: bool = True) -> None:
         super().__init__(parts)
         self.reports = {"loss": False, "perplexity": False, "bits_per_character": False}
         self.search = Search(temperature=0.8, max_tokens=200)
-        placeless = parts["embedding"].options.get("positions", "none") in ("auto", "none")
-        self.carries = (
-            carry_state and placeless and parts["encoder"].component.has_fixed_state(parts["encoder"].options)
-        )
+        self.carry_state = carry_state
+
+    @cached_property
+    def carries(self) -> bool:
+        """Whether the state goes on from one window to the next."""
+        embedding, encoder = self.parts["embedding"], self.parts["encoder"]
+        placeless = embedding.options.get("positions", "none") in ("auto", "none")
+        return bool(self.carry_state and placeless and encoder.component.has_fixed_state(encoder.options))
 
     def training_data(self, name: str, examples: Any) -> Any:
         return (Example(texts=(_running_text(example),)) for example in examples)
@@ -88,18 +95,20 @@ class LanguageModelling(Task):
         return np.stack([grid, np.full_like(grid, window)], -1)  # type: ignore[return-value]
 
     def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
-        stream = split.values["tokens"]
-        following = pad([stream[start + 1 : start + length + 1] for start, length in item.tolist()], fill=-1).flatten()
-        real = (following >= 0).nonzero().squeeze(1)
-        tokens = pad([stream[start : start + length] for start, length in item.tolist()], fill=self.text.pad)
+        stream, spans = split.values["tokens"], item.tolist()
+        following = padded([stream[start + 1 : start + length + 1] for start, length in spans], fill=-1).ravel()
+        real = np.flatnonzero(following >= 0)
+        tokens = padded([stream[start : start + length] for start, length in spans], fill=self.text.pad)
         batch = {"tokens": tokens, "real": real, "following": following[real]}
         if rng is None:
-            batch["characters"] = torch.tensor(len(real) * split.values["characters"].sum() / len(stream)).float()
+            batch["characters"] = np.array(len(real) * split.values["characters"].sum() / len(stream), np.float32)
         elif self.carries:
-            batch["fresh"] = torch.from_numpy(rng.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS)
-        return batch
+            batch["fresh"] = rng.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS
+        return self.as_batch(batch)
 
     def build(self) -> nn.Module:
+        from framework.models import LanguageModel
+
         embedding, encoder, _ = self.build_reader()
         if not encoder.causal:
             raise ConfigError(
@@ -111,17 +120,22 @@ class LanguageModelling(Task):
         return LanguageModel(embedding, encoder, head, None if self.carries else self.reader.max_length)
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        from framework.nn.state import map_state
+
         if state is not None:
             initial = model.encoder.initial_state(len(batch["fresh"]))
             state = map_state(partial(_restarted, batch["fresh"]), state, initial)
         encoding = model.encoder(*model.embedding(batch), state)
         total = model.head.loss(encoding.states.flatten(0, 1).index_select(0, batch["real"]), batch["following"])
-        carried = map_state(Tensor.detach, encoding.state) if self.carries else None
+        carried = map_state(lambda part: part.detach(), encoding.state) if self.carries else None
         return Loss(total, len(batch["real"]), len(batch["real"]), carried)
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        loss = self.loss(model, batch)
-        return {"loss": loss.total.item(), "tokens": loss.terms, "characters": batch["characters"].item()}
+        if self.exported:
+            loss = stepped_loss(model, model.start(batch["tokens"][:, :0]), batch["tokens"], batch)
+        else:
+            loss = self.loss(model, batch).total.item()
+        return {"loss": loss, "tokens": len(batch["real"]), "characters": batch["characters"].item()}
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         loss, bits = tally["loss"] / tally["tokens"], tally["loss"] / tally["characters"] / math.log(2)
@@ -155,7 +169,7 @@ class LanguageModelling(Task):
 
 def _restarted(rows: Tensor, carried: Tensor, initial: Tensor | None) -> Tensor:
     """A part of a state, in which the chosen rows are initial ones again. No initial state stands for zeros."""
-    return torch.where(rows.view(-1, *[1] * (carried.ndim - 1)), 0 if initial is None else initial, carried)
+    return carried.where(~rows.view(-1, *[1] * (carried.ndim - 1)), 0 if initial is None else initial)
 
 
 def _running_text(example: Example) -> str:

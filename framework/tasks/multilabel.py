@@ -1,14 +1,14 @@
 """Any number of labels for each example."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-import torch
 from annotated_types import Ge, Le
-from torch import Tensor, nn
-from torch.nn import functional as F
 
+from framework.core.arrays import as_array
 from framework.core.errors import DataError
 from framework.core.messages import notice
 from framework.core.registry import register
@@ -16,11 +16,15 @@ from framework.data import Example, Stream
 from framework.data.example import label_key
 from framework.data.fields import Labels
 from framework.data.store import Row
-from framework.nn import Batch
 from framework.tasks.batches import Parts
 from framework.tasks.confusion import ClassScores
 from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.tasks.thresholds import Thresholds, best_thresholds, default_thresholds, histogram
+
+if TYPE_CHECKING:
+    from torch import nn
+    
+    from framework.nn import Batch
 
 Fraction = Annotated[float, Ge(0), Le(1)]
 
@@ -94,6 +98,8 @@ class MultiLabel(Task):
         return [self.encode_inputs(example) | {"labels": np.array(numbers, np.int32)}]
 
     def build(self) -> nn.Module:
+        import torch
+
         model = self.build_pooled(len(self.labels.names))
         # Starting at the labels' frequencies, the model need not spend its first steps on learning to say no.
         if (bias := dict(model.head.named_parameters()).get("output.bias")) is not None:
@@ -102,22 +108,24 @@ class MultiLabel(Task):
         return model
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        from torch.nn import functional as F
+
         logits = model(batch).float()
         # A weight multiplies the odds that a model learns. Adding its logarithm here leaves the model's own fair.
         shift = logits.new_tensor(-self.balance * self.prior())
-        truth = _truth(batch, logits)
+        truth = logits.new_zeros(len(logits), 1 + logits.size(1)).scatter(1, batch["labels"], 1.0)[:, 1:]
         total = F.binary_cross_entropy_with_logits(logits + shift, truth, pos_weight=shift.exp(), reduction="sum")
         return Loss(total, len(logits), self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        logits = model(batch).float()
-        truth = _truth(batch, logits)
-        true, predicted = truth.bool().cpu().numpy(), _probabilities(logits) >= self.thresholds()
+        logits = self.outputs(model, batch)["logits"]
+        true = (as_array(batch["labels"])[..., None] == np.arange(1, 1 + logits.shape[1])).any(1)
+        predicted = _probabilities(logits) >= self.thresholds()
         return {
             "rows": len(logits),
-            "loss": F.binary_cross_entropy_with_logits(logits, truth, reduction="sum").item(),
+            "loss": float(np.logaddexp(0, np.where(true, -logits, logits)).sum()),
             "counts": np.stack([true & predicted, true, predicted], -1).sum(0),  # (labels, 3)
-            "histogram": histogram(logits.cpu().numpy(), true, self.prior()),
+            "histogram": histogram(logits, true, self.prior()),
         }
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -147,14 +155,9 @@ class MultiLabel(Task):
                 "prediction": [names[i] for i in sorted(np.flatnonzero(row >= thresholds), key=lambda i: -row[i])],
                 "probabilities": dict(zip(names, row.tolist(), strict=True)),
             }
-            for row in _probabilities(model(batch))
+            for row in _probabilities(self.outputs(model, batch)["logits"])
         ]
 
 
-def _truth(batch: Batch, logits: Tensor) -> Tensor:
-    """1 where a row has a label and 0 where not: (batch, labels)."""
-    return logits.new_zeros(len(logits), 1 + logits.size(1)).scatter(1, batch["labels"], 1.0)[:, 1:]
-
-
-def _probabilities(logits: Tensor) -> np.ndarray:
-    return logits.cpu().double().sigmoid().numpy()
+def _probabilities(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))

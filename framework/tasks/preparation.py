@@ -17,7 +17,6 @@ from framework.data.example import Example
 from framework.data.files.digests import digest
 from framework.data.reader import BATCHING, PLACES, SPLITS
 from framework.data.store import Row, Split, write_split
-from framework.nn.encoders import FeedForwardEncoder
 from framework.tasks.survey import SplitSurvey, concerns, label_concerns
 from framework.tasks.task import Task
 
@@ -65,6 +64,8 @@ def _single_step(task: Task) -> list[str]:
     """A warning if an encoder of sequences is given a row of columns."""
     if task.reader.gives != "columns" or "encoder" not in task.parts:
         return []
+    from framework.nn.encoders import FeedForwardEncoder
+
     if issubclass(task.parts["encoder"].component, FeedForwardEncoder):
         return []
     return [

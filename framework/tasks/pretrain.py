@@ -1,24 +1,28 @@
 """BERT's two losses: masked tokens and the next sentence (Devlin et al., 2019)."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
 
+from framework.core.arrays import as_array, cross_entropy, log_softmax
 from framework.core.errors import ConfigError, DataError
 from framework.core.options import Share
 from framework.core.registry import register
 from framework.data import Example, Reader
-from framework.data.store import Row, Split, pad
-from framework.models import EncoderModel
-from framework.nn import Batch
+from framework.data.store import Row, Split, padded
+from framework.decoding.arrays import top
 from framework.tasks.assembly import Slot
-from framework.tasks.batches import Parts, Rng
+from framework.tasks.batches import Parts, Rng, to_device
 from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text.scripts import split_sentences
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    
+    from framework.nn import Batch
 
 MASK = "[MASK]"
 FOLLOWS, UNRELATED = 0, 1  # The order of BERT's published head.
@@ -89,11 +93,10 @@ class Pretrain(Task):
             rows.append(row)
             originals.append(hidden)
         batch = self.stack(rows)
-        hidden_tokens = pad(originals, batch["tokens"].size(1), fill=-1).flatten()
-        batch["chosen"] = (hidden_tokens >= 0).nonzero().squeeze(1)
-        batch["hidden"] = hidden_tokens[batch["chosen"]]
-        batch["relation"] = torch.from_numpy(np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED)).long()
-        return batch
+        hidden = padded(originals, batch["tokens"].shape[1], fill=-1).ravel()
+        chosen = np.flatnonzero(hidden >= 0)
+        relation = np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED).astype(np.int64)
+        return batch | self.as_batch({"chosen": chosen, "hidden": hidden[chosen], "relation": relation})
 
     def mask(self, ids: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The ids as the model sees them, and the originals at the chosen places, with -1 elsewhere."""
@@ -111,6 +114,8 @@ class Pretrain(Task):
         return shown, hidden
 
     def build(self) -> nn.Module:
+        from framework.models import EncoderModel
+
         if self.text.tokenizer.special.mask < 0:
             raise ConfigError("task: pretrain needs a mask token, and this model's tokenizer has none.")
         embedding, encoder, _ = self.build_reader()
@@ -126,16 +131,22 @@ class Pretrain(Task):
         return encoding.states.flatten(0, 1).index_select(0, batch["chosen"]), relation
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        from torch.nn import functional as F
+
         states, relation = self._outputs(model, batch)
         mean = model.head.loss(states, batch["hidden"]) / max(1, len(states))
         if relation is not None:
             mean = mean + F.cross_entropy(relation, batch["relation"])
         return Loss(mean, 1, self.count_tokens(batch))
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+    def forward(self, model: Any, batch: Batch) -> Batch:
         states, relation = self._outputs(model, batch)
-        tally = _scored("mlm", model.head(states), batch["hidden"])
-        return tally if relation is None else tally | _scored("nsp", relation, batch["relation"])
+        return {"logits": model.head(states)} | ({} if relation is None else {"relation": relation})
+
+    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+        outputs = self.outputs(model, batch)
+        tally = _scored("mlm", outputs["logits"], as_array(batch["hidden"]))
+        return tally | (_scored("nsp", outputs["relation"], as_array(batch["relation"])) if self.next_sentence else {})
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         mlm_loss = tally["mlm_loss"] / tally["mlm_count"]
@@ -170,13 +181,14 @@ class Pretrain(Task):
         tokenizer = self.text.tokenizer
         texts = [" ".join(example.texts) for example in examples]
         batch = self.batch_for(model, [row for example in examples for row in self._windows(example)])
-        states = model.encode(batch).states[batch["tokens"] == tokenizer.special.mask]
-        probabilities = model.head(states).softmax(-1)
+        masks = np.flatnonzero(as_array(batch["tokens"]) == tokenizer.special.mask)
+        batch |= to_device({"chosen": masks if len(masks) else np.zeros(1, np.int64)}, model)
+        probabilities = np.exp(log_softmax(self.outputs(model, batch)["logits"]))
         probabilities[:, [token for token in tokenizer.special if token >= 0]] = -1
-        best = probabilities.topk(max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
+        best, tokens = top(probabilities, max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
         offers = (
             [{"token": self._spelled(i), "probability": p} for p, i in zip(*found, strict=True)]
-            for found in zip(best.values.tolist(), best.indices.tolist(), strict=True)
+            for found in zip(best.tolist(), tokens.tolist(), strict=True)
         )
         predictions = []
         for text in texts:
@@ -197,9 +209,9 @@ class Pretrain(Task):
         return self.text.frame([self._with_masks(text) for text in example.texts])
 
 
-def _scored(name: str, logits: Tensor, targets: Tensor) -> Tally:
+def _scored(name: str, logits: np.ndarray, targets: np.ndarray) -> Tally:
     return {
-        f"{name}_loss": F.cross_entropy(logits, targets, reduction="sum").item(),
+        f"{name}_loss": cross_entropy(logits, targets),
         f"{name}_right": int((logits.argmax(-1) == targets).sum()),
         f"{name}_count": len(targets),
     }

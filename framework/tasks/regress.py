@@ -1,18 +1,24 @@
 """One number for each example."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from torch import Tensor, nn
 
+from framework.core.arrays import as_array
 from framework.core.registry import register
 from framework.data import Example
 from framework.data.fields.columns import Moments
 from framework.data.store import Row
-from framework.nn import Batch
 from framework.tasks.batches import Parts
 from framework.tasks.task import Loss, Prediction, Tally, Task
+
+if TYPE_CHECKING:
+    from torch import nn
+    
+    from framework.nn import Batch
 
 
 class TargetScale:
@@ -55,21 +61,19 @@ class Regress(Task):
     def build(self) -> nn.Module:
         return self.build_pooled(1)
 
-    def _errors(self, model: Any, batch: Batch) -> Tensor:
-        return model(batch).float() - batch["value"]
-
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
-        errors = self._errors(model, batch)
+        errors = model(batch).float() - batch["value"]
         return Loss(errors.square().sum(), len(errors), self.count_tokens(batch))
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        errors = self._errors(model, batch)
-        return {"squared": errors.square().sum().item(), "absolute": errors.abs().sum().item(), "rows": len(errors)}
+        errors = self.outputs(model, batch)["logits"] - as_array(batch["value"])
+        return {"squared": float((errors**2).sum()), "absolute": float(abs(errors).sum()), "rows": len(errors)}
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         loss, unit = tally["squared"] / tally["rows"], self.scale.deviation
         return {"rmse": loss**0.5 * unit, "mae": tally["absolute"] / tally["rows"] * unit, "loss": loss}
 
     def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
-        values = model(self.batch_for(model, [self.encode_inputs(example) for example in examples]))
+        batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
+        values = self.outputs(model, batch)["logits"]
         return [{"prediction": self.scale.mean + self.scale.deviation * v} for v in values[:, 0].tolist()]

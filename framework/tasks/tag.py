@@ -1,18 +1,18 @@
 """One tag for each word, and the entities that the tags mark."""
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
 
+from framework.core.arrays import as_array, cross_entropy
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice
 from framework.core.registry import register
@@ -21,15 +21,18 @@ from framework.data.fields import Labels
 from framework.data.fields.cutting import Cutting
 from framework.data.fields.scheme import TagScheme
 from framework.data.store import Row, Split
-from framework.models import EncoderModel
-from framework.nn import Batch
-from framework.nn.crf import CrfHead, viterbi
-from framework.nn.embeddings.spelling import spell
 from framework.tasks import confusion, entity_scores
 from framework.tasks.batches import Parts, Rng
+from framework.tasks.paths import path_loss, viterbi
 from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text.cutting import WordCutter, find_words
 from framework.text.entities import OUTSIDE, find_entities, forbidden_pairs, marks_entities
+from framework.text.letters import spell
+
+if TYPE_CHECKING:
+    from torch import nn
+    
+    from framework.nn import Batch
 
 # Stored tags count from 1, so that padding is 0. This stands for one that training never had.
 _UNSEEN = -1
@@ -134,6 +137,9 @@ class Tag(Task):
         return [short[batch] for batch in batches] + [rows for rows in sentences if len(rows) > 1]
 
     def build(self) -> nn.Module:
+        from framework.models import EncoderModel
+        from framework.nn.crf import CrfHead
+
         embedding, encoder, _ = self.build_reader()
         head = self.build_head("head", "token", encoder.output_width, len(self.labels.names), None)
         model = EncoderModel(embedding, encoder, head)
@@ -141,55 +147,59 @@ class Tag(Task):
             model.crf = head.chain()
         return model
 
-    def _logits(self, model: Any, batch: Batch, words: int) -> Tensor:
-        """(batch, word, tag)."""
-        numbers = torch.arange(1, words + 1, device=batch["word"].device)
-        owns = (batch["word"].unsqueeze(1) == numbers.unsqueeze(1)).float()  # (batch, word, token)
-        return owns / owns.sum(-1, keepdim=True).clamp(min=1) @ model(batch).float()
+    def forward(self, model: Any, batch: Batch) -> Batch:
+        crf = {"transitions": model.crf.transitions.clone()} if hasattr(model, "crf") else {}
+        return {"logits": model(batch)} | crf
 
-    def _sentence_logits(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor]:
-        """(sentence, word, tag) and its mask, with the rows of each long sentence joined again."""
-        counts, words = batch["word"].amax(1), []
-        for first in range(0, len(counts), _ROWS_AT_ONCE):
-            rows = {name: values[first : first + _ROWS_AT_ONCE] for name, values in batch.items()}
-            real = _prefixes(rows["word"].amax(1))
-            words.append(self._logits(model, rows, real.size(1))[real])
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        import torch
+
+        tags = batch["tags"]
+        logits = _by_word(model(batch).float(), batch["word"], torch.arange(1, tags.size(1) + 1, device=tags.device))
+        if hasattr(model, "crf"):
+            total = model.crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).sum()
+        else:
+            targets = (tags - 1).clamp(min=-1).flatten()
+            total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets, ignore_index=-1, reduction="sum")
+        return Loss(total, tags.count_nonzero(), self.count_tokens(batch))
+
+    def _sentences(self, model: Any, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Logits (sentence, word, tag) with the rows of a long sentence joined, their mask, and any transitions."""
+        owners, words = as_array(batch["word"]), []
+        for first in range(0, len(owners), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            outputs = self.outputs(model, {name: values[rows] for name, values in batch.items()})
+            real = _prefixes(owners[rows].max(1))
+            words.append(_by_word(outputs["logits"], owners[rows], np.arange(1, real.shape[1] + 1))[real])
         lengths: list[int] = []
-        for count, follows in zip(counts.tolist(), batch["follows"].flatten().tolist(), strict=True):
+        for count, follows in zip(owners.max(1).tolist(), batch["follows"].flatten().tolist(), strict=True):
             lengths.append(count + (lengths.pop() if follows and lengths else 0))
-        mask = _prefixes(counts.new_tensor(lengths))
-        return _unflattened(torch.cat(words), mask), mask
+        mask = _prefixes(np.array(lengths))
+        return _unflattened(np.concatenate(words), mask), mask, outputs.get("transitions")
 
-    def _summed_loss(self, model: Any, logits: Tensor, tags: Tensor) -> Tensor:
-        if hasattr(model, "crf"):  # It needs a whole path, so its own choice stands in for an unseen tag.
-            return model.crf(logits.float(), torch.where(tags > 0, tags - 1, logits.argmax(-1)), tags != 0).sum()
-        targets = (tags - 1).clamp(min=-1).flatten()
-        return F.cross_entropy(logits.flatten(0, 1), targets, ignore_index=-1, reduction="sum")
-
-    def _decode(self, model: Any, logits: Tensor, mask: Tensor) -> list[list[str]]:
+    def _decode(self, logits: np.ndarray, mask: np.ndarray, transitions: np.ndarray | None) -> list[list[str]]:
         """Each sentence's best tags that the scheme allows."""
-        transitions = model.crf.transitions if hasattr(model, "crf") else 0
         if self.scheme.name:
-            forbidden = logits.new_tensor(forbidden_pairs(self.scheme.name, (*self.labels.names, OUTSIDE)))
-            transitions = transitions + _FORBIDDEN * forbidden
-        best = viterbi(logits, mask, transitions) if isinstance(transitions, Tensor) else logits.argmax(-1)
+            forbidden = _FORBIDDEN * np.array(forbidden_pairs(self.scheme.name, (*self.labels.names, OUTSIDE)))
+            transitions = forbidden if transitions is None else transitions + forbidden
+        best = logits.argmax(-1) if transitions is None else viterbi(logits, mask, transitions)
         paths = zip(best.tolist(), mask.sum(1).tolist(), strict=True)
         return [[self.labels.names[tag] for tag in path[:length]] for path, length in paths]
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
-        tags = batch["tags"]
-        total = self._summed_loss(model, self._logits(model, batch, tags.size(1)), tags)
-        return Loss(total, tags.count_nonzero(), self.count_tokens(batch))
-
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        logits, mask = self._sentence_logits(model, batch)
-        tags, names = _unflattened(batch["tags"][batch["tags"] != 0], mask), self.labels.names
+        logits, mask, transitions = self._sentences(model, batch)
+        stored, names = as_array(batch["tags"]), self.labels.names
+        tags = _unflattened(stored[stored != 0], mask)
+        if transitions is None:
+            loss = cross_entropy(logits[tags > 0], tags[tags > 0] - 1)
+        else:  # It needs a whole path, so the model's own choice stands in for an unseen tag.
+            loss = path_loss(logits, np.where(tags > 0, tags - 1, logits.argmax(-1)), mask, transitions)
         unseen = (tag for row in batch["unseen"].tolist() for tag in json.loads(bytes(filter(None, row))))
         true = [[next(unseen) if tag == _UNSEEN else names[tag - 1] for tag in row if tag] for row in tags.tolist()]
-        predicted, numbers = self._decode(model, logits, mask), {name: number for number, name in enumerate(names)}
+        predicted, numbers = self._decode(logits, mask, transitions), {name: n for n, name in enumerate(names)}
         pairs = zip(chain(*true), chain(*predicted), strict=True)
         return {
-            "loss": self._summed_loss(model, logits, tags).item(),
+            "loss": loss,
             "known": int((tags > 0).sum()),
             "confusion": Counter((numbers.get(right, len(names)), numbers[chosen]) for right, chosen in pairs),
         } | (entity_scores.count(true, predicted) if self.finds_entities else {})
@@ -214,7 +224,7 @@ class Tag(Task):
             words = [text[start:end] for start, end in spans]
             sentences.append((text, spans, words))
             rows += self._windows(words, self.cutting.cutter is not None or not example.words)
-        paths = self._decode(model, *self._sentence_logits(model, self.batch_for(model, rows)))
+        paths = self._decode(*self._sentences(model, self.batch_for(model, rows)))
         predictions, with_entities = [], self.finds_entities
         for (text, spans, words), tags in zip(sentences, paths, strict=True):
             prediction: Prediction = {"prediction": " ".join(tags), "words": words, "tags": tags}
@@ -228,13 +238,19 @@ class Tag(Task):
         return predictions
 
 
-def _prefixes(lengths: Tensor) -> Tensor:
+def _by_word(logits: Any, owners: Any, numbers: Any) -> Any:
+    """The mean of each numbered word's tokens, (batch, word, tag), for tensors and arrays alike."""
+    owns = owners[:, None] == numbers[:, None]  # (batch, word, token)
+    return owns / owns.sum(-1)[..., None].clip(1, None) @ logits
+
+
+def _prefixes(lengths: np.ndarray) -> np.ndarray:
     """A mask for rows of these lengths, at least one place wide."""
-    return torch.arange(max(1, int(lengths.max())), device=lengths.device) < lengths.unsqueeze(1)
+    return np.arange(max(1, lengths.max())) < lengths[:, None]
 
 
-def _unflattened(values: Tensor, mask: Tensor) -> Tensor:
+def _unflattened(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The inverse of `padded[mask]`, with zeros elsewhere."""
-    padded = values.new_zeros(*mask.shape, *values.shape[1:])
+    padded = np.zeros((*mask.shape, *values.shape[1:]), values.dtype)
     padded[mask] = values
     return padded

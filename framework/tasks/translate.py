@@ -1,29 +1,32 @@
 """A text for each example: translation, and writing from a row of columns."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from framework.core.messages import notice
 from framework.core.options import Count, NonNegative, Rate
 from framework.core.registry import register
 from framework.data import Example, Reader
 from framework.data.fields import TextField
-from framework.data.store import Row, pad
+from framework.data.store import Row, padded
 from framework.decoding import Hypothesis, Search
-from framework.models import EncoderDecoder
-from framework.nn import Batch
 from framework.tasks.assembly import Slot
-from framework.tasks.attention_maps import AttentionMap, collect_maps
 from framework.tasks.batches import Parts, Rng
-from framework.tasks.generation import search_problem, written
+from framework.tasks.generation import ids_for, search_problem, stepped_loss, written
 from framework.tasks.task import Loss, Prediction, Tally, Task
 from framework.text import Usage
 from framework.text.scripts import chinese_share, unspaced_shares
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+    
+    from framework.nn import Batch
+    from framework.tasks.attention_maps import AttentionMap
 
 BleuTokenizer = Literal["13a", "zh", "intl", "char", "none"]
 
@@ -126,9 +129,10 @@ class Translate(Task):
         batch = super().stack([{k: v for k, v in row.items() if k not in unused} for row in rows], rng)
         if "target_tokens" in rows[0]:
             read, predicted = zip(*map(self.teacher_forcing, rows), strict=True)
-            batch["previous"], following = pad(read, fill=self.target.pad), pad(predicted, fill=-1).flatten()
-            batch["real"] = (following >= 0).nonzero().squeeze(1)
-            batch["following"] = following[batch["real"]]
+            following = padded(predicted, fill=-1).ravel()
+            real = np.flatnonzero(following >= 0)
+            previous = padded(read, fill=self.target.pad)
+            batch |= self.as_batch({"previous": previous, "real": real, "following": following[real]})
         return batch
 
     def teacher_forcing(self, row: Row) -> tuple[np.ndarray, np.ndarray]:
@@ -136,6 +140,8 @@ class Translate(Task):
         return row["target_tokens"][:-1], row["target_tokens"][1:]
 
     def build(self) -> nn.Module:
+        from framework.models import EncoderDecoder
+
         embedding, encoder, columns = self.build_reader()
         key = "target_embedding" if "target_embedding" in self.parts else "embedding"
         target_embedding = self.build_embedding(key, self.target, "text", "decoder")
@@ -149,6 +155,15 @@ class Translate(Task):
     def decoded(self, model: Any, batch: Batch) -> Tensor:
         """The state after each of the `previous` tokens."""
         return model.decode(batch, batch["previous"])
+
+    def before_target(self, model: Any, batch: Batch) -> Any:
+        """The state from which the `previous` tokens are read one by one."""
+        return model.start(batch)
+
+    def _scored_loss(self, model: Any, batch: Batch) -> float:
+        if self.exported:
+            return stepped_loss(model, self.before_target(model, batch), batch["previous"], batch)
+        return self._summed_loss(model, batch, 0.0).item()
 
     def _summed_loss(self, model: Any, batch: Batch, smoothing: float) -> Tensor:
         states = self.decoded(model, batch).flatten(0, 1).index_select(0, batch["real"])
@@ -171,7 +186,7 @@ class Translate(Task):
     ) -> list[list[Hypothesis]]:
         """Each row's hypotheses, of at most its limit of tokens."""
         tokenizer = self.target.tokenizer
-        first = torch.full((len(limits),), tokenizer.special.start, device=next(model.parameters()).device)
+        first = ids_for(model, [tokenizer.special.start] * len(limits))
         return search.run(search_problem(model, tokenizer, model.start(batch), first, limits), numbers)
 
     def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
@@ -180,7 +195,7 @@ class Translate(Task):
         sources = batch["tokens"].tolist() if "tokens" in batch else [[] for _ in references]
         outputs = [self.target.tokenizer.decode(best[0].tokens) for best in found]
         return {
-            "loss": self._summed_loss(model, batch, 0.0).item(),
+            "loss": self._scored_loss(model, batch),
             "tokens": len(batch["real"]),
             "sentences": list(zip(sources, outputs, references, strict=True)),
         }
@@ -220,9 +235,11 @@ class Translate(Task):
         ]
 
     def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
+        from framework.tasks.attention_maps import collect_maps
+
         tokenizer = self.target.tokenizer
         output = self.generate(model, batch, self.search, [0])[0][0].tokens
         ids = [tokenizer.special.start, *output, tokenizer.special.end]
-        batch["previous"] = torch.tensor([ids[:-1]], device=next(model.parameters()).device)
+        batch["previous"] = ids_for(model, [ids[:-1]])
         names = [tokenizer.tokens[i] for i in ids]
         return collect_maps(model, batch, self.input_labels(batch), names[:-1], names[1:])

@@ -7,7 +7,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framework.nn.crf import Crf, viterbi
+from framework.core.arrays import as_array
+from framework.nn.crf import Crf
+from framework.tasks.paths import path_loss, viterbi
 
 
 def problem(seed, lengths, size):
@@ -22,7 +24,9 @@ def problem(seed, lengths, size):
 @given(st.integers(0, 999), st.lists(st.integers(1, 4), min_size=1, max_size=3), st.integers(2, 3))
 def test_loss_and_best_path_equal_brute_force(seed, lengths, size):
     crf, scores, tags, mask = problem(seed, lengths, size)
-    losses, best, moves = crf(scores, tags, mask), viterbi(scores, mask, crf.transitions), crf.transitions.tolist()
+    losses, moves = crf(scores, tags, mask), crf.transitions.tolist()
+    best = viterbi(*map(as_array, (scores, mask, crf.transitions)))
+    assert path_loss(*map(as_array, (scores, tags, mask, crf.transitions))) == pytest.approx(losses.sum().item())
     for row, (length, words) in enumerate(zip(lengths, scores.tolist(), strict=True)):
         paths = {
             path: sum(words[i][tag] for i, tag in enumerate(path))
@@ -48,5 +52,5 @@ def test_loss_gradients_and_paths_equal_pytorch_crfs():
     torch.testing.assert_close(of_scores, scores.grad)
     for name, place in places.items():
         torch.testing.assert_close(of_transitions[place], getattr(theirs, name).grad)
-    best = viterbi(scores, mask, crf.transitions).tolist()
+    best = viterbi(*map(as_array, (scores, mask, crf.transitions))).tolist()
     assert [path[:length] for path, length in zip(best, lengths, strict=True)] == theirs.decode(scores, mask)

@@ -1,7 +1,6 @@
 """Hugging Face checkpoints as saved models, made of seqlab's own components."""
 
 import hashlib
-import shutil
 from pathlib import Path
 
 import torch
@@ -15,23 +14,15 @@ from framework.artifacts.model_folder import find_model, save_model
 from framework.artifacts.weights import tensors_of
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import say
-from framework.core.storage import cache_folder, cached_folder, writing
+from framework.core.storage import cache_folder, cached_folder, new_folder
 from framework.core.version import VERSION
 from framework.tasks import build_task
 
 
 def import_model(source: str, folder: Path) -> None:
     """Convert a checkpoint, given by its folder or its name on the hub, into a new or empty folder."""
-    with writing(folder):
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise ConfigError(f"{folder} already exists, and import overwrites nothing. Name a new or empty folder.")
-        new = not folder.exists()
-        try:
-            _convert(source, folder)
-        except BaseException:
-            if new:
-                shutil.rmtree(folder, ignore_errors=True)
-            raise
+    with new_folder(folder, "import") as partial:
+        _convert(source, partial)
 
 
 def import_to_cache(source: str) -> Path:

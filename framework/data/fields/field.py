@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from torch import Tensor
 
 from framework.core.registry import Part
 from framework.data.example import Example
@@ -42,8 +41,11 @@ class InputField:
         """Flat arrays by name. The embedding finds them in its batch under those names."""
         raise NotImplementedError
 
-    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
-        """Any of its arrays that must not simply be padded with zeros, as a batch. `rng` is given in training."""
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Any]:
+        """Any of its arrays that must not simply be padded with zeros, as arrays or tensors of a batch.
+
+        `rng` is given in training.
+        """
         return {}
 
     def example(self, item: Any) -> Example | None:

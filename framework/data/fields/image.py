@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
+from framework.core.arrays import as_array, as_tensor
 from framework.core.inputs import ImageInput
 from framework.core.messages import notice
 from framework.core.registry import Part, register
@@ -81,25 +79,29 @@ class ImageField(InputField):
         pixels = np.asarray(image.resize((width, height), self.resample))
         return {"image": pixels[top : top + self.height, left : left + self.width].reshape(-1)}
 
-    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
-        return {"image": self.batch(torch.from_numpy(np.stack([row["image"] for row in rows])), rng)}
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> Row:
+        return {"image": self._normalized(np.stack([row["image"] for row in rows]), rng)}
 
     def example(self, item: Any) -> Example:
         return Example(image=Path(item) if isinstance(item, str | PathLike) else item)
 
-    def batch(self, pixels: Tensor, random: np.random.Generator | None) -> Tensor:
+    def batch(self, pixels: Any, random: np.random.Generator | None) -> Any:
+        """What `collate` makes of the rows' bytes, from tensor to tensor."""
+        return as_tensor(self._normalized(as_array(pixels), random))
+
+    def _normalized(self, pixels: np.ndarray, random: np.random.Generator | None) -> np.ndarray:
         """Rows of bytes to (batch, channel, height, width); with `random`, shifted and mirrored."""
-        images = pixels.view(-1, self.height, self.width, self.channels)
+        images = pixels.reshape(-1, self.height, self.width, self.channels)
         if random and (self.reader.crop or self.reader.flip):
             images = self._augment(images, random)
-        normalized = (images / 255 - torch.tensor(self.mean)) / torch.tensor(self.deviation)
-        return normalized.permute(0, 3, 1, 2)
+        mean, deviation = (np.resize(np.array(v, np.float32), images.shape[2:]) for v in (self.mean, self.deviation))
+        return ((images / np.float32(255) - mean) / deviation).transpose(0, 3, 1, 2)
 
-    def _augment(self, images: Tensor, random: np.random.Generator) -> Tensor:
+    def _augment(self, images: np.ndarray, random: np.random.Generator) -> np.ndarray:
         count, margin = len(images), self.reader.crop
-        top, left = torch.from_numpy(random.integers(0, 2 * margin + 1, (2, count, 1)))
-        rows, columns = top + torch.arange(self.height), left + torch.arange(self.width)
+        top, left = random.integers(0, 2 * margin + 1, (2, count, 1))
+        rows, columns = top + np.arange(self.height), left + np.arange(self.width)
         if self.reader.flip:
-            columns = torch.where(torch.from_numpy(random.random((count, 1)) < 0.5), columns.flip(1), columns)
-        padded = F.pad(images, (0, 0, margin, margin, margin, margin))
-        return padded[torch.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]
+            columns = np.where(random.random((count, 1)) < 0.5, columns[:, ::-1], columns)
+        framed = np.pad(images, ((0, 0), (margin, margin), (margin, margin), (0, 0)))
+        return framed[np.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from framework.core.errors import DataError
 from framework.core.messages import notice
@@ -16,7 +14,7 @@ from framework.data.fields.field import InputField
 from framework.data.readers.series import SeriesReader
 from framework.data.readers.table import listed
 from framework.data.series import Series
-from framework.data.store import Row, pad
+from framework.data.store import Row, padded
 from framework.text import Usage
 
 _CALENDAR = {"minute": 60, "hour": 24, "weekday": 7, "day": 31, "month": 12}  # How many values each part takes.
@@ -102,9 +100,9 @@ class SeriesField(InputField):
             notice(f"{example.origin} has {len(values):,} steps, of which the last {self.lookback:,} are read.")
         return {"series": carried_forward(values[None, -self.lookback :]).astype(np.float32).ravel()}
 
-    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
-        values = pad([row["series"] for row in rows]).view(len(rows), -1, self.width)
-        return {"series": values, "steps": torch.tensor([len(row["series"]) // self.width for row in rows])}
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> Row:
+        values = padded([row["series"] for row in rows]).reshape(len(rows), -1, self.width)
+        return {"series": values, "steps": np.array([len(row["series"]) // self.width for row in rows], np.int64)}
 
     def steps_of(self, stored: np.ndarray) -> np.ndarray:
         """A view of encoded values as (step, column)."""

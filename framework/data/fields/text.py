@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from torch import Tensor
 
 from framework.core.inputs import TextInput
 from framework.core.registry import Part, register
 from framework.data.example import Example
 from framework.data.fields.field import InputField
 from framework.data.reader import TextReader
-from framework.data.store import Row, pad
+from framework.data.store import Row, padded
 from framework.text import Tokenizer, Usage
 from framework.text.tokenizer import Framing
 
@@ -71,8 +70,8 @@ class TextField(InputField):
         """The ids of an example's texts."""
         return self.frame([self.tokenizer.encode(text) for text in example.texts])
 
-    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Tensor]:
-        return {"tokens": pad([row["tokens"] for row in rows], self.max_length * self.fixed_length, self.pad)}
+    def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> Row:
+        return {"tokens": padded([row["tokens"] for row in rows], self.max_length * self.fixed_length, self.pad)}
 
     def example(self, item: Any) -> None:
         return None

@@ -1,6 +1,5 @@
 """Character features beside words (Ma and Hovy, 2016)."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,19 +14,9 @@ from framework.nn.contracts import Batch, max_real
 from framework.nn.dropout import Dropout
 from framework.nn.embeddings.tokens import LearnedEmbedding
 from framework.nn.positions import PositionKind
+from framework.text.letters import LETTERS, ROWS, spell
 
-_LETTERS = 14  # Of a longer word, only the two ends are read.
-_ROWS = 4093  # Characters share rows by their code point, so they need no vocabulary.
 _WIDTH = 32
-
-
-def spell(words: Sequence[str]) -> np.ndarray:
-    """Each word's characters between two spaces, as numbers from 1, and then zeros: (words, letters)."""
-    half = _LETTERS // 2
-    spaced = (f" {word} " for word in words)
-    kept = np.array([word if len(word) <= _LETTERS else word[:half] + word[-half:] for word in spaced], f"U{_LETTERS}")
-    codes = kept.view(np.uint32).reshape(len(words), _LETTERS)
-    return np.where(codes, codes % _ROWS + 1, 0).astype(np.uint16)
 
 
 @register("embedding", "spelled")
@@ -58,7 +47,7 @@ class SpelledEmbedding(LearnedEmbedding):
         shared: dict[str, Any] = {"positions": positions, "dropout": dropout, "token_dropout": token_dropout}
         super().__init__(text, needs_positions, width=width, vectors=vectors, freeze=freeze, **shared)
         self.output_width = width + filters
-        self.characters = nn.Parameter(torch.randn(_ROWS + 1, _WIDTH) * 0.3)
+        self.characters = nn.Parameter(torch.randn(ROWS + 1, _WIDTH) * 0.3)
         self.convolution = nn.Conv1d(_WIDTH, filters, 3, padding=1)
         self.character_dropout = Dropout(dropout)
         self.spellings: Tensor
@@ -67,10 +56,10 @@ class SpelledEmbedding(LearnedEmbedding):
     def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:
         vectors, mask = super().forward(batch, offset)
         if "spelling" in batch:
-            letters = F.pad(batch["spelling"], (0, mask.size(1) * _LETTERS - batch["spelling"].size(1)))
+            letters = F.pad(batch["spelling"], (0, mask.size(1) * LETTERS - batch["spelling"].size(1)))
         else:
             letters = self.spellings[batch["tokens"]]
-        letters = letters.reshape(-1, _LETTERS)  # (batch * time, letter)
+        letters = letters.reshape(-1, LETTERS)  # (batch * time, letter)
         windows = self.convolution(F.embedding(letters, self.characters).transpose(1, 2)).transpose(1, 2)
         features = max_real(windows, letters != 0).tanh().unflatten(0, mask.shape)
         return torch.cat([vectors, self.character_dropout(features)], -1), mask

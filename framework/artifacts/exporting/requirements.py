@@ -1,0 +1,24 @@
+"""What must be installed to run an export."""
+
+from importlib.metadata import version
+
+from framework.tasks import Task
+
+ALWAYS = ("annotated-types", "chardet", "narwhals", "numpy", "onnxruntime", "pydantic", "pyyaml", "regex")
+FOR_SCORES = ("filelock", "platformdirs", "rich")
+FOR_THE_SERVER = ("fastapi", "uvicorn")
+
+_BY_INPUT = {"image": ["pillow"], "series": ["pandas"]}
+_BY_TOKENIZER = {"char": [], "word": ["rjieba"]}  # The others are built on `tokenizers`.
+
+
+def requirements(task: Task) -> str:
+    """The text of a `requirements.txt`. Those that cut text are held at the version that the model knew."""
+    needed = {*ALWAYS, *FOR_SCORES, *FOR_THE_SERVER, *_BY_INPUT.get(task.reader.gives, ())}
+    needed |= {"sacrebleu"} if task.targets == "text" else set()
+    for tokenizer in (own.parts["tokenizer"] for own in (task, *task.members) if "tokenizer" in own.parts):
+        names = [*_BY_TOKENIZER.get(tokenizer.name, ["tokenizers"]), *["symspellpy"] * bool(tokenizer.options.get("spelling"))]
+        needed |= {f"{name}=={version(name)}" for name in names}
+    return "# With these and `pip install --no-deps` of seqlab, this export runs.\n" + "".join(
+        f"{name}\n" for name in sorted(needed)
+    )
