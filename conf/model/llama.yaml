@@ -13,5 +13,7 @@ embeddings:
   text: {name: learned, width: 96, init_std: 0.1, dropout: 0.0}
 mixer: {key_heads: 2}
 encoder: {width: 96, layers: 2, heads: 4, bias: false, dropout: 0.0, causal: null}
+heads:
+  token: {name: token, bias: false}
 optimizer:
   lr: 6e-3

@@ -11,6 +11,7 @@ defaults:
 
 embeddings:
   text: {name: learned, width: 96, init_std: 0.1, dropout: 0.0}
+mlp: {activation: gelu_tanh}
 encoder: {width: 96, layers: 2, heads: 4, bias: false, dropout: 0.0, causal: null}
 decoder:
   width: ${encoder.width}
@@ -18,5 +19,7 @@ decoder:
   heads: ${encoder.heads}
   bias: ${encoder.bias}
   dropout: ${encoder.dropout}
+heads:
+  token: {name: token, bias: false}
 optimizer:
   lr: 6e-3

@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from framework.artifacts.inputs import example_of, items_of
@@ -59,11 +59,8 @@ class Predictor:
         """As `predict`, but lazily, for inputs that do not fit in memory."""
         if not isinstance(batch_size, int) or batch_size < 1:
             check_value("batch_size", Count, batch_size)
-        if not vectors:
-            self._check_head()
-        elif self.task.targets == "future":
-            raise ConfigError("vectors: a forecast has a line for each step, and a step has no vector.")
-        return self._stream(iter(items_of(self.task, inputs)), batch_size, vectors, self._search(options))
+        self.check(vectors)
+        return self._stream(iter(items_of(self.task, inputs)), batch_size, vectors, self.search_for(options))
 
     def evaluate(self, data: Any = None, *, split: str | None = None) -> dict[str, float]:
         """The metrics on a file or a data frame, named as in a run: `test/accuracy`, for example.
@@ -71,7 +68,7 @@ class Predictor:
         Without `data` they are those of the model's own `split`: by default its test split or, if it has none,
         its validation split.
         """
-        self._check_head()
+        self.check()
         if data is None:
             return score(self.task, self.module, split).metrics
         if not is_frame(data):
@@ -85,32 +82,49 @@ class Predictor:
             raise DataError(f'This model reads "{name}" data, which is no table. Give evaluate a path.')
         return score(self.task.on_data(source), self.module, split).metrics
 
-    def _check_head(self) -> None:
+    @property
+    def _is_bare(self) -> bool:
         # Training refuses a single class, so only an import has one. A tagger or a set of labels may well.
-        if self.task.targets == "label" and len(getattr(self.task.fields.get("labels"), "names", ())) == 1:
+        return self.task.targets == "label" and len(getattr(self.task.fields.get("labels"), "names", ())) == 1
+
+    def check(self, vectors: bool = False) -> None:
+        """Refuse to predict with a model that has no head, or to give vectors where there are none."""
+        if vectors and self.task.targets == "future":
+            raise ConfigError("vectors: a forecast has a line for each step, and a step has no vector.")
+        if not vectors and self._is_bare:
             raise DataError("This model is a bare encoder with no head. Fine-tune it with init=, or ask for --vectors.")
 
     def _stream(self, inputs: Iterator[Any], size: int, vectors: bool, search: Any) -> Iterator[Prediction]:
         done, cut = 0, []
         while examples := [self.example(item) for item in islice(inputs, size * _SORTED_BATCHES if size > 1 else 1)]:
-            order = sorted(range(len(examples)), key=lambda index: sum(map(len, examples[index].texts)))
-            results: dict[int, Prediction] = {}
-            for start in range(0, len(order), size):
-                rows = order[start : start + size]
-                batch = [examples[row] for row in rows]
-                with evaluating(self.module):
-                    predictions = self.task.predict(self.module, batch, search, [done + row for row in rows])
-                    if vectors:
-                        for prediction, vector in zip(predictions, self._summaries(batch), strict=True):
-                            prediction["vector"] = vector
-                results.update(zip(rows, predictions, strict=True))
+            answers = self.answer(examples, range(done, done + len(examples)), search, size, vectors)
             cut += [done + row + 1 for row, example in enumerate(examples) if self._is_cut(example)]
-            for row in range(len(examples)):
-                yield from results[row]["steps"] if self.task.targets == "future" else [results[row]]
+            yield from chain.from_iterable(answers)
             done += len(examples)
         if cut:
             limit = self.task.text.max_length
             notice(f"Cut {counted(len(cut), 'input')} to the model's {limit} tokens, first number {cut[0]}.")
+
+    def answer(
+        self, examples: Sequence[Example], numbers: Sequence[int], search: Any, size: int = 64, vectors: bool = False
+    ) -> list[list[Prediction]]:
+        """For each example its one prediction, or the steps of its forecast. `numbers` seed any sampling."""
+        order = sorted(range(len(examples)), key=lambda index: sum(map(len, examples[index].texts)))
+        answers: dict[int, list[Prediction]] = {}
+        for start in range(0, len(order), size):
+            rows = order[start : start + size]
+            batch = [examples[row] for row in rows]
+            with evaluating(self.module):
+                if vectors and self._is_bare:  # Its answer is known, so one pass is enough.
+                    label = self.task.fields["labels"].names[0]
+                    predictions = [{"prediction": label, "probabilities": {label: 1.0}} for _ in rows]
+                else:
+                    predictions = self.task.predict(self.module, batch, search, [numbers[row] for row in rows])
+                for prediction, vector in zip(predictions, self._summaries(batch) if vectors else (), strict=False):
+                    prediction["vector"] = vector
+            for row, prediction in zip(rows, predictions, strict=True):
+                answers[row] = prediction["steps"] if self.task.targets == "future" else [prediction]
+        return [answers[row] for row in range(len(examples))]
 
     def _is_cut(self, example: Example) -> bool:
         if self.task.targets in ("tags", "stream", "sentences") or not example.texts:  # These read it all.
@@ -123,7 +137,7 @@ class Predictor:
         batch = self.task.batch_for(self.module, [self.task.encode_inputs(example) for example in examples])
         return list(self.module.encode(batch).summary.tolist())
 
-    def _search(self, options: dict[str, Any]) -> Search | None:
+    def search_for(self, options: dict[str, Any]) -> Search | None:
         """The task's own search, changed only as far as the given options need."""
         given = {name: value for name, value in options.items() if value is not None}
         for name in given:

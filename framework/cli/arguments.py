@@ -24,6 +24,6 @@ def add_config(parser: ArgumentParser) -> None:
 
 def add_model(parser: ArgumentParser) -> None:
     """A saved model, and where to run it."""
-    parser.add_argument("run", metavar="RUN", help="a run folder or a saved model")
+    parser.add_argument("run", metavar="RUN", help="a run folder, a saved model or an export")
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or mps")
     add_plugins(parser)

@@ -51,6 +51,16 @@ def collected_notices() -> Iterator[dict[str, None]]:
         _collectors.pop()
 
 
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Show no message."""
+    was_off, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = was_off
+
+
 def counted(number: int, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,7 +11,7 @@ from framework.core.registry import Part, register
 from framework.nn.attention import Attention
 from framework.nn.contracts import Encoding, Head, last_real, max_real, mean_real
 from framework.nn.dropout import Dropout
-from framework.nn.mlps import ACTIVATIONS, Activation
+from framework.nn.mlps import ACTIVATIONS, Activation, zero_biases
 
 
 @register("head", "pooled")
@@ -91,6 +91,7 @@ class TokenHead(Head):
         norm_eps: That LayerNorm's epsilon.
         dropout: Applied to the states.
         scale: Divide what the output layer reads by the root of its width, as T5 does.
+        bias: Whether the output layer has a bias. GPT-2, Llama and T5 have none.
     """
 
     predicts = "token"
@@ -106,6 +107,7 @@ class TokenHead(Head):
         norm_eps: Positive = 1e-5,
         dropout: Rate = 0.0,
         scale: bool = False,
+        bias: bool = True,
     ) -> None:
         super().__init__()
         shared = table if tie else None
@@ -115,8 +117,8 @@ class TokenHead(Head):
         self.activation = ACTIVATIONS[transform]() if transform else nn.Identity()
         self.norm = nn.LayerNorm(width, eps=norm_eps) if transform else nn.Identity()
         self.scale = width**-0.5 if scale else None
-        self.output = nn.Linear(width, outputs)
-        nn.init.zeros_(self.output.bias)
+        self.output = nn.Linear(width, outputs, bias)
+        zero_biases(self.output)
         if shared is not None:
             self.output.weight = shared
 

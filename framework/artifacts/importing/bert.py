@@ -2,7 +2,7 @@
 
 from framework.artifacts.importing.conversion import TABLE, Conversion
 
-_BLOCK = {
+BLOCK = {
     "mixing.mixer.query": "attention.self.query",
     "mixing.mixer.key": "attention.self.key",
     "mixing.mixer.value": "attention.self.value",
@@ -12,7 +12,7 @@ _BLOCK = {
     "feed_forward.mlp.contract": "output.dense",
     "feed_forward.after": "output.LayerNorm",
 }
-_DISTILBERT_BLOCK = {
+DISTILBERT_BLOCK = {
     "mixing.mixer.query": "attention.q_lin",
     "mixing.mixer.key": "attention.k_lin",
     "mixing.mixer.value": "attention.v_lin",
@@ -44,14 +44,14 @@ _DROPOUT = 0.1
 
 def convert_bert(model: Conversion) -> None:
     """Fill in the tokenizer, the embedding, the encoder and whichever head the weights have."""
-    model.encoder("after", _DROPOUT, "encoder.layer", _BLOCK)
+    model.encoder("after", _DROPOUT, "encoder.layer", BLOCK)
     _embedding(model, "start/end/end", second_segment=1)
     _head(model, model.setting("classifier_dropout", model.config["encoder"]["dropout"]), model.activation)
 
 
 def convert_roberta(model: Conversion) -> None:
     """The same for RoBERTa and XLM-RoBERTa, whose positions start after the padding id."""
-    model.encoder("after", _DROPOUT, "encoder.layer", _BLOCK)
+    model.encoder("after", _DROPOUT, "encoder.layer", BLOCK)
     _embedding(model, "start/end end/end", second_segment=0, first_position=model.setting("pad_token_id", 1) + 1)
     model.rename(_ROBERTA_HEADS)
     _head(model, model.setting("classifier_dropout", model.config["encoder"]["dropout"]), "gelu")
@@ -61,7 +61,7 @@ def convert_distilbert(model: Conversion) -> None:
     """The same for DistilBERT, which has no segments."""
     dropout, activation = model.setting("dropout", _DROPOUT), model.activation_in("activation", "gelu")
     model.stack(
-        *("encoder", "layer", _DISTILBERT_BLOCK),
+        *("encoder", "layer", DISTILBERT_BLOCK),
         width=model.setting("dim", 768),
         layers=model.setting("n_layers", 6),
         heads=model.setting("n_heads", 12),

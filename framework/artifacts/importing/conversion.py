@@ -146,9 +146,9 @@ class Conversion:
         table = matrix = self.weights["embedding.table"]
         if not tied or self.has(layer):
             matrix = self.weights["head.output.weight"] = self.take(f"{layer}.weight")
-        biased = f"{layer}.bias" in self.published
-        self.weights["head.output.bias"] = self.take(f"{layer}.bias") if biased else torch.zeros(len(matrix))
-        self.config["head"] = {"name": "token", "tie": tied and torch.equal(matrix, table), **options}
+        if biased := f"{layer}.bias" in self.published:
+            self.weights["head.output.bias"] = self.take(f"{layer}.bias")
+        self.config["head"] = {"name": "token", "tie": tied and torch.equal(matrix, table), "bias": biased, **options}
 
     def stop_at(self, usual: int) -> None:
         """Note the tokens with which a model that writes ends its text."""

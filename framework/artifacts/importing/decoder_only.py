@@ -4,7 +4,7 @@ import torch
 
 from framework.artifacts.importing.conversion import Conversion
 
-_GPT2_BLOCK = {
+GPT2_BLOCK = {
     "mixing.before": "ln_1",
     "mixing.mixer.query": "attn.query",
     "mixing.mixer.key": "attn.key",
@@ -14,7 +14,7 @@ _GPT2_BLOCK = {
     "feed_forward.mlp.expand": "mlp.c_fc",
     "feed_forward.mlp.contract": "mlp.c_proj",
 }
-_LLAMA_BLOCK = {
+LLAMA_BLOCK = {
     "mixing.before": "input_layernorm",
     "mixing.mixer.query": "self_attn.q_proj",
     "mixing.mixer.key": "self_attn.k_proj",
@@ -33,7 +33,7 @@ def convert_gpt2(model: Conversion) -> None:
     model.tokens("wte", positions="learned", dropout=model.setting("embd_pdrop", 0.1))
     positions = model.weights["embedding.positions.table"] = model.take("wpe.weight")
     model.stack(
-        *("encoder", "h", _GPT2_BLOCK),
+        *("encoder", "h", GPT2_BLOCK),
         width=model.setting("n_embd", 768),
         layers=model.setting("n_layer", 12),
         heads=model.setting("n_head", 12),
@@ -69,7 +69,7 @@ def convert_llama(model: Conversion) -> None:
     rotary = model.setting("rope_scaling", {}) or model.setting("rope_parameters", {})
     model.tokens("embed_tokens", positions="auto", dropout=0.0)
     model.stack(
-        *("encoder", "layers", _LLAMA_BLOCK),
+        *("encoder", "layers", LLAMA_BLOCK),
         width=model.setting("hidden_size", 4096),
         layers=model.setting("num_hidden_layers", 32),
         heads=model.setting("num_attention_heads", 32),

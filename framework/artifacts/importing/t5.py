@@ -5,19 +5,19 @@ from typing import Any
 from framework.artifacts.importing.conversion import Conversion
 
 _PROJECTIONS = {"query": "q", "key": "k", "value": "v", "output": "o"}
-_SELF_ATTENTION = {"mixing.before": "layer.0.layer_norm"} | {
+SELF_ATTENTION = {"mixing.before": "layer.0.layer_norm"} | {
     f"mixing.mixer.{ours}": f"layer.0.SelfAttention.{theirs}" for ours, theirs in _PROJECTIONS.items()
 }
-_CROSS_ATTENTION = {"cross_attention.before": "layer.1.layer_norm"} | {
+CROSS_ATTENTION = {"cross_attention.before": "layer.1.layer_norm"} | {
     f"cross_attention.attention.{ours}": f"layer.1.EncDecAttention.{theirs}" for ours, theirs in _PROJECTIONS.items()
 }
-_DENSE, _GATED = {"expand": "wi", "contract": "wo"}, {"gate": "wi_0", "expand": "wi_1", "contract": "wo"}
+DENSE, GATED = {"expand": "wi", "contract": "wo"}, {"gate": "wi_0", "expand": "wi_1", "contract": "wo"}
 # For each `feed_forward_proj`, the stack's options and the MLP's layers.
 _MLPS: dict[str, tuple[dict[str, Any], dict[str, str]]] = {
-    "relu": ({"activation": "relu"}, _DENSE),
-    "gelu": ({"activation": "gelu"}, _DENSE),
-    "gated-gelu": ({"mlp": {"name": "geglu", "activation": "gelu_tanh"}}, _GATED),
-    "gated-silu": ({"mlp": "swiglu"}, _GATED),
+    "relu": ({"activation": "relu"}, DENSE),
+    "gelu": ({"activation": "gelu"}, DENSE),
+    "gated-gelu": ({"mlp": {"name": "geglu", "activation": "gelu_tanh"}}, GATED),
+    "gated-silu": ({"mlp": "swiglu"}, GATED),
 }
 
 
@@ -29,12 +29,12 @@ def convert_t5(model: Conversion) -> None:
     model.tokens("shared", "/end/end", positions="auto", dropout=model.setting("dropout_rate", 0.1))
     model.fields["tokenizer"]["special"]["start"] = model.setting("decoder_start_token_id", 0)
     model.stop_at(1)
-    _stack(model, "encoder", _SELF_ATTENTION, depth)
+    _stack(model, "encoder", SELF_ATTENTION, depth)
     # Only the original scales the decoder's output. Older configs tell it by its tied table.
     tied = model.setting("tie_word_embeddings", True)
     scaled, decoder_depth = model.setting("scale_decoder_outputs", tied), model.setting("num_decoder_layers", depth)
     if model.has("decoder.final_layer_norm") and not any(map(model.has, ("classification_head.dense", "qa_outputs"))):
-        _stack(model, "decoder", _SELF_ATTENTION | _CROSS_ATTENTION, decoder_depth)
+        _stack(model, "decoder", SELF_ATTENTION | CROSS_ATTENTION, decoder_depth)
         model.output("lm_head", tied or not model.has("lm_head"), scale=scaled)
         model.config |= {"task": {"name": "translate", "beam": 1}, "data": {"name": "pairs"}}
         model.fields["target_habits"] = {"length_ratio": length, "chinese": False}  # Only `max_length` limits it.

@@ -6,7 +6,7 @@ from framework.artifacts.importing.conversion import Conversion
 from framework.artifacts.importing.pixels import image_state
 
 # Each of a block's layers by its usual published name, and by its name in a `state_dict` of `transformers` 5.
-_BLOCK = {
+BLOCK = {
     "mixing.before": ("layernorm_before", "layernorm_before"),
     "mixing.mixer.query": ("attention.attention.query", "attention.q_proj"),
     "mixing.mixer.key": ("attention.attention.key", "attention.k_proj"),
@@ -25,7 +25,7 @@ def convert_vit(model: Conversion) -> None:
     channels = _embedding(model, height, width)
     model.fields["image"] = image_state(model.checkpoint, channels, (height, width))
     newer = model.has("layers.0.layernorm_before")
-    layers = {ours: theirs[newer] for ours, theirs in _BLOCK.items()}
+    layers = {ours: theirs[newer] for ours, theirs in BLOCK.items()}
     model.encoder("before", 0.0, "layers" if newer else "encoder.layer", layers)
     if not model.setting("qkv_bias", True):
         projections = (name for name in model.origins if name.endswith(("query", "key", "value")))

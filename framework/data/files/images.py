@@ -1,5 +1,6 @@
 """Opening images of any size, mode and rotation."""
 
+import io
 import warnings
 from os import PathLike
 from pathlib import Path
@@ -19,31 +20,34 @@ MOST_PIXELS = 150_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
 
 
-def open_image(source: Any) -> "Image":
-    """An upright image in mode L or RGB, from a path, a PIL image or an array of bytes."""
+def open_image(source: Any, most_pixels: int | None = None) -> "Image":
+    """An upright image in mode L or RGB, from a path, a file's content, a PIL image or an array of bytes."""
     from PIL import Image
 
     if isinstance(source, np.ndarray):
         return _flattened(Image.fromarray(_checked(source)))
     if isinstance(source, Image.Image):
         return _flattened(_upright(source))
-    if not isinstance(source, str | PathLike):
+    if not isinstance(source, str | PathLike | bytes):
         raise DataError(f"An image is a path, a PIL image or an array of bytes, but got {type(source).__name__}.")
-    too_large = f"The image {source} has over {MOST_PIXELS:,} pixels, which is the limit."
+    most_pixels = most_pixels or MOST_PIXELS
+    name = f"of {len(source):,} bytes" if isinstance(source, bytes) else source
+    too_large = f"The image {name} has over {most_pixels:,} pixels, which is the limit."
     try:
-        with warnings.catch_warnings(), Path(source).expanduser().open("rb") as file:
+        file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser().open("rb")  # noqa: SIM115
+        with warnings.catch_warnings(), file:
             warnings.simplefilter("ignore")  # They are about odd metadata, and about Pillow's own lower limit.
             image = Image.open(file, formats=_FORMATS)
-            if image.width * image.height > MOST_PIXELS:
+            if image.width * image.height > most_pixels:
                 raise DataError(too_large)
             image.load()
             return _flattened(_upright(image))
     except Image.DecompressionBombError:
         raise DataError(too_large) from None
     except Image.UnidentifiedImageError:
-        raise DataError(f"The image {source} is damaged, or is not {', '.join(_FORMATS[:-1])} or TIFF.") from None
+        raise DataError(f"The image {name} is damaged, or is not {', '.join(_FORMATS[:-1])} or TIFF.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:  # Pillow's decoders raise all four.
-        raise DataError(f"Cannot read the image {source}: {getattr(error, 'strerror', None) or error}.") from error
+        raise DataError(f"Cannot read the image {name}: {getattr(error, 'strerror', None) or error}.") from error
 
 
 def _checked(array: np.ndarray) -> np.ndarray:

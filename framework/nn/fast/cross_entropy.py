@@ -24,9 +24,10 @@ _is_token_head = Exactly(TokenHead)
 @fast_path(Head.loss)
 def _loss(head: Any, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Any:
     trains_on_cpu = states.is_cpu and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
-    if not (trains_on_cpu and _is_token_head(head) and is_plain_linear(head.output) and head.output.bias is not None):
+    if not (trains_on_cpu and _is_token_head(head) and is_plain_linear(head.output)):
         return NotImplemented
-    return LinearCrossEntropy.apply(head.features(states), head.output.weight, head.output.bias, targets, smoothing)
+    bias = states.new_zeros(head.output.out_features) if head.output.bias is None else head.output.bias
+    return LinearCrossEntropy.apply(head.features(states), head.output.weight, bias, targets, smoothing)
 
 
 class LinearCrossEntropy(torch.autograd.Function):

@@ -1,0 +1,102 @@
+"""What a request may hold, and how it becomes examples. No part of one is ever taken for a path."""
+
+import base64
+import binascii
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from framework.artifacts.inputs import items_of
+from framework.artifacts.predictor import Predictor
+from framework.core.errors import DataError, UserError
+from framework.data import Example
+from framework.data.files.images import open_image
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The most that one request may ask for, and how many may wait."""
+
+    body_bytes: int = 8_000_000
+    inputs: int = 256  # A series counts as one, however many rows it has.
+    characters: int = 20_000  # In one input.
+    pixels: int = 25_000_000  # In one image, and in all images of a request.
+    tokens: int = 1024  # Generated for one input.
+    beam: int = 16
+    queue: int = 256
+
+
+class TooLarge(UserError):
+    """A request is past a limit."""
+
+
+class Request(BaseModel):
+    """The inputs, and the options of `predict`. Those after `vectors` are for a model that generates text."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    inputs: list[Any] = Field(
+        description="Texts, pairs of texts, lists of words to tag, rows as objects, or images in base64. "
+        "For a model of series, the rows of one table."
+    )
+    vectors: bool = False
+    beam: int | None = None
+    n_best: int | None = None
+    length_penalty: float | None = None
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = None
+
+
+def search_of(model: Predictor, request: Request, limits: Limits) -> Any:
+    """The search that a request asks for; None if the model does not generate."""
+    for name, most in (("max_tokens", limits.tokens), ("beam", limits.beam), ("n_best", limits.beam)):
+        if (getattr(request, name) or 0) > most:
+            raise TooLarge(f"{name}: the limit is {most:,}.")
+    options = {name: getattr(request, name) for name in request.model_fields_set - {"inputs", "vectors"}}
+    if (own := model.task.search) and not request.max_tokens:
+        longest = own.max_tokens or model.task.reader.max_length
+        options["max_tokens"] = limits.tokens if longest > limits.tokens else None
+    return model.search_for(options)
+
+
+def examples_of(model: Predictor, inputs: list[Any], limits: Limits) -> list[Example]:
+    """A UserError names the input that is wrong."""
+    gives = model.task.reader.gives
+    if gives == "series" and inputs:
+        if not all(isinstance(row, dict) for row in inputs):
+            raise DataError(f"Each input is a row: an object with {', '.join(model.task.reader.input_columns)}.")
+        inputs = list(items_of(model.task, inputs))
+    if len(inputs) > limits.inputs:
+        raise TooLarge(f"There are {len(inputs):,} inputs, and the limit is {limits.inputs:,}.")
+    examples, pixels = [], 0
+    for number, item in enumerate(inputs):
+        try:
+            if gives == "image":
+                item = open_image(_decoded(item), limits.pixels)
+                pixels += item.width * item.height
+            elif gives not in ("text", "columns", "series") and _has_text(item):
+                raise DataError("This model's input is a plug-in's, so it can hold only numbers.")
+            examples.append(model.example(item))
+        except UserError as error:
+            raise DataError(f"inputs[{number}]: {error}") from None
+        if sum(map(len, examples[-1].texts)) > limits.characters:
+            raise TooLarge(f"inputs[{number}]: the limit is {limits.characters:,} characters.")
+        if pixels > limits.pixels:
+            raise TooLarge(f"The images have over {limits.pixels:,} pixels together, which is the limit.")
+    return examples
+
+
+def _decoded(item: Any) -> bytes:
+    try:  # A browser's `data:` address has the same after its comma.
+        return base64.b64decode("".join(item.rpartition(",")[2].split()), validate=True)
+    except (AttributeError, binascii.Error, ValueError):
+        raise DataError("An image is sent as the content of its file, in base64.") from None
+
+
+def _has_text(item: Any) -> bool:
+    inner = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+    return isinstance(item, str) or any(map(_has_text, inner))
