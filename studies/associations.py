@@ -9,20 +9,15 @@ from framework.nn.state import state_tensors
 from studies.curves import Curves
 from studies.sweeping import sweep
 
-PAIRS = 16
-# The convolution in the first block puts each key beside its value, so that the second block need only remember.
+PAIRS = 8
 TRAINING = [
-    *("model=stack", "data=associations", f"data.pairs={PAIRS}", "data.val_share=0.02", "data.batch_size=32"),
-    *(
-        "encoder.causal=true",
-        "encoder.heads=1",
-        "encoder.feed_forward=0",
-        "encoder.dropout=0",
-        "encoder.width=16,32,64",
-    ),
-    *("embedding.width=32", "embedding.init_std=1", "embedding.dropout=0", "optimizer.lr=1e-2"),
+    *("model=stack", "data=associations", f"data.pairs={PAIRS}", "data.symbols=16", "data.val_share=0.02"),
+    *("encoder.causal=true", "encoder.heads=1", "encoder.feed_forward=0", "encoder.dropout=0", "encoder.width=8,16,32"),
+    *("embedding.width=32", "embedding.init_std=1", "embedding.dropout=0", "data.batch_size=32", "optimizer.lr=5e-3"),
     *("trainer.max_steps=800", "patience=null", "trainer.logger=false", "seed=1,2,3"),
 ]
+# It puts each key beside its value, so that the second block need only remember.
+FIRST_BLOCK = "{name:convolution,window:2}"
 MIXERS = ("attention", "delta_net", "mamba", "min_gru", "lstm")
 
 
@@ -30,7 +25,7 @@ def run(folder: Path) -> list[Curves]:
     """The share of the questions that get the right value, against the numbers in the second block's state."""
     curves = Curves(f"numbers in the state after {PAIRS} pairs", "right values on the test split, %", places="log")
     for mixer in MIXERS:
-        for trial in sweep(folder / mixer, f"encoder.mixers=[convolution,{mixer}]", *TRAINING):
+        for trial in sweep(folder / mixer, f"encoder.mixers=[{FIRST_BLOCK},{mixer}]", *TRAINING):
             model = framework.load(trial.dir)
             with torch.no_grad():
                 state = model.module.encode({"tokens": torch.ones(1, 2 * PAIRS, dtype=torch.long)}).state[1]

@@ -71,7 +71,9 @@ def test_a_users_kind_of_input_and_task_learn_and_predict(private_registry):
     assert [found["prediction"] for found in framework.load(run).predict(tones)] == ["low", "high"]
 
     quick["plugins"] = [ROOT / "examples/count_task.py"]
-    model = framework.load(framework.train({"model": "features", "task": "count", "data.label": "age", "data.numeric": "visits"} | quick))
+    model = framework.load(
+        framework.train({"model": "features", "task": "count", "data.label": "age", "data.numeric": "visits"} | quick)
+    )
     row = {"age": 60, "visits": 1, "country": "Peru", "plan": "free"}
     assert model.predict(row)[0]["prediction"] == pytest.approx(60, rel=0.25)
 

@@ -56,7 +56,9 @@ class Network:
     exported = True
 
     def __init__(self, folder: Path, facts: Mapping[str, Any], device: str = "cpu") -> None:
-        self._graphs = {name: Graph(folder / name, device) for name in (WHOLE, ENCODER, STEP) if name in facts["graphs"]}
+        self._graphs = {
+            name: Graph(folder / name, device) for name in (WHOLE, ENCODER, STEP) if name in facts["graphs"]
+        }
         self.context: int | None = facts.get("context")
 
     def __call__(self, batch: Mapping[str, np.ndarray]) -> Arrays:

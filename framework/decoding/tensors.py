@@ -46,4 +46,6 @@ def keep(
     """
     packing = Packing(like(hopeful, other))
     held = hopeful if packing.drops_padding else np.ones_like(hopeful)
-    return select(state, like(parents[held], other), None if sentences is None else like(sentences, other), packing), held
+    return select(
+        state, like(parents[held], other), None if sentences is None else like(sentences, other), packing
+    ), held

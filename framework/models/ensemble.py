@@ -23,4 +23,6 @@ class Ensemble(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         outputs = [member(member_inputs(batch, number)) for number, member in enumerate(self.members)]
-        return sum((share * output for share, output in zip(self.shares, outputs, strict=True)), outputs[0].new_zeros(()))
+        return sum(
+            (share * output for share, output in zip(self.shares, outputs, strict=True)), outputs[0].new_zeros(())
+        )

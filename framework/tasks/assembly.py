@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-
 from framework.core.errors import ConfigError
 from framework.data import Reader
 from framework.tasks.batches import BatchMaker
 
 if TYPE_CHECKING:
     from torch import nn
-    
+
     from framework.models import EncoderModel
     from framework.nn import Embedding, Encoder, Head
 

@@ -17,7 +17,7 @@ from framework.text import Usage
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    
+
     from framework.nn import Batch
 
 Parts = Mapping[str, Part[Any]]

@@ -21,7 +21,7 @@ from framework.tasks.temperature import Temperature
 
 if TYPE_CHECKING:
     from torch import nn
-    
+
     from framework.nn import Batch
 
 

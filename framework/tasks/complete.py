@@ -24,7 +24,7 @@ from framework.text.tokenizer import Framing
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    
+
     from framework.nn import Batch
     from framework.tasks.attention_maps import AttentionMap
 

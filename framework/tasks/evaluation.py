@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-
 from framework.data.store import Split
 from framework.tasks.batches import is_exported, to_device
 from framework.tasks.task import Tally, Task

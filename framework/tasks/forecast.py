@@ -22,7 +22,7 @@ from framework.tasks.task import Loss, Prediction, Tally, Task
 
 if TYPE_CHECKING:
     from torch import nn
-    
+
     from framework.nn import Batch
 
 _KEPT_ERRORS = 20_000  # Of a batch, for the interval.

@@ -21,7 +21,7 @@ from framework.text import Usage
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    
+
     from framework.nn import Batch
 
 # A model that carries its state is scored on stretches of this many windows, each from a fresh state. That

@@ -23,7 +23,7 @@ from framework.tasks.thresholds import Thresholds, best_thresholds, default_thre
 
 if TYPE_CHECKING:
     from torch import nn
-    
+
     from framework.nn import Batch
 
 Fraction = Annotated[float, Ge(0), Le(1)]
@@ -160,4 +160,4 @@ class MultiLabel(Task):
 
 
 def _probabilities(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
+    return 1 / (1 + np.exp(-logits.astype(np.float64).clip(-700)))

@@ -21,7 +21,7 @@ from framework.text.scripts import split_sentences
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    
+
     from framework.nn import Batch
 
 MASK = "[MASK]"

@@ -17,7 +17,7 @@ from framework.tasks.task import Loss, Prediction, Tally, Task
 
 if TYPE_CHECKING:
     from torch import nn
-    
+
     from framework.nn import Batch
 
 

@@ -31,7 +31,7 @@ from framework.text.letters import spell
 
 if TYPE_CHECKING:
     from torch import nn
-    
+
     from framework.nn import Batch
 
 # Stored tags count from 1, so that padding is 0. This stands for one that training never had.

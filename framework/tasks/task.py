@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-
 import numpy as np
 
 from framework.core.arrays import as_array
@@ -24,7 +23,7 @@ from framework.tasks.members import MemberInputs
 
 if TYPE_CHECKING:
     from torch import Tensor
-    
+
     from framework.nn import Batch
     from framework.tasks.attention_maps import AttentionMap
 

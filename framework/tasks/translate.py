@@ -24,7 +24,7 @@ from framework.text.scripts import chinese_share, unspaced_shares
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
-    
+
     from framework.nn import Batch
     from framework.tasks.attention_maps import AttentionMap
 
@@ -37,7 +37,7 @@ _SAMPLED = 5000
 class TargetStatistics:
     """What the training targets are like: their language, and how long they get for a source's length."""
 
-    def __init__(self, task: "Translate") -> None:
+    def __init__(self, task: Translate) -> None:
         self.task, self.ratio, self.chinese = task, 2.0, False
 
     def fit(self, examples: Iterable[Example]) -> None:

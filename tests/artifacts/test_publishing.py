@@ -48,7 +48,10 @@ def assert_same_probabilities(ours, theirs, tolerance=1e-4):
     ],
 )
 def test_a_bert_classifies_alike(seqlab, more):
-    model, theirs = published(seqlab, f"model=bert {LABELS} {more}"), transformers.pipeline("text-classification", "hub")
+    model, theirs = (
+        published(seqlab, f"model=bert {LABELS} {more}"),
+        transformers.pipeline("text-classification", "hub"),
+    )
     assert_same_probabilities(model.predict(TEXTS), theirs(TEXTS, top_k=None))
     pair = theirs([{"text": TEXTS[0], "text_pair": TEXTS[1]}], top_k=None)
     assert_same_probabilities(model.predict([tuple(TEXTS[:2])]), pair)
@@ -56,7 +59,9 @@ def test_a_bert_classifies_alike(seqlab, more):
 
 def test_a_bert_gives_numbers_in_the_datas_units(seqlab):
     Path("n.csv").write_text("text,size\n" + "".join(f"cat {n},{1000 + n}\n" for n in range(30)))
-    model = published(seqlab, "model=bert task=regress data=table data.train=n.csv data.text=text data.label=size head.hidden=16")
+    model = published(
+        seqlab, "model=bert task=regress data=table data.train=n.csv data.text=text data.label=size head.hidden=16"
+    )
     found = [answer["score"] for answer in transformers.pipeline("text-classification", "hub")(TEXTS)]
     assert found == pytest.approx([prediction["prediction"] for prediction in model.predict(TEXTS)], abs=1e-2)
 

@@ -84,7 +84,9 @@ def _refuse_python(task: Task, module: Any) -> None:
 
 def _suspects(task: Task, error: BaseException | None = None) -> str:
     """The innermost component in which an error arose, or else the user's own, or else the encoder."""
-    layers = [part for key, top in task.parts.items() if key not in ("task", "data", "tokenizer") for part in top.within()]
+    layers = [
+        part for key, top in task.parts.items() if key not in ("task", "data", "tokenizer") for part in top.within()
+    ]
     raised = []
     while error:
         owners = [type(frame.f_locals.get("self")) for frame, _ in traceback.walk_tb(error.__traceback__)]

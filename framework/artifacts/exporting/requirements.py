@@ -17,7 +17,10 @@ def requirements(task: Task) -> str:
     needed = {*ALWAYS, *FOR_SCORES, *FOR_THE_SERVER, *_BY_INPUT.get(task.reader.gives, ())}
     needed |= {"sacrebleu"} if task.targets == "text" else set()
     for tokenizer in (own.parts["tokenizer"] for own in (task, *task.members) if "tokenizer" in own.parts):
-        names = [*_BY_TOKENIZER.get(tokenizer.name, ["tokenizers"]), *["symspellpy"] * bool(tokenizer.options.get("spelling"))]
+        names = [
+            *_BY_TOKENIZER.get(tokenizer.name, ["tokenizers"]),
+            *["symspellpy"] * bool(tokenizer.options.get("spelling")),
+        ]
         needed |= {f"{name}=={version(name)}" for name in names}
     return "# With these and `pip install --no-deps` of seqlab, this export runs.\n" + "".join(
         f"{name}\n" for name in sorted(needed)

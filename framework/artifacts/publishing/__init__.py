@@ -99,7 +99,9 @@ def _compare(model: Publication, folder: Path) -> float:
         ours, their = (flat_settings(config, {}) for config in (model.options, theirs.config))
         layers = [key for key in ours if key.startswith(("embedding.", "encoder.", "decoder.", "head."))]
         unlike = [f"{key}={ours[key]}" for key in layers if ours[key] not in (their.get(key), None) and _matters(key)]
-        raise model.refusal(f"their logits differ by {difference:.2g}. This one has {', '.join(unlike) or 'other parts'}")
+        raise model.refusal(
+            f"their logits differ by {difference:.2g}. This one has {', '.join(unlike) or 'other parts'}"
+        )
     return difference
 
 

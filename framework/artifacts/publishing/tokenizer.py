@@ -27,7 +27,9 @@ _PROBES = 500
 def write_tokenizer(task: Task, folder: Path, segments: bool) -> None:
     """With `segments`, the tokenizer also tells the second text of a pair from the first."""
     ours, name = task.text.tokenizer, task.parts["tokenizer"].name
-    library = Tokenizer.from_str(json.dumps(ours.state()["definition"])) if name == "published" else _rebuilt(ours, name)
+    library = (
+        Tokenizer.from_str(json.dumps(ours.state()["definition"])) if name == "published" else _rebuilt(ours, name)
+    )
     special = {role: ours.tokens[token] for role, token in ours.special._asdict().items() if token >= 0}
     if name != "published":
         library.add_special_tokens(list(special.values()))

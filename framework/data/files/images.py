@@ -34,7 +34,7 @@ def open_image(source: Any, most_pixels: int | None = None) -> "Image":
     name = f"of {len(source):,} bytes" if isinstance(source, bytes) else source
     too_large = f"The image {name} has over {most_pixels:,} pixels, which is the limit."
     try:
-        file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser().open("rb")  # noqa: SIM115
+        file = io.BytesIO(source) if isinstance(source, bytes) else Path(source).expanduser().open("rb")
         with warnings.catch_warnings(), file:
             warnings.simplefilter("ignore")  # They are about odd metadata, and about Pillow's own lower limit.
             image = Image.open(file, formats=_FORMATS)
