@@ -65,6 +65,7 @@ def build(
     from framework.training.job import Job
 
     planned = _plan(overrides, config_dir, train=train, val=val, test=test)
+    planned.refuse_open_folds()
     keys = [*map(key_of, planned.overrides), *["run_dir"] * bool(planned.config["run_dir"])]
     if left := [key for key in keys if key.partition(".")[0] in _TRAINERS and not key.startswith(_MODULES)]:
         notice(f"{', '.join(left)}: no effect in build, where your own Trainer decides that.")

@@ -61,6 +61,7 @@ def command(name: str, folder: Path, plugins: Sequence[str] | None) -> str:
 
 def create(plan: Plan, folder: Path) -> Run:
     """Write a planned run's folder."""
+    plan.refuse_open_folds()
     job = Job(plan.config)
     monitor, higher = job.task.monitored_on_data(job.settings.monitor)
     record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
@@ -90,6 +91,7 @@ def start(plan: Plan, adjust: Adjust = lambda _: None) -> Run:
 
     `adjust` adds what a config cannot hold, such as a program's own callbacks.
     """
+    plan.refuse_open_folds()
     named = Path(absolute(plan.config["run_dir"])) if plan.config["run_dir"] else None
     if process_rank():  # Under torchrun or Slurm, the first process alone has a folder.
         log.disabled = True

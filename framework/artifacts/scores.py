@@ -12,6 +12,7 @@ import numpy as np
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice
+from framework.data import Reader
 from framework.data.store import Split
 from framework.tasks.confusion import by_class
 from framework.tasks.evaluation import evaluating, tally_batches
@@ -42,15 +43,19 @@ class Scores:
         return [{"label": self.details["labels"][index], **scores._asdict()} for index, scores in classes]
 
 
-def score(task: Task, module: nn.Module, split: str | None = None, by_length: bool = False) -> Scores:
-    """The default split is the test split or, if there is none, the validation split."""
-    reader = task.reader
-    has_test = reader.test or reader.test_share
-    name = split or ("test" if has_test else "val")
+def split_to_score(reader: Reader, split: str | None) -> str:
+    """The named split or the default one, if the reader has it."""
+    name = split or ("test" if reader.has_test else "val")
     if name not in ("train", "val", "test"):
         raise ConfigError(f'split: found "{name}", but it should be train, val or test.')
-    if not (getattr(reader, name) or reader.train or reader.generated) or (name == "test" and not has_test):
+    if not (getattr(reader, name) or reader.train or reader.generated) or (name == "test" and not reader.has_test):
         raise DataError(f"This model names no {name} data. Give some with data.{name}=FILE.")
+    return name
+
+
+def score(task: Task, module: nn.Module, split: str | None = None, by_length: bool = False) -> Scores:
+    """The default split is the test split or, if there is none, the validation split."""
+    name = split_to_score(task.reader, split)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for concern in concerns(encode_splits(task, [name], Path(folder))):
             notice(concern)

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from framework.cli.arguments import add_plugins
 from framework.cli.output import print_table
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice, say
+from framework.core.storage import is_foreign
 
 if TYPE_CHECKING:
     from framework.artifacts.run_folder import Run
@@ -29,12 +31,16 @@ def configure(parser: ArgumentParser) -> None:
         metavar="DIR",
         help=f"the folder for {_REPORT} and {_CSV}; by default the one DIR, or else a new one under outputs/",
     )
+    parser.add_argument("--no-baselines", action="store_true", help="do not fit the cheap models")
+    add_plugins(parser)
     parser.add_argument("--json", action="store_true", help="print an object for each run; files need --output")
 
 
 def run(arguments: Namespace) -> int:
+    from framework.core.plugins import load_plugins
     from framework.reports.comparison import Comparison
 
+    load_plugins(arguments.plugins)
     folders = [Path(name).expanduser() for name in arguments.folders]
     output = Path(arguments.output).expanduser() if arguments.output else None
     if output and (output.is_file() or output.suffix.lower() in (".html", ".csv")):
@@ -43,9 +49,9 @@ def run(arguments: Namespace) -> int:
     if not arguments.json:
         inside = len(folders) == 1 and os.access(folders[0], os.W_OK)
         fresh = Path("outputs", time.strftime("%Y-%m-%d_%H-%M-%S_comparison"))
-        show_leaderboard(runs, output or (folders[0] if inside else fresh))
+        show_leaderboard(runs, output or (folders[0] if inside else fresh), not arguments.no_baselines)
         return 0
-    comparison = Comparison(runs)
+    comparison = Comparison(runs, not arguments.no_baselines)
     listed = [
         {
             "dir": str(result.run.dir.absolute()),
@@ -79,13 +85,14 @@ def _runs_in(folders: Sequence[Path]) -> list["Run"]:
     return list(found.values())
 
 
-def show_leaderboard(runs: Sequence["Run"], output: Path) -> None:
+def show_leaderboard(runs: Sequence["Run"], output: Path, baselines: bool = True) -> None:
     """Print the rankings and the runs that are not done, and write the report and the CSV into a folder."""
     from framework.reports.comparison import Comparison
     from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table, warning_lines
+    from framework.reports.rivals import rivals
     from framework.reports.verdicts import verdict
 
-    comparison = Comparison(runs)
+    comparison = Comparison(runs, baselines)
     base = common_folder(comparison)
     if len(comparison.rankings) > 1:
         notice("These runs differ in their data or in how they were measured, so they are ranked apart.")
@@ -93,6 +100,9 @@ def show_leaderboard(runs: Sequence["Run"], output: Path) -> None:
         print_table(*ranked_table(ranking, base), title=ranking.title)
         if sentence := verdict(ranking):
             print(sentence + "\n")
+        if baselines and (cheap := rivals(ranking)):
+            print_table(*cheap.table, title="Baselines on the same rows")
+            print(cheap.sentence + "\n")
     if comparison.unfinished:
         print_table(*unfinished_table(comparison, base), title="Not done")
     if lines := warning_lines(comparison, base):
@@ -107,7 +117,7 @@ def _write_files(comparison: "Comparison", output: Path) -> None:
     files = (("Report", _REPORT, REPORT_START, write_report), ("Table", _CSV, ",".join(CSV_START), write_csv))
     for word, name, start, write in files:
         path = output / name
-        if path.is_file() and not path.read_text("utf-8-sig", "replace").startswith(start):
+        if is_foreign(path, start):
             notice(f"{path} was not written by seqlab, and is left as it is. Name another folder with --output.")
             continue
         write(comparison, path)

@@ -2,9 +2,13 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
 
 from framework.cli.arguments import add_model
 from framework.cli.output import print_metrics, print_table
+from framework.core.errors import ConfigError
+from framework.core.messages import collected_notices, counted, notice, say
 
 _HEADINGS = {"label": "class", "support": "examples"}
 
@@ -15,15 +19,21 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="data, data.* or task.*")
     parser.add_argument("--split", choices=["train", "val", "test"], help="the default is test, if there is one")
     parser.add_argument("--by-length", action="store_true", help="also score each fifth of the inputs by length")
+    parser.add_argument("--errors", metavar="FILE", help="write the wrong rows as a table, the worst first")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(arguments: Namespace) -> None:
+    from framework.artifacts.scores import score
     from framework.core.plugins import load_plugins
-    from framework.reports.scoring import evaluate
+    from framework.reports.scoring import on_data
 
     load_plugins(arguments.plugins)
-    scores = evaluate(arguments.run, arguments.overrides, arguments.split, arguments.by_length, arguments.device)
+    model, split = on_data(arguments.run, arguments.overrides, arguments.split, arguments.device)
+    model.task.reader.keeps_cells = bool(arguments.errors)
+    if arguments.errors:
+        _write_errors(model, split, Path(arguments.errors).expanduser())
+    scores = score(model.task, model.module, split, arguments.by_length)
     if arguments.json:
         tables = {"by_class": scores.by_class, "by_length": scores.by_length}
         print(json.dumps(scores.metrics | {name: rows for name, rows in tables.items() if rows}))
@@ -36,3 +46,16 @@ def run(arguments: Namespace) -> None:
     print_metrics(scores.metrics)
     if "signature" in scores.details:
         print(scores.details["signature"])
+
+
+def _write_errors(model: Any, split: str | None, path: Path) -> None:
+    from framework.reports.errors import write_errors
+
+    for name in ("train", "val", "test"):
+        if (data := getattr(model.task.reader, name)) and Path(data).expanduser().resolve() == path.resolve():
+            raise ConfigError(f"--errors: {path} is this model's data.{name}. Write to another file.")
+    with collected_notices() as notices:
+        count = write_errors(model, split, path)
+    for text in notices:
+        notice(text)
+    say(f"Wrote {counted(count, 'wrong row')} to {path}")

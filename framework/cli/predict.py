@@ -11,7 +11,7 @@ from framework.cli.arguments import add_model
 from framework.cli.output import print_text
 from framework.core.errors import ConfigError
 from framework.core.messages import say
-from framework.core.spreadsheets import flat, is_spreadsheet, json_line, typed, write_spreadsheet
+from framework.core.spreadsheets import distinct_names, flat, is_spreadsheet, json_line, typed, write_spreadsheet
 from framework.core.storage import replacing
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--input", "-i", metavar="FILE", help="lines, a table, or a folder of images")
     parser.add_argument("--output", "-o", metavar="FILE", help="write here; a table keeps its columns")
     parser.add_argument("--json", action="store_true", help="an object for each input; in a table, a column a field")
+    parser.add_argument("--probabilities", action="store_true", help="add each label's; in a table, as columns")
     parser.add_argument("--vectors", action="store_true", help="give the encoder's summary")
     parser.add_argument("--plot", metavar="FILE", help="draw a forecast, as a .png, .svg or .pdf")
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
@@ -71,6 +72,8 @@ def run(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in (*_SEARCH_OPTIONS, "vectors", "batch_size")}
     if arguments.plot and model.task.targets != "future":
         raise ConfigError("--plot: this model does not forecast.")
+    if arguments.probabilities and model.task.targets not in ("label", "labels"):
+        raise ConfigError("--probabilities: this model does not predict labels for whole inputs.")
     with read_inputs(model, arguments) as inputs:
         if model.task.targets == "future":
             _forecast(model, [example for example, _ in inputs.items], options, output, arguments)
@@ -81,11 +84,11 @@ def run(arguments: Namespace) -> None:
         # What a language model writes is running text, whose line breaks are part of it.
         breaks = {} if model.task.targets == "stream" else _LINE_BREAKS
         if output and _is_table(output, inputs.is_table, arguments.json):
-            _write_table(output, inputs.header, results, arguments.json)
+            _write_table(output, inputs.header, results, arguments.json, arguments.probabilities)
             return
         if output and inputs.is_table:
             results = ((row, r | {"row": dict(zip(inputs.header, map(typed, row), strict=True))}) for row, r in results)
-        lines = (_line(result, arguments.json, breaks) for _, result in results)
+        lines = (_line(result, arguments, breaks) for _, result in results)
         _write_lines(output, lines, flush=typing or arguments.batch_size == 1)
 
 
@@ -135,26 +138,27 @@ def _answer(prediction: dict[str, Any]) -> Any:
     return prediction["prediction"]
 
 
-def _line(prediction: dict[str, Any], as_json: bool, breaks: dict[int, str]) -> str:
-    return json_line(prediction) if as_json else str(flat(_answer(prediction))).translate(breaks)
+def _line(prediction: dict[str, Any], arguments: Namespace, breaks: dict[int, str]) -> str:
+    if arguments.json:
+        return json_line(prediction)
+    shares = prediction["probabilities"].items() if arguments.probabilities else ()
+    return "\t".join([str(flat(_answer(prediction))), *(f"{label}={p:.4f}" for label, p in shares)]).translate(breaks)
 
 
-def _fields(prediction: dict[str, Any], everything: bool) -> dict[str, Any]:
+def _fields(prediction: dict[str, Any], everything: bool, probabilities: bool = False) -> dict[str, Any]:
     """The columns that a prediction adds to a table. A mapping, such as `probabilities`, gives one for each key."""
     if not everything:
-        return {"prediction": _answer(prediction)} | {key: prediction[key] for key in {"entities"} & set(prediction)}
+        kept = {"entities", *["probabilities"] * probabilities} & set(prediction)
+        prediction = {"prediction": _answer(prediction)} | {key: prediction[key] for key in kept}
     fields: dict[str, Any] = {}
     for name, value in prediction.items():
         fields |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
     return fields
 
 
-def _write_table(path: Path, header: list[str], results: Results, everything: bool) -> None:
-    added = ((row, _fields(prediction, everything)) for row, prediction in results)
+def _write_table(path: Path, header: list[str], results: Results, everything: bool, probabilities: bool = False) -> None:
+    added = ((row, _fields(prediction, everything, probabilities)) for row, prediction in results)
     first = next(added, None)
-    keys, names = list(first[1]) if first else ["prediction"], list(header)
-    for name in keys:
-        while name in names:
-            name += "_"
-        names.append(name)
+    keys = list(first[1]) if first else ["prediction"]
+    names = header + distinct_names([*header, *keys])[len(header) :]
     write_spreadsheet(path, names, ([*row, *map(new.get, keys)] for row, new in chain([first] if first else [], added)))

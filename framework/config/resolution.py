@@ -26,6 +26,10 @@ from framework.training.settings import Settings, settings_of
 _PATHS = ("train", "val", "test", "folder")
 
 
+class SeveralFolds(ConfigError):
+    """One run was asked for, but the config stands for one in each fold."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """A run that has not started."""
@@ -40,6 +44,20 @@ class Plan:
         """A setting that is silently ignored would make the result mean something else."""
         for reason in self.unused.values():
             raise ConfigError(reason)
+
+    @property
+    def open_folds(self) -> range:
+        """The folds that it stands for, if it has `data.folds` and names no `data.fold`."""
+        data = self.config["data"]
+        return range(1, 1 + (0 if data.get("fold") else data.get("folds") or 0))
+
+    def refuse_open_folds(self) -> None:
+        """A run has one test split."""
+        if self.open_folds:
+            raise SeveralFolds(
+                "data.folds: that takes one run for each fold, which `seqlab train` makes in a grid. For a single "
+                "run, name its fold, as in data.fold=1."
+            )
 
 
 def absolute(path: str) -> str:

@@ -62,9 +62,9 @@ def write_spreadsheet(path: Path, header: Sequence[str], rows: Iterable[Sequence
         elif suffix == ".parquet":
             arrow, parquet = (require(name, "tables", "Writing Parquet") for name in ("pyarrow", "pyarrow.parquet"))
             columns = list(zip(*rows, strict=True)) or [()] * len(header)
-            parquet.write_table(arrow.table(dict(zip(_keys(header), map(_of_one_type, columns), strict=True))), partial)
+            parquet.write_table(arrow.table(dict(zip(distinct_names(header), map(_of_one_type, columns), strict=True))), partial)
         elif suffix == ".jsonl":
-            keys = _keys(header)
+            keys = distinct_names(header)
             with partial.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(json_line(dict(zip(keys, map(typed, row), strict=True))) + "\n" for row in rows)
         else:
@@ -89,7 +89,7 @@ def _of_one_type(column: Sequence[object]) -> list[object]:
     return [None if value == "" else value for value in values] if kinds == {False} else values
 
 
-def _keys(header: Sequence[str]) -> list[str]:
+def distinct_names(header: Sequence[str]) -> list[str]:
     """Distinct names, so that no column replaces another."""
     keys: list[str] = []
     for name in header:

@@ -87,6 +87,11 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
+def is_foreign(path: Path, start: str) -> bool:
+    """Whether a file is in the way that seqlab did not write, since its own begin with `start`."""
+    return path.is_file() and not path.read_text("utf-8-sig", "replace").startswith(start)
+
+
 def write_json(path: Path, value: Any) -> None:
     """Write JSON atomically."""
     with replacing(path) as partial:

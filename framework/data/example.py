@@ -29,6 +29,8 @@ class Example:
     document: int | None = None  # Neighbours with the same number belong together; None stands alone.
     origin: str = ""  # The file and line, for messages.
     value: Any = None  # An input of any other kind, such as a plug-in's.
+    group: str | None = None  # Examples of one group are held out together.
+    cells: tuple[tuple[str, str], ...] = ()  # A table's whole row with the columns' names, if that was asked for.
 
 
 # Examples that can be read again and again, so that none need be held in memory.

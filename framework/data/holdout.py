@@ -44,6 +44,19 @@ def first_equals(stream: Stream) -> np.ndarray:
     return first[membership]
 
 
+def first_of_group(stream: Stream, first: np.ndarray) -> np.ndarray:
+    """As `first`, but the rows of a group are joined too, and with them the groups that share an input."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    leaders: dict[str, int] = {}
+    leader = [row if e.group is None else leaders.setdefault(e.group, row) for row, e in enumerate(stream())]
+    rows = np.arange(len(first))
+    links = coo_array((np.ones(2 * len(rows)), (np.r_[rows, rows], np.r_[first, leader])), (len(rows), len(rows)))
+    _, firsts, membership = np.unique(connected_components(links)[1], return_index=True, return_inverse=True)
+    return firsts[membership]
+
+
 def grouped_ranks(stream: Stream, targets: Targets, first: np.ndarray, share: float) -> np.ndarray:
     """As `ranks`, but rows with the same `first` share a number."""
     own = ranks(stream, targets, first)

@@ -22,6 +22,7 @@ from framework.data import holdout
 from framework.data.example import Example, Stream, Targets, label_key
 from framework.data.files.digests import digest
 from framework.data.files.locating import locate
+from framework.data.folds import assign_folds
 from framework.data.replay import Replay
 
 SPLITS = ("train", "val", "test")
@@ -44,6 +45,8 @@ class Reader:
         test: The test data, scored once at the end.
         val_share: The share of `train` to hold out when there is no `val`. Every seed gets the same rows.
         test_share: The same for a missing `test`.
+        folds: Cross-validate: cut `train` into this many folds, and train once with each as the test split.
+        fold: The one fold to test on, from 1; with null, `seqlab train` runs them all.
         group_repeats: Hold out equal inputs together. Null becomes true for a new run, and is false in a
             stored one.
         limit: Train on a fixed sample of this many rows.
@@ -58,6 +61,7 @@ class Reader:
     offers: ClassVar[tuple[Targets, ...]] = ("label",)
     generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
     slow_to_read: ClassVar[bool] = False  # Whether a copy of the training examples pays for itself.
+    keeps_cells = False  # Whether each example from a table gets its `cells`.
     _regrouped = ""  # A hash of the held-out rows, if `group_repeats` has changed them.
 
     targets: Targets = "label"
@@ -67,6 +71,8 @@ class Reader:
     test: str | None = None
     val_share: Share = 0.1
     test_share: Rate = 0.0
+    folds: Annotated[int, Ge(2)] | None = None
+    fold: Count | None = None
     group_repeats: bool | None = None
     limit: Count | None = None
     label_map: dict[str, str] | None = None
@@ -79,6 +85,16 @@ class Reader:
     def gives(self) -> DataKind:
         """The kind of input."""
         raise NotImplementedError
+
+    @property
+    def has_test(self) -> bool:
+        """Whether there is a test split."""
+        return bool(self.test or self.test_share or self.folds)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether its examples have a `group`."""
+        return False
 
     def read(self, *paths: Path) -> Iterator[Example]:
         """The examples of one split, from the files that `files` found."""
@@ -104,17 +120,22 @@ class Reader:
             raise OptionError("val_share", "with data.test_share it leaves nothing to train on.")
         if self.only_labels and self.targets != "label":
             raise OptionError("only_labels", "this task has no label for each example.")
+        if self.fold and self.fold > (self.folds or 0):
+            raise OptionError("fold", f"there are only {self.folds}." if self.folds else "it needs data.folds.")
 
     @classmethod
     def complete_options(cls, options: dict[str, Any]) -> dict[str, Any]:
         """The options of a new run. A stored config does not pass through here, and so keeps its split."""
+        if options.get("folds") and (options.get("test") or options.get("test_share")):
+            notice("With data.folds each fold is a test split, so data.test and data.test_share are left out.")
+            options = options | {"test": None, "test_share": 0.0}
         return options | {"group_repeats": True} if options.get("group_repeats", False) is None else options
 
     def unused_options(self) -> dict[str, str]:
         """The options that have no effect for this task or beside the others, each with the reason."""
         unused = {f"{name}_share": f"data.{name} is given" for name in ("val", "test") if getattr(self, name)}
-        if self.val and (self.test or not self.test_share):
-            unused["group_repeats"] = "no rows are held out"
+        if self.val and not self.folds and (self.test or not self.test_share):
+            unused |= dict.fromkeys(("group_repeats", "group"), "no rows are held out")
         if self.targets not in ("label", "labels", "tags"):
             unused["label_map"] = "this task has no labels"
         if self.train and self.generated:
@@ -134,7 +155,7 @@ class Reader:
         """The examples of `train`, `val` or `test`; None if there is no such split."""
         if name != "train" and getattr(self, name):
             return self._whole(name)
-        return None if name == "test" and not self.test_share else self._parts[name]
+        return None if name == "test" and not self.has_test else self._parts[name]
 
     def divide(self, stream: Stream, val_share: float, test_share: float) -> dict[str, Stream]:
         """Cut the training data into the three splits."""
@@ -142,15 +163,18 @@ class Reader:
             return {"train": stream}
         rank = holdout.ranks(stream, self.targets)
         val, test = holdout.hold_out(rank, val_share, test_share)
-        first = holdout.first_equals(stream) if self.group_repeats and (val_share or test_share) else np.arange(0)
+        first = self._inseparable(stream, len(rank)) if val_share or test_share else np.arange(0)
         if repeats := np.count_nonzero(first != np.arange(len(first))):
             grouped = holdout.grouped_ranks(stream, self.targets, first, val_share + test_share)
             held = holdout.hold_out(grouped, val_share, test_share)
             # With too few different inputs, there is no such split. The survey then warns of the overlap.
-            if [rows.any() for rows in held] == [val.any(), test.any()] and not np.array_equal(held, (val, test)):
+            possible = [rows.any() for rows in held] == [val.any(), test.any()]
+            if self.has_groups and not possible:
+                raise DataError("data.group: there are too few groups to hold one out and still train on every class.")
+            if possible and not np.array_equal(held, (val, test)):
                 rank, (val, test) = grouped, held
                 self._regrouped = hashlib.sha256(val.tobytes() + test.tobytes()).hexdigest()
-                if repeats > len(first) / 20:
+                if repeats > len(first) / 20 and not self.has_groups:
                     notice(
                         f"The input of {counted(int(repeats), 'row')} repeats an earlier one. Equal inputs are kept in "
                         "one split; to split by rows, set data.group_repeats=false."
@@ -158,11 +182,24 @@ class Reader:
         train = holdout.take_bottom(rank, ~(test | val), self.limit or len(rank))
         return {name: holdout.only(stream, rows) for name, rows in zip(SPLITS, (train, val, test), strict=True)}
 
+    def divide_fold(self, stream: Stream, val_share: float, folds: int, fold: int) -> dict[str, Stream]:
+        """The three splits of one fold: its rows are the test split, and the other two come from the rest."""
+        first = self._inseparable(stream, sum(1 for _ in stream()))
+        tested = assign_folds(stream, self.targets, first, folds) == fold
+        return self.divide(holdout.only(stream, ~tested), val_share, 0) | {"test": holdout.only(stream, tested)}
+
+    def _inseparable(self, stream: Stream, rows: int) -> np.ndarray:
+        """For each row, the first of those that must be in one split with it."""
+        first = holdout.first_equals(stream) if self.group_repeats else np.arange(rows)
+        return holdout.first_of_group(stream, first) if self.has_groups else first
+
     @cached_property
     def _parts(self) -> dict[str, Stream]:
-        shares = (0 if self.val else self.val_share, 0 if self.test else self.test_share)
-        whole = self._whole("train")
-        return self.divide(Replay(whole) if self.slow_to_read else whole, *shares)
+        whole, val_share = self._whole("train"), 0 if self.val else self.val_share
+        stream = Replay(whole) if self.slow_to_read else whole
+        if self.folds:
+            return self.divide_fold(stream, val_share, self.folds, self.fold or 1)
+        return self.divide(stream, val_share, 0 if self.test else self.test_share)
 
     def _whole(self, name: str) -> Stream:
         paths = self._paths(name)
@@ -218,11 +255,11 @@ class Reader:
         return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in without}
 
     def identity(self) -> str:
-        """The same for two runs exactly if their metrics are about the same rows and targets."""
-        settings = self.settings(without=BATCHING | PLACES | _VIEWS | {"group_repeats"})
+        """The same for two runs exactly if their metrics are about the same rows and targets, or folds of them."""
+        settings = self.settings(without=BATCHING | PLACES | _VIEWS | {"fold" if self.folds else "group_repeats"})
         # Unset options are left out, so that a later version's new ones keep old runs comparable.
         facts: list[Any] = [self.digests, {name: value for name, value in settings.items() if value is not None}]
-        if self.group_repeats and (regrouped := self._cached_regrouping()):
+        if self.group_repeats and not self.folds and (regrouped := self._cached_regrouping()):
             facts.append(regrouped)
         return _hashed(facts)
 

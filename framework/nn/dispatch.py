@@ -68,7 +68,7 @@ def fast_path(definition: Any, compilable: bool = False) -> Callable[[Function],
 
 
 def onnx_form(definition: Any) -> Callable[[Function], Function]:
-    """Offer a function in place of a definition while it is exported: a loop as a loop, where tracing would unroll it."""
+    """Offer a function in place of a definition while it is exported, such as a loop that tracing would unroll."""
 
     def add(form: Function) -> Function:
         definition.onnx_forms.append(form)

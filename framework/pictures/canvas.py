@@ -1,5 +1,6 @@
 """What all figures share: fonts that have Chinese, labels that stay text, and output."""
 
+import importlib.util
 import io
 import warnings
 from collections.abc import Iterator
@@ -10,15 +11,18 @@ from pathlib import Path
 import matplotlib as mpl
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from framework.core.errors import ConfigError
+from framework.core.extras import install_hint
 from framework.core.messages import notice, printable
 from framework.core.storage import replacing
 from framework.text.scripts import chinese_share
 
+_LEAST_DPI = 150
 _CHINESE_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei"),
     *("Hiragino Sans GB", "Heiti SC", "SimHei", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei"),
@@ -28,8 +32,11 @@ _CHINESE_FONTS = (
 
 @cache
 def chinese_font() -> str | None:
-    """An installed font with Chinese characters."""
+    """A font with Chinese characters: the system's, or that of the `fonts` extra."""
     manager = font_manager.fontManager
+    if extra := importlib.util.find_spec("noto_cjk_sans_otc"):
+        for path in Path(extra.origin or "").parent.glob("*-Regular.ttc"):
+            manager.addfont(path)
     if not any(font.name in _CHINESE_FONTS for font in manager.ttflist):
         # matplotlib's list is made once, and so lacks a font that was installed after our hint.
         for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
@@ -42,7 +49,7 @@ def chinese_font() -> str | None:
 @contextmanager
 def style() -> Iterator[None]:
     """Dollar signs are not mathematics, and Chinese falls back on a font that has it."""
-    fonts = ["DejaVu Sans", *filter(None, [chinese_font()])]
+    fonts = ["DejaVu Sans", *filter(None, [chinese_font()]), "sans-serif"]  # The last is for a browser.
     with mpl.rc_context({"text.parse_math": False, "font.family": fonts, "font.size": 9}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
@@ -54,12 +61,16 @@ def label(text: str, longest: int = 24) -> str:
     return shown if len(shown) <= longest else shown[: longest - 1] + "…"
 
 
-def render(figure: Figure, form: str) -> bytes:
-    """A figure as the bytes of a `png`, `svg` or `pdf` file."""
-    _hint_at_font(figure)
+def render(figure: Figure, form: str, keep_text: bool = False) -> bytes:
+    """A figure as the bytes of a `png`, `svg` or `pdf` file.
+
+    An SVG holds its letters as outlines, unless it is to `keep_text` for its viewer to draw, or we lack the font.
+    """
+    if form != "svg":
+        _hint_at_font(figure)
     buffer = io.BytesIO()
-    with style():
-        figure.savefig(buffer, format=form)
+    with style(), mpl.rc_context({"svg.fonttype": "none" if keep_text or _lacks_font(figure) else "path"}):
+        figure.savefig(buffer, format=form, dpi=max(figure.dpi, _LEAST_DPI))
     return buffer.getvalue()
 
 
@@ -81,9 +92,18 @@ def to_pixels(figure: Figure) -> np.ndarray:
     return np.asarray(canvas.buffer_rgba())[..., :3]
 
 
+def plain_axes(axes: Axes, across: str, up: str) -> None:
+    """Name the axes, and leave only a faint grid round the data."""
+    axes.set(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#e6e9ec", linewidth=0.6)
+    axes.set_axisbelow(True)
+
+
+def _lacks_font(figure: Figure) -> bool:
+    return not chinese_font() and any(chinese_share(text.get_text()) for text in figure.findobj(Text))
+
+
 def _hint_at_font(figure: Figure) -> None:
-    if not chinese_font() and any(chinese_share(text.get_text()) for text in figure.findobj(Text)):
-        notice(
-            "No font with Chinese characters was found, so they are drawn as boxes. Install one, such as "
-            "Noto Sans CJK (on Debian and Ubuntu: apt install fonts-noto-cjk)."
-        )
+    if _lacks_font(figure):
+        notice(f"No font with Chinese characters was found, so a picture draws them as boxes. {install_hint('fonts')}.")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from framework.pictures.canvas import label, style
+from framework.pictures.canvas import label, plain_axes, style
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a brown for their yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a4b1e", "#000000")
@@ -87,8 +87,5 @@ def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
 
 
 def _finish(axes: Axes, across: str, up: str) -> None:
-    axes.set(xlabel=across, ylabel=up)
+    plain_axes(axes, across, up)
     axes.ticklabel_format(axis="y", useOffset=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e6e9ec", linewidth=0.6)
-    axes.set_axisbelow(True)

@@ -9,7 +9,7 @@ from framework.tasks.confusion import Confusion, by_class
 _MOST_CLASSES, _MOST_WITH_COUNTS = 40, 20
 
 
-def confusion_figure(confusion: Confusion, names: list[str]) -> Figure:
+def confusion_figure(confusion: Confusion, names: list[str], title: str = "Validation") -> Figure:
     """True classes down, predicted ones across, shaded by the share of the row."""
     scores = by_class(confusion)
     shown = sorted(sorted(scores, key=lambda index: -scores[index].support)[:_MOST_CLASSES])
@@ -26,7 +26,7 @@ def confusion_figure(confusion: Confusion, names: list[str]) -> Figure:
         axes.set_xticks(range(len(shown)), labels, rotation=90 if max(map(len, labels)) > 3 else 0)
         axes.set_yticks(range(len(shown)), labels)
         subset = f", the {len(shown)} commonest classes" if len(shown) < len(scores) else ""
-        axes.set(xlabel="predicted", ylabel="true", title=f"Validation{subset}")
+        axes.set(xlabel="predicted", ylabel="true", title=f"{title}{subset}")
         for row, column in np.argwhere(counts) if len(shown) <= _MOST_WITH_COUNTS else ():
             colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour, size=8)

@@ -14,8 +14,13 @@ from framework.pictures.canvas import label, style
 _MOST_PANELS = 12
 
 
-def forecast_figure(histories: Sequence[Series], steps: Sequence[Mapping[str, Any]], shown: int) -> Figure:
-    """A panel for each target of each series, with its last `shown` steps. `steps` are as `predict` gives them."""
+def forecast_figure(
+    histories: Sequence[Series], steps: Sequence[Mapping[str, Any]], shown: int, truths: Sequence[np.ndarray] = ()
+) -> Figure:
+    """A panel for each target of each series, with its last `shown` steps. `steps` are as `predict` gives them.
+
+    `truths` has for each series what really came, as (step, target).
+    """
     horizon, targets = len(steps) // len(histories), list(steps[0]["prediction"])
     panels = [(number, column) for number in range(len(histories)) for column in range(len(targets))]
     if len(panels) > _MOST_PANELS:
@@ -30,11 +35,13 @@ def forecast_figure(histories: Sequence[Series], steps: Sequence[Mapping[str, An
             middle, lower, upper = ([step[name][target] for step in own] for name in ("prediction", "lower", "upper"))
             axes.plot(past[-shown:], series.values[-shown:, column], color="0.25", linewidth=1, label="history")
             axes.plot(future, middle, color="C0", marker="." if horizon < 30 else "", label="forecast")
+            if truths:
+                axes.plot(future, truths[number][:, column], ".", color="C1", markersize=4, label="true")
             axes.fill_between(
                 future, lower, upper, color="C0", alpha=0.25, linewidth=horizon == 1, label="80% interval"
             )
             axes.set_title(label(target if series.id is None else f"{series.id}: {target}", 60), loc="left")
             if past.dtype.kind == "M":
                 axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False)
     return figure

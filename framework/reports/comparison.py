@@ -73,6 +73,11 @@ class Result:
         return {_RENAMED.get(key, key): value for key, _, value in pairs if not _incidental(key)}
 
     @property
+    def fold(self) -> int | None:
+        """The fold that is its test split."""
+        return self.settings.get("data.fold")
+
+    @property
     def reason(self) -> str:
         """Why it is not done."""
         unexplained = {"pending": "Not started.", "running": "Still running, or its process was killed."}
@@ -101,10 +106,15 @@ class Entry:
     unfinished: int = 0
 
     def values(self, metric: str) -> list[float]:
-        """One for each seed. Repeats of a seed are averaged, since they are no further evidence."""
+        """One for each seed and fold. Repeats of those are averaged, since they are no further evidence."""
         scored = [result for result in self.results if metric in result.metrics]
-        seeds = _grouped(scored, lambda result: result.settings.get("seed"))
-        return [statistics.fmean(result.metrics[metric] for result in same) for same in seeds]
+        repeats = _grouped(scored, lambda result: (result.settings.get("seed"), result.fold))
+        return [statistics.fmean(result.metrics[metric] for result in same) for same in repeats]
+
+    @property
+    def by_fold(self) -> dict[int | None, list[Result]]:
+        """The runs of each fold. Without folds they are all under None."""
+        return {same[0].fold: same for same in _grouped(self.results, lambda result: result.fold)}
 
     @property
     def seeds(self) -> int:
@@ -112,11 +122,11 @@ class Entry:
         return len({result.settings.get("seed") for result in self.results})
 
     def mean(self, metric: str) -> float | None:
-        """Over the seeds."""
+        """Over the seeds and folds."""
         return statistics.fmean(values) if (values := self.values(metric)) else None
 
     def std(self, metric: str) -> float | None:
-        """The sample standard deviation over the seeds."""
+        """The sample standard deviation over the seeds and folds."""
         values, mean = self.values(metric), self.mean(metric) or 0.0
         return (sum((v - mean) ** 2 for v in values) / (len(values) - 1)) ** 0.5 if len(values) > 1 else None
 
@@ -164,7 +174,8 @@ class Ranking:
 class Comparison:
     """The runs that can be read, as one ranking for each way of measuring, and those that are not done."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[Run], baselines: bool = False) -> None:
+        self.baselines = baselines  # Whether cheap models are to stand beside the runs.
         self.results: list[Result] = []
         damaged: list[DataError] = []
         for run in runs:
@@ -249,7 +260,7 @@ def _differing(results: Sequence[Result]) -> list[str]:
 def _tell_apart(rankings: Sequence[Ranking]) -> None:
     firsts = [ranking.first for ranking in rankings]
     measures = [yardstick(first.settings, rankings[0].monitor) for first in firsts]
-    keys = [key for first in firsts for key in first.settings if key.startswith("data.")]
+    keys = [key for first in firsts for key in first.settings if key.startswith("data.") and key != "data.fold"]
     keys += [key for measure in measures for key in measure]
     keys = [key for key in dict.fromkeys(keys) if _varies(key, firsts)]
     keys = [key for key in keys if key.partition(".")[0] not in keys or "." not in key]

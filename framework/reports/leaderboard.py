@@ -2,8 +2,11 @@
 
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from framework.core.spreadsheets import write_spreadsheet
 from framework.reports.comparison import Comparison, Entry, Ranking, spelled
@@ -31,12 +34,13 @@ def _place(folder: Path, base: Path | None) -> str:
     return spelled(str(folder.absolute().relative_to(base) if base else folder))
 
 
-def _score(entry: Entry, metric: str) -> str:
-    mean, std = entry.mean(metric), entry.std(metric)
-    if mean is None:
+def mean_and_spread(values: Sequence[float]) -> str:
+    """`0.9012 ± 0.0034`, with the sample standard deviation if there is more than one value."""
+    if not values:
         return ""
+    mean = float(np.mean(values))
     digits = 2 if abs(mean) >= 10 else 4
-    return f"{mean:,.{digits}f}" + ("" if std is None else f" ± {std:,.{digits}f}")
+    return f"{mean:,.{digits}f}" + (f" ± {np.std(values, ddof=1):,.{digits}f}" if len(values) > 1 else "")
 
 
 def duration(seconds: float) -> str:
@@ -49,19 +53,30 @@ def ranked_table(ranking: Ranking, base: Path | None) -> TextTable:
     """A row for each entry. The test metric is shown, and has no say in the order."""
     test = ranking.monitor.replace("val/", "test/", 1)
     metrics = [ranking.monitor, *[test] * any(entry.values(test) for entry in ranking.entries)]
+    folds = ranking.first.settings.get("data.folds")
     rows: list[list[str | int]] = [
         [
             rank,
             *(entry.results[0].cell(key) or "–" for key in ranking.columns),
-            f"{entry.seeds} of {entry.seeds + entry.unfinished}" if entry.unfinished else str(entry.seeds),
-            *(_score(entry, metric) for metric in metrics),
+            *_repeats(entry, folds),
+            *(mean_and_spread(entry.values(metric)) for metric in metrics),
             round(entry.mean("parameters") or 0),
             duration(entry.mean("train_seconds") or 0),
             _place(ranking.best_run(entry).dir, base),
         ]
         for rank, entry in enumerate(ranking.entries, 1)
     ]
-    return TextTable(["#", *ranking.columns, "seeds", *metrics, "parameters", "training", "best run"], rows)
+    repeats = ["seeds", *["folds"] * bool(folds)]
+    return TextTable(["#", *ranking.columns, *repeats, *metrics, "parameters", "training", "best run"], rows)
+
+
+def _repeats(entry: Entry, folds: int | None) -> list[str]:
+    def out_of(done: int, wanted: int) -> str:
+        return f"{done} of {wanted}" if done < wanted else str(done)
+
+    if folds:
+        return [str(entry.seeds), out_of(len(entry.by_fold), folds)]
+    return [out_of(entry.seeds, entry.seeds + entry.unfinished)]
 
 
 def unfinished_table(comparison: Comparison, base: Path | None) -> TextTable:

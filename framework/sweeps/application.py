@@ -15,7 +15,7 @@ from framework.artifacts.run_folder import RECORD, SWEEP_RECORD, Run
 from framework.config.composition import Request, explained, plan_composed
 from framework.config.hydra_private import show_hydra_help
 from framework.config.overrides import key_of
-from framework.config.resolution import Plan, absolute
+from framework.config.resolution import Plan, SeveralFolds, absolute
 from framework.core.errors import ConfigError, suggest
 from framework.core.messages import notice
 from framework.core.plugins import load_plugins
@@ -91,14 +91,21 @@ def run_application(request: Request, flags: Sequence[str]) -> Path | None:
         elif "cfg" in given:
             hydra.show_cfg(name, overrides, given["cfg"], given.get("package"), "resolve" in given)
         elif "multirun" in given or hydra.get_mode(name, overrides) == RunMode.MULTIRUN:
-            if launched_by_cluster():
-                raise ConfigError("A sweep starts its own processes. Run it without torchrun or srun.")
-            hydra.multirun(name, job, [*overrides, "hydra.mode=MULTIRUN"])
+            _sweep(request)
         else:
             hydra.run(name, job, overrides)
+            if isinstance(Outcome.error, SeveralFolds):
+                Outcome.error = None
+                _sweep(request)
         if Outcome.error:
             raise Outcome.error
     return Outcome.folder
+
+
+def _sweep(request: Request) -> None:
+    if launched_by_cluster():
+        raise ConfigError("A sweep starts its own processes. Run it without torchrun or srun.")
+    request.hydra.multirun(request.name, job, [*request.overrides, "hydra.mode=MULTIRUN"])
 
 
 def _show_config(request: Request, package: str | None) -> None:

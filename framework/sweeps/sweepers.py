@@ -75,17 +75,21 @@ class GridSweeper(PlanningSweeper):
                     f"{override.key_or_group}: a grid cannot cover an interval. List the values, or add "
                     "hydra/sweeper=optuna."
                 )
-        grid = grid_of(space)
-        candidates = [Candidate.of(overrides, self.compose) for overrides in grid]
+        candidates = [trial for overrides in grid_of(space) for trial in self._folds_of(overrides)]
         vet(candidates)
         distinct: dict[str, Candidate] = {}
         for candidate in candidates:
             distinct.setdefault(candidate.fingerprint, candidate)
         folder = self.open(sweeper="grid")
-        if len(distinct) < len(grid):
-            notice(f"{len(grid) - len(distinct)} of {len(grid)} combinations repeat another, and run only once.")
+        if repeats := len(candidates) - len(distinct):
+            notice(f"{repeats} of {len(candidates)} combinations repeat another, and run only once.")
         say(f"Sweeping {counted(len(distinct), 'trial')} in {runs.shown(folder)}")
         swept = [override.key_or_group for override in space if override.is_sweep_override()]
-        trials = add_trials(folder, list(distinct.values()), swept)
+        trials = add_trials(folder, list(distinct.values()), [*swept, "data.fold"])
         with self.stoppable():
             self.dispatcher.run(trials, self.max_batch_size)
+
+    def _folds_of(self, overrides: Sequence[str]) -> list[Candidate]:
+        whole = Candidate.of(overrides, self.compose)
+        folds = whole.plan.open_folds if whole.plan else ()
+        return [Candidate.of([*overrides, f"++data.fold={fold}"], self.compose) for fold in folds] or [whole]

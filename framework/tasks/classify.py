@@ -38,6 +38,7 @@ class Classify(Task):
 
     targets = "label"
     needs = "a label for each example"
+    error_unit = "error rate"
 
     def __init__(
         self,
@@ -115,3 +116,6 @@ class Classify(Task):
             {"prediction": names[int(np.argmax(row))], "probabilities": dict(zip(names, row, strict=True))}
             for row in np.exp(log_softmax(logits / self.temperature.value)).tolist()
         ]
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        return float(prediction["prediction"] != self.labels.names[self.labels.index(example.target, example.origin)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -41,6 +41,7 @@ class Forecast(Task):
 
     targets = "future"
     needs = "a series to continue"
+    error_unit = "scaled absolute error"
     predicts = "horizon"
 
     def __init__(self, parts: Parts, *, error: Literal["squared", "absolute"] = "squared") -> None:
@@ -176,6 +177,22 @@ class Forecast(Task):
                 step[name] = dict(zip(self.series.targets, values, strict=True))
             steps.append(step)
         return steps
+
+    def cases(self, example: Example) -> Iterator[Example]:
+        """Forecasts that do not overlap. Each has the steps that it reads, and then a horizon with no targets."""
+        field, series, count = self.series, example.value, len(self.series.targets)
+        for origin in range(series.first or field.lookback, len(series) - field.horizon + 1, field.horizon):
+            steps = slice(max(0, origin - max(field.lookback, field.season)), origin + field.horizon)
+            values, true = series.values[steps].copy(), series.values[origin : steps.stop, :count]
+            values[-field.horizon :, :count] = np.nan
+            known = values[-field.horizon :, field.width - len(field.known) :]
+            if not (np.isnan(true).all() or np.isnan(series.values[origin - 1, :count]).all() or np.isnan(known).any()):
+                window = replace(series, values=values, times=series.times[steps], first=len(values) - field.horizon)
+                yield Example(value=window, target=true, origin=f"{example.origin}, from {window.period()[0]}")
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        forecast = np.array([list(step["prediction"].values()) for step in prediction["steps"]])
+        return float(np.nanmean(abs(forecast - example.target) / self.series.deviation[: forecast.shape[1]]))
 
     def attention_inputs(self, example: Example) -> Row:
         _, past, future = self._window(example)

@@ -42,6 +42,7 @@ class MultiLabel(Task):
 
     targets = "labels"
     needs = "a list of labels for each example"
+    error_unit = "wrong labels"
 
     def __init__(
         self, parts: Parts, *, threshold: Fraction | dict[str, Fraction] | None = None, balance: Fraction = 0.5
@@ -157,6 +158,10 @@ class MultiLabel(Task):
             }
             for row in _probabilities(self.outputs(model, batch)["logits"])
         ]
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        true, predicted = (set(map(self.labels.find, names)) for names in (example.target, prediction["prediction"]))
+        return len((true - {None}) ^ predicted)
 
 
 def _probabilities(logits: np.ndarray) -> np.ndarray:

@@ -48,6 +48,7 @@ class Regress(Task):
 
     targets = "number"
     needs = "a number for each example"
+    error_unit = "absolute error"
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
@@ -77,3 +78,6 @@ class Regress(Task):
         batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
         values = self.outputs(model, batch)["logits"]
         return [{"prediction": self.scale.mean + self.scale.deviation * v} for v in values[:, 0].tolist()]
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        return float(abs(prediction["prediction"] - example.target))

@@ -46,6 +46,7 @@ class Tag(Task):
 
     targets = "tags"
     needs = "a tag for each word"
+    error_unit = "wrong entities or tags"
     predicts = "token"
     per_token = ("segments", "word")
 
@@ -236,6 +237,11 @@ class Tag(Task):
                 ]
             predictions.append(prediction)
         return predictions
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        if self.finds_entities:  # A missed one and a false one each count.
+            return len(set(find_entities(example.target)) ^ set(find_entities(prediction["tags"])))
+        return sum(self.labels.find(a) != self.labels.find(b) for a, b in zip(example.target, prediction["tags"], strict=True))
 
 
 def _by_word(logits: Any, owners: Any, numbers: Any) -> Any:

@@ -6,7 +6,7 @@ outputs in numpy.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -61,6 +61,7 @@ class Task(Assembler):
     reports: dict[str, bool] = {"loss": False}  # noqa: RUF012  (A subclass may set it on the class or the instance.)
     usual_steps: ClassVar[int] = 1500  # About how long it trains when no limit is set.
     from_layers: ClassVar[tuple[str, ...]] = ()  # Attributes that follow from its layers, and that an export stores.
+    error_unit: str | None = None  # What `error` measures, if the task judges single examples.
     search: Search | None = None  # The default, in a task that generates.
 
     @classmethod
@@ -132,6 +133,14 @@ class Task(Assembler):
 
     def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
         """One prediction for each example. `numbers` are their places in the whole input."""
+        raise NotImplementedError
+
+    def cases(self, example: Example) -> Iterable[Example]:
+        """An example of a split as the inputs that `predict` takes, each with its target."""
+        return [example]
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        """How wrong a prediction is, in the task's `error_unit`; 0 if it is right."""
         raise NotImplementedError
 
     def attention_inputs(self, example: Example) -> Row:

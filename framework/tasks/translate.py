@@ -80,6 +80,7 @@ class Translate(Task):
 
     targets = "text"
     needs = "a target text for each example"
+    error_unit = "100 - chrF"
     usage = Usage.WRITE
     predicts = "token"
     usual_steps = 4000
@@ -233,6 +234,12 @@ class Translate(Task):
             written([(decode(tokens), score) for tokens, score in found], search)
             for found in self.generate(model, batch, search, numbers)
         ]
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        from sacrebleu.metrics import CHRF
+
+        ours, theirs = prediction["prediction"], example.target
+        return 0.0 if ours.split() == theirs.split() else 100 - CHRF().sentence_score(ours, [theirs]).score
 
     def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
         from framework.tasks.attention_maps import collect_maps

@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Literal
 
+from framework.core.errors import OptionError
 from framework.core.registry import register
 from framework.data.example import Example, Stream
 from framework.data.files.folders import legible, walk
@@ -36,6 +37,11 @@ class CorpusReader(TextReader):
     offers = ("stream", "sentences")
 
     documents: Literal["blank_line", "file", "heading"] = "blank_line"
+
+    def check(self) -> None:
+        super().check()
+        if self.folds:
+            raise OptionError("folds", "a corpus is one running text, and has no rows to share among folds.")
 
     def unused_options(self) -> dict[str, str]:
         unused = super().unused_options() | {"group_repeats": "the held-out share of a corpus is its tail"}

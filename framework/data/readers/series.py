@@ -45,6 +45,8 @@ class SeriesReader(Reader):
         val_share: The end of the series that is held out when there is no `val`: a share, or a number of steps.
             To classify, whole series are held out.
         test_share: The same for a missing `test`. It comes after the validation steps.
+        folds: Cross-validate by rolling origin: the later half of the steps is cut into this many stretches, and
+            each is the test split of a model that has seen only what came before it.
         limit: Learn to forecast only the last so many training steps of each series, or classify so many series.
         steps: Use only the first so many steps of each series in `train`.
         frequency: The time between steps, as pandas names it (`h`, `D`, `B`, `MS`) or as a number; null detects it.
@@ -116,6 +118,8 @@ class SeriesReader(Reader):
             raise OptionError("known" if forecasts else "label", f'the model would see the answer in "{column}".')
         if forecasts and self.val and self.test_share and not self.test:
             raise OptionError("test_share", "the test must come after data.val. Give it as a file, with data.test.")
+        if forecasts and self.val and self.folds:
+            raise OptionError("folds", "each fold validates on the steps just before its test. Leave out data.val.")
         self._check_idle(forecasts)
         if isinstance(self.frequency, str):
             from framework.data.files.frequencies import duration
@@ -182,6 +186,16 @@ class SeriesReader(Reader):
         if self.targets != "future":
             shares = (share / len(examples) if isinstance(share, int) else share for share in (val_share, test_share))
             return super().divide(partial(iter, examples), *shares)
+        return self._divide_in_time(examples, val_share, test_share)
+
+    def divide_fold(self, stream: Stream, val_share: float, folds: int, fold: int) -> dict[str, Stream]:
+        if self.targets != "future":
+            return super().divide_fold(partial(iter, list(stream())), val_share, folds, fold)
+        return self._divide_in_time(list(stream()), val_share, 0.5 / folds, later_tests=folds - fold)
+
+    def _divide_in_time(
+        self, examples: list[Example], val_share: float, test_share: float, later_tests: int = 0
+    ) -> dict[str, Stream]:
         from framework.data.files.frequencies import grid, season_of
 
         examples = [replace(e, value=e.value.until(self.steps or len(e.value))) for e in examples]
@@ -189,22 +203,25 @@ class SeriesReader(Reader):
         longest, frequency = max(len(e.value) for e in examples), examples[0].value.frequency
         horizon = self.trained.setdefault("horizon", self.horizon or min(season_of(frequency) or 1, longest // 8 or 1))
         val, test = self._held("val_share", val_share, longest), self._held("test_share", test_share, longest)
-        if longest - val - test <= horizon:
+        unused = later_tests * test
+        tails = (val + test + unused, test + unused, unused)  # The steps that follow each split.
+        if longest - tails[0] <= horizon:
             raise DataError(
-                f"The series has {longest:,} steps, of which {val + test:,} are held out. That leaves too few to learn "
-                f"a horizon of {horizon:,}. Lower data.horizon, data.val_share or data.test_share, or add rows."
+                f"The series has {longest:,} steps, of which {tails[0]:,} are held out. That leaves too few to learn "
+                f"a horizon of {horizon:,}. Lower data.horizon, data.val_share or "
+                f"data.{'folds' if self.folds else 'test_share'}, or add rows."
             )
         latest = max(e.value.times[-1] for e in examples)
-        last_times = [grid(latest, frequency, -held - 1)[0] for held in (val + test, test)]
+        last_times = [grid(latest, frequency, -held - 1)[0] for held in tails]
         splits: dict[str, list[Example]] = {"train": [], "val": [], "test": []}
         for example in examples:
             series = example.value
-            ends = [max(0, len(series) - held) for held in (val + test, test)]
+            ends = [max(0, len(series) - held) for held in tails]
             if self.time:
                 margin = 0 if isinstance(frequency, str) else frequency / 10  # Sums of fractions are not exact.
                 ends = [int(series.times.searchsorted(t + margin if margin else t, "right")) for t in last_times]
-            firsts = [max(0, ends[0] - (self.limit or ends[0])), *ends]
-            for name, first, end in zip(splits, firsts, [*ends, len(series)], strict=True):
+            firsts = [max(0, ends[0] - (self.limit or ends[0])), *ends[:2]]
+            for name, first, end in zip(splits, firsts, ends, strict=True):
                 if end > first:
                     splits[name].append(replace(example, value=series.until(end, first)))
         return {name: partial(iter, found) for name, found in splits.items()}

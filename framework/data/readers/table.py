@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,7 +14,7 @@ from framework.core.errors import DataError, OptionError
 from framework.core.inputs import DataKind
 from framework.core.messages import counted, notice
 from framework.core.registry import register
-from framework.data.example import Example
+from framework.data.example import Example, label_key
 from framework.data.files.label_lists import find_separator, flag_reader, list_reader, refuse_objects
 from framework.data.files.numbers import number_reader
 from framework.data.files.tables import Table, open_table
@@ -47,6 +48,7 @@ class TableReader(TextReader):
         label_separator: What separates the labels in a column of lists; null detects it.
         text: The text column. Two make a sentence pair.
         sentence: For tagging a table with a row for each word, the column that names its sentence.
+        group: A column, such as a customer's id, whose rows are never on two sides of a split or a fold.
         numeric: Columns whose values have an order.
         categorical: Columns whose values have none.
         columns: The names of the columns, for a file with no header.
@@ -63,6 +65,7 @@ class TableReader(TextReader):
     label_separator: Annotated[str, MinLen(1)] | None = None
     text: Names = None
     sentence: str | None = None
+    group: str | None = None
     numeric: Names = None
     categorical: Names = None
     columns: list[str] | None = None
@@ -73,6 +76,10 @@ class TableReader(TextReader):
     @property
     def gives(self) -> DataKind:
         return "text" if self.text else "columns"
+
+    @property
+    def has_groups(self) -> bool:
+        return self.group is not None
 
     @property
     def input_columns(self) -> list[str]:
@@ -92,6 +99,8 @@ class TableReader(TextReader):
         super().check()
         if not self.input_columns:
             raise OptionError("text", "name the input columns with data.text, data.numeric or data.categorical.")
+        if self.group and self.sentence:
+            raise OptionError("group", "it needs a row for each example, and data.sentence joins several.")
         if not (option := self._target_option):
             return
         if self.targets == "tags" and (len(self.input_columns) > 1 or not self.text):
@@ -130,19 +139,34 @@ class TableReader(TextReader):
         wanted = self.input_columns + self.target_columns
         if self.sentence and self.targets == "tags":
             return sentences(self.open(paths[0], [self.sentence, *wanted]), self.sentence, *wanted)
+        if self.group and list(paths) == self._training_files:  # No other file is divided, or needs the column.
+            wanted = [*wanted, self.group]
         return self.labelled(self.open(paths[0], wanted))
+
+    @property
+    def _training_files(self) -> list[Path]:
+        """A saved model may be far from its training data."""
+        try:
+            return self.files(self.train or "")
+        except DataError:
+            return []
 
     def inputs(self, table: Table) -> Iterator[tuple[int, list[str], Example]]:
         """Each row's line, its cells and its inputs."""
         texts, categories = ([table.position(c) for c in listed(names)] for names in (self.text, self.categorical))
         numeric = listed(self.numeric)
         numbers = [(table.position(c), number_reader(table, c, self.decimal, numeric)) for c in numeric]
+        group = None
+        with suppress(DataError):
+            group = table.position(self.group) if self.group else None
         for line, cells in table.rows():
             example = Example(
                 texts=tuple(cells[i] for i in texts),
                 numbers=tuple(read(cells[i], line) for i, read in numbers),
                 categories=tuple(cells[i].strip() or None for i in categories),
                 origin=f"{table.name}, line {line}",
+                group=None if group is None else label_key(cells[group]) or None,
+                cells=tuple(zip(table.header, cells, strict=False)) if self.keeps_cells else (),
             )
             yield line, cells, example
 
@@ -164,12 +188,11 @@ class TableReader(TextReader):
 
     @cached_property
     def _training_separator(self) -> str | None:
-        """It holds for every split. A saved model may be far from its training data, though."""
-        try:
-            (path,) = self.files(self.train or "")
-            return find_separator(self.open(path, self.input_columns + self.target_columns), *self.target_columns)
-        except DataError:
-            return None
+        """It holds for every split."""
+        for path in self._training_files:
+            with suppress(DataError):
+                return find_separator(self.open(path, self.input_columns + self.target_columns), *self.target_columns)
+        return None
 
     def _with_target(self, table: Table, column: str) -> Iterator[Example]:
         position = table.position(column)
@@ -182,7 +205,8 @@ class TableReader(TextReader):
             if math.isnan(example.target) if read_number else not example.target.strip():
                 skipped.append(line)
             elif self.targets == "tags":
-                yield tagged_line(example.texts[0], example.target, example.origin)
+                tagged = tagged_line(example.texts[0], example.target, example.origin)
+                yield replace(tagged, group=example.group, cells=example.cells)
             else:
                 if self.targets == "label":
                     refuse_objects(example.target, example.origin)

@@ -1,0 +1,33 @@
+"""`seqlab report`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from framework.cli.arguments import add_model
+from framework.core.errors import ConfigError
+from framework.core.messages import say
+from framework.core.storage import is_foreign
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.epilog = "Each figure is also written as SVG and PNG, and each table as CSV and LaTeX, in a folder beside it."
+    add_model(parser)
+    parser.add_argument("--output", "-o", metavar="FILE", help="the page; by default report.html in RUN")
+    parser.add_argument("--split", choices=["train", "val", "test"], help="the default is test, if there is one")
+    parser.add_argument("--no-baselines", action="store_true", help="do not fit the cheap models")
+
+
+def run(arguments: Namespace) -> None:
+    from framework.core.plugins import load_plugins
+    from framework.reports.page import REPORT_START, files_folder
+    from framework.reports.run_report import write_run_report
+
+    load_plugins(arguments.plugins)
+    folder = Path(arguments.run).expanduser()
+    path = Path(arguments.output).expanduser() if arguments.output else folder / "report.html"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"--output: {path} should end in .html.")
+    if is_foreign(path, REPORT_START):
+        raise ConfigError(f"{path} was not written by seqlab. Name another file with --output.")
+    write_run_report(folder, path, arguments.split, arguments.device, not arguments.no_baselines)
+    say(f"Report: {path}\nFigures and tables: {files_folder(path)}")

@@ -1,0 +1,102 @@
+"""One HTML page that needs nothing beside it and runs no script, and its figures and tables as files."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import jinja2
+
+from framework.core.messages import collected_notices, notice
+from framework.core.spreadsheets import write_spreadsheet
+from framework.core.storage import read_json, replacing, write_json
+from framework.pictures.canvas import render
+from framework.reports.latex import latex_table
+
+REPORT_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="seqlab">\n'
+_CONTENTS = ".written.json"  # Lists the files of a page's folder that are ours to replace.
+
+
+class Thumbnail(NamedTuple):
+    """A cell that is a picture on the page, and its name in a file."""
+
+    source: str
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Marked(NamedTuple):
+    """A cell with a text in spans: each span's text, its label if it has one, and whether that is wrong."""
+
+    spans: list[tuple[str, str, bool]]
+
+    def __str__(self) -> str:
+        return "".join(f"[{text}]({label})" if label else text for text, label, _ in self.spans)
+
+
+def data_url(content: bytes, form: str) -> str:
+    """A picture that stands in the page itself. As an image, an SVG can run nothing."""
+    return f"data:image/{form};base64,{base64.b64encode(content).decode()}"
+
+
+class Page:
+    """Gathers blocks in order. Every text is escaped."""
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self._blocks: list[dict[str, Any]] = []
+        self._figures: dict[str, Any] = {}
+        self._tables: dict[str, tuple[Sequence[str], list[list[Any]]]] = {}
+
+    def add(self, kind: Literal["heading", "aside", "verdict", "warning", "code"], text: str) -> None:
+        """A block of text."""
+        self._blocks.append({"kind": kind, "text": text})
+
+    def figure(self, name: str, figure: Any, caption: str) -> None:
+        """Its text stays text, so that the browser draws it with the fonts that it has."""
+        self._figures[name] = figure
+        source = data_url(render(figure, "svg", keep_text=True), "svg+xml")
+        self._blocks.append({"kind": "figure", "text": caption, "source": source})
+
+    def table(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]], colours: Sequence[str] = ()) -> None:
+        """A cell is a text, a whole number, a `Thumbnail` or `Marked`. `colours` tie rows to a figure's lines."""
+        self._tables[name] = header, [[cell if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
+        numeric = [index for index, cell in enumerate(rows[0] if rows else ()) if index and isinstance(cell, int)]
+        self._blocks.append({"kind": "table", "header": header, "rows": rows, "numeric": numeric, "colours": colours})
+
+    def write(self, path: Path) -> None:
+        """Write the page, and beside it a folder with each figure as SVG and PNG and each table as CSV and LaTeX."""
+        source = Path(__file__).with_suffix(".html").read_text("utf-8")
+        template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+        with replacing(path) as partial:
+            partial.write_text(REPORT_START + template.render(title=self.title, blocks=self._blocks), "utf-8", "replace")
+        with collected_notices() as notices:
+            self._write_files(files_folder(path))
+        for text in notices:
+            notice(text)
+
+    def _write_files(self, folder: Path) -> None:
+        ours = read_json(folder / _CONTENTS) if (folder / _CONTENTS).is_file() else []
+        for path in folder.glob("*"):
+            if path.name in ours:
+                path.unlink()
+        contents = {f"{name}.{form}": render(f, form) for name, f in self._figures.items() for form in ("svg", "png")}
+        contents |= {f"{name}.tex": latex_table(*table).encode(errors="replace") for name, table in self._tables.items()}
+        names = [*contents, *(f"{name}.csv" for name in self._tables)]
+        for name in [name for name in names if (folder / name).exists()]:
+            notice(f"{folder / name} was not written by seqlab, and is left as it is.")
+            names.remove(name)
+        write_json(folder / _CONTENTS, names)
+        for name in names:
+            if name in contents:
+                with replacing(folder / name) as partial:
+                    partial.write_bytes(contents[name])
+            else:
+                write_spreadsheet(folder / name, *self._tables[name.removesuffix(".csv")])
+
+
+def files_folder(page: Path) -> Path:
+    """Where a page's figures and tables are."""
+    return page.with_name(f"{page.stem}_files")

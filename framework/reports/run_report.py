@@ -1,0 +1,81 @@
+"""The page of one run."""
+
+from pathlib import Path
+
+import yaml
+
+from framework.artifacts.model_folder import SavedModel
+from framework.artifacts.outcomes import outcomes
+from framework.artifacts.predictor import Predictor, open_model
+from framework.artifacts.run_folder import RECORD, Run
+from framework.artifacts.scores import score, split_to_score
+from framework.core.errors import DataError
+from framework.core.messages import collected_notices, notice, printable
+from framework.pictures.comparison import curves_figure
+from framework.pictures.confusion import confusion_figure
+from framework.reports.analysis import add_analysis
+from framework.reports.comparison import Comparison
+from framework.reports.leaderboard import duration, mean_and_spread
+from framework.reports.page import Page
+from framework.reports.report import add_baselines, contender
+
+_SPLIT_NAMES = {"train": "Training", "val": "Validation", "test": "Test"}
+
+
+def write_run_report(
+    folder: Path, path: Path, split: str | None = None, device: str = "auto", baselines: bool = True
+) -> None:
+    """Write the page of a run, a saved model or an export. Without its data, it has what the folder holds."""
+    model = open_model(SavedModel.open(folder), device)
+    if split:
+        split_to_score(model.task.reader, split)  # One that was asked for by name must be there.
+    run = Run(folder) if (folder / RECORD).exists() else None
+    page = Page(printable(folder.resolve().name))
+    if run:
+        _add_training(page, Comparison([run], baselines))
+    try:
+        with collected_notices():  # The run's warnings stand above.
+            _add_predictions(page, model, split_to_score(model.task.reader, split))
+    except DataError as error:
+        notice(lack := f"The page shows no predictions, because the data cannot be read. {error}")
+        page.add("warning", lack)
+    page.add("heading", "Config")
+    page.add("code", yaml.safe_dump(dict(run.config if run else model.config), allow_unicode=True, sort_keys=False))
+    page.write(path)
+
+
+def _add_training(page: Page, comparison: Comparison) -> None:
+    (result,) = comparison.results
+    page.add("code", printable(" ".join(["seqlab train", *result.record.get("overrides", ())])))
+    for warning in [*result.warnings, *[f"This run is not done. {result.reason}"] * (result.status != "done")]:
+        page.add("warning", printable(warning))
+    for ranking in comparison.rankings:
+        metrics = result.metrics
+        page.add("heading", "Scores")
+        page.add("aside", f"{metrics['parameters']:,.0f} parameters, trained for {duration(metrics['train_seconds'])}.")
+        names = dict.fromkeys(name.partition("/")[2] for name in metrics if "/" in name)
+        splits = dict.fromkeys(name.partition("/")[0] for name in metrics if "/" in name)
+        rows = [[n, *(mean_and_spread(ranking.entries[0].values(f"{s}/{n}")) for s in splits)] for n in names]
+        page.table("metrics", ["metric", *splits], rows)
+        if comparison.baselines:
+            add_baselines(page, ranking, "baselines")
+        curves = curves_figure([contender(ranking, ranking.entries[0], 1)], ranking.monitor)
+        page.figure("curves", curves, "Learning curves. The saved model is that of the best validation.")
+
+
+def _add_predictions(page: Page, model: Predictor, split: str) -> None:
+    task, scores = model.task, score(model.task, model.module, split)
+    page.add("heading", f"{_SPLIT_NAMES[split]} split")
+    page.add("aside", ", ".join(f"{name} {mean_and_spread([value])}" for name, value in scores.metrics.items()))
+    if classes := scores.by_class:
+        rows = [[f"{v:.3f}" if isinstance(v, float) else v for v in row.values()] for row in classes]
+        page.table("classes", list(classes[0]), rows)
+    if "confusion" in scores.details:
+        figure = confusion_figure(scores.details["confusion"], scores.details["labels"], _SPLIT_NAMES[split])
+        page.figure("confusion", figure, "The confusion matrix, shaded by the share of each true class.")
+    if samples := scores.details.get("samples"):
+        shown = [column for column in range(3) if any(sample[column] for sample in samples)]
+        header = [("input", "prediction", "reference")[column] for column in shown]
+        page.table("samples", header, [[printable(sample[column]) for column in shown] for sample in samples])
+    if task.error_unit and (found := list(outcomes(model, split))):
+        add_analysis(page, task, found)
