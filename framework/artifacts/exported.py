@@ -20,6 +20,8 @@ Arrays = dict[str, np.ndarray]
 WHOLE, ENCODER, STEP = "model.onnx", "encoder.onnx", "step.onnx"
 NEXT = "next_"  # Before the name of a part of the state, it names that part after a step.
 
+NO_INSIGHT = "An export cannot show its attention, gates or gradients. Name the run that it came from."
+
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
@@ -103,6 +105,8 @@ class ExportedModel(Predictor):
         self.task = saved.task(self.config)
         self.module = Network(saved.folder, saved.export or {}, device)
 
-    def attention(self, item: Any) -> Any:
-        """An export's graphs do not give their weights."""
-        raise ConfigError("An export cannot show its attention. Name the run that it came from.")
+    def attention(self, item: Any, *_: Any, **__: Any) -> Any:
+        """An export's graphs give neither their weights nor gradients."""
+        raise ConfigError(NO_INSIGHT)
+
+    explain = attention

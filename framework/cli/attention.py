@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from framework.cli.arguments import add_model
-from framework.core.errors import ConfigError, DataError
+from framework.cli.arguments import add_model, add_one_input
+from framework.core.errors import ConfigError
 from framework.core.messages import say
 
 _PARTS = ("cross", "encoder", "decoder", "pooling")
@@ -12,28 +12,21 @@ _PARTS = ("cross", "encoder", "decoder", "pooling")
 
 def configure(parser: ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("texts", nargs="*", metavar="INPUT", help="a text, two for a pair, or the path of an image")
-    parser.add_argument("--input", "-i", metavar="FILE", help="take the first line or row of this file instead")
+    add_one_input(parser)
     parser.add_argument("--output", "-o", default="attention.png", metavar="FILE", help="a .png, .svg or .pdf")
     parser.add_argument("--part", choices=_PARTS, help="which attention; the default is the first that the model has")
     parser.add_argument("--layer", metavar="N", help="from 1, or all; the default is the last")
     parser.add_argument("--head", default="all", metavar="N", help="from 1, mean or all (the default)")
-    parser.set_defaults(encoding=None, delimiter=None, quoted=None, decimal=None, text=None, day_first=None)
 
 
 def run(arguments: Namespace) -> None:
     from framework.api import load
-    from framework.cli.inputs import read_inputs
+    from framework.cli.inputs import one_input
     from framework.pictures.attention import attention_figure
     from framework.pictures.canvas import save
 
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
-    with read_inputs(model, arguments) as inputs:
-        pair = len(arguments.texts) > 1 and model.task.reader.gives == "text"
-        item = tuple(arguments.texts) if pair else next((item for item, _ in inputs.items), None)
-    if item is None:
-        raise DataError("There is no input to draw.")
-    maps = model.attention(item)
+    maps = model.attention(one_input(model, arguments))
     parts = [part for part in _PARTS if any(found.part == part for found in maps)]
     if not parts:
         raise ConfigError("This model has no attention. Try head.pooling=attention, or a model that attends.")

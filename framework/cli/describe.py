@@ -1,8 +1,6 @@
 """`seqlab describe`."""
 
-import itertools
 import os
-import tempfile
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -11,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from framework.cli.arguments import add_config
 from framework.cli.output import print_table
 from framework.core.errors import ConfigError, UserError
-from framework.core.messages import collected_notices, notice
+from framework.core.messages import notice, say
 
 if TYPE_CHECKING:
     from framework.tasks import Task
     from framework.tasks.preparation import Prepared
 
-_ROWS = 256  # Enough for a batch.
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_config(parser)
     parser.add_argument("--depth", type=int, default=2, metavar="N", help="how deep to list layers (default 2)")
+    parser.add_argument("--diagram", metavar="FILE", help="also draw the model, as a .png, .svg or .pdf")
 
 
 def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
@@ -56,6 +54,12 @@ def run(arguments: Namespace) -> None:
     layers = trace_layers(task, model, batch, arguments.depth)
     print_table(["layer", "kind", "output for one batch", "parameters"], layers)
     print(f"Total: {count_parameters(model):,} parameters")
+    if arguments.diagram:
+        from framework.pictures.canvas import save
+        from framework.pictures.diagram import diagram_figure
+
+        save(diagram_figure(layers), Path(arguments.diagram).expanduser(), "--diagram")
+        say(f"Wrote {arguments.diagram}")
 
 
 def _saved(arguments: Namespace) -> tuple["Task", Any, Any]:
@@ -63,21 +67,19 @@ def _saved(arguments: Namespace) -> tuple["Task", Any, Any]:
     from framework.artifacts.model import Model
     from framework.artifacts.model_folder import SavedModel
     from framework.core.plugins import load_plugins
-    from framework.data.store import Split, write_split
+    from framework.insight.embedded import single_model
+    from framework.tasks.sampling import sample_batch
 
     if len(arguments.overrides) > 1:
         raise ConfigError("describe takes either one run or saved model, or overrides that are each KEY=VALUE.")
     load_plugins(arguments.plugins)
     saved = Model(SavedModel.open(arguments.overrides[0]), "cpu")
     task, batch = saved.task, None
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, collected_notices(), suppress(UserError):
-        if examples := task.reader.split("train"):
-            rows = (row for example in examples() for row in task.encode(example))
-            write_split(Path(folder, "rows"), itertools.islice(rows, _ROWS))
-            batch = _first_batch(task, Split(Path(folder, "rows")))
+    with suppress(UserError):
+        batch = sample_batch(task, "train")
     if batch is None:
         notice("The shapes are left out, because the data that this model was trained on is not here.")
-    return task, saved.module, batch
+    return task, single_model(saved.module), batch
 
 
 def _first_batch(task: "Task", split: Any) -> Any:

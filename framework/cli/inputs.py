@@ -1,4 +1,4 @@
-"""What `predict` and `attention` read: arguments, a file or standard input, as the model's kind of input."""
+"""What `predict` and the commands that draw read: arguments, a file or standard input, as the model's kind of input."""
 
 import dataclasses
 import os
@@ -58,6 +58,16 @@ def read_inputs(model: Predictor, arguments: Namespace) -> Iterator[Inputs]:
                 yield _text_inputs(model, arguments, path, spool)
         except DataError as error:
             raise DataError(str(error).replace(str(spool), spool.name)) from None
+
+
+def one_input(model: Predictor, arguments: Namespace) -> Any:
+    """The first input. Two texts as arguments are a pair."""
+    with read_inputs(model, arguments) as inputs:
+        pair = len(arguments.texts) > 1 and model.task.reader.gives == "text"
+        item = tuple(arguments.texts) if pair else next((item for item, _ in inputs.items), None)
+    if item is None:
+        raise DataError("There is no input to draw.")
+    return item
 
 
 def _input_file(name: str | None, spool: Path) -> Path | None:

@@ -39,6 +39,7 @@ class ColumnsInput:
 
     numeric: int
     categories: tuple[int, ...]
+    edges: Sequence[Sequence[float]] = ()  # For each numeric column, where its bins meet, in standard units.
 
     def __str__(self) -> str:
         values = f" (with {', '.join(map(str, self.categories))} values)" if self.categories else ""

@@ -6,7 +6,8 @@ ask `Exactly` about every module whose code it skips.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -25,6 +26,18 @@ def set_fast(model: Module, fast: bool) -> Module:
     for module in model.modules():
         vars(module)["_plain_only"] = not fast
     return model
+
+
+@contextmanager
+def plain_only(model: nn.Module) -> Iterator[None]:
+    """Forbid all fast paths for a while. cuDNN, for one, gives no gradient outside training."""
+    before = [(module, vars(module).get("_plain_only", False)) for module in model.modules()]
+    set_fast(model, False)
+    try:
+        yield
+    finally:
+        for module, plain in before:
+            vars(module)["_plain_only"] = plain
 
 
 def fast_allowed(module: nn.Module, compilable: bool = False) -> bool:

@@ -197,3 +197,15 @@ class FeedForwardEncoder(Encoder):
     def idle_options(cls, options: Mapping[str, Any]) -> dict[str, str]:
         """The options that change nothing beside the others, each with the reason."""
         return dict.fromkeys(("width", "dropout") if options.get("layers") == 0 else (), "there are no layers")
+
+
+@register("encoder", "bag")
+class BagEncoder(Encoder):
+    """The vectors pass unchanged. The summary is their sum over the root of their number, whatever their order."""
+
+    def __init__(self, input_width: int) -> None:
+        super().__init__()
+        self.output_width = input_width
+
+    def forward(self, x: Tensor, mask: Tensor, state: Any = None) -> Encoding:
+        return Encoding(x, mask, mean_real(x, mask) * mask.sum(1, keepdim=True) ** 0.5)

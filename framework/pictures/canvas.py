@@ -74,11 +74,11 @@ def render(figure: Figure, form: str, keep_text: bool = False) -> bytes:
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(figure: Figure, path: Path, flag: str = "--output") -> None:
     """Write a figure in the format that the file's extension names."""
     form = path.suffix.lower().lstrip(".")
     if form not in ("png", "svg", "pdf", "jpg", "jpeg"):
-        raise ConfigError(f"--output: {path.name} should end in .png, .svg, .pdf or .jpg.")
+        raise ConfigError(f"{flag}: {path.name} should end in .png, .svg, .pdf or .jpg.")
     with replacing(path) as partial:
         partial.write_bytes(render(figure, form))
 

@@ -16,10 +16,14 @@ from tensorboard.util.tensor_util import make_tensor_proto
 
 from framework.artifacts.run_folder import Run
 from framework.core.messages import printable
+from framework.insight.gates import trace_cells
+from framework.insight.gradients import gradient_by_distance
+from framework.models import EncoderDecoder, EncoderModel
 from framework.nn import Batch
 from framework.nn.attention import ShowsWeights
 from framework.tasks.batches import to_device
 from framework.tasks.evaluation import evaluating
+from framework.tasks.layers import trace_layers
 from framework.tasks.task import Tally
 from framework.training.curves import hyperparameters
 from framework.training.datamodule import Data
@@ -94,6 +98,8 @@ class Board:
         with evaluating(self.model):
             self._attention()
             self._projector()
+        if isinstance(model, EncoderModel | EncoderDecoder):
+            self._inside()
 
     def _figure(self, tag: str, figure: Any) -> None:
         from framework.pictures.canvas import to_pixels
@@ -114,6 +120,22 @@ class Board:
         last_layers = {found.part: found for found in self.task.attend(self.model, batch)}
         for part, found in last_layers.items():
             self._figure(f"attention/{part}", attention_figure([found]))
+
+    def _inside(self) -> None:
+        """The diagram, the gates of the first cell, and the gradient against distance."""
+        from framework.pictures.diagram import diagram_figure
+        from framework.pictures.inside import gates_figure, gradients_figure
+
+        plan = self.data.scoring_plan("val")
+        whole = self._batch(plan[len(plan) // 3])
+        self._figure("model", diagram_figure(trace_layers(self.task, self.model, whole, depth=2)))
+        batch = {name: values[:1] for name, values in whole.items() if values.ndim}
+        if self.task.targets == "stream":  # Its batches for scoring hold many windows in a row.
+            batch["tokens"] = batch["tokens"][:, : self.task.reader.max_length]
+        for trace in trace_cells(self.model, batch)[:1]:
+            self._figure("gates", gates_figure(trace, self.task.input_labels(batch)))
+        if len(norms := gradient_by_distance(self.model, batch)) > 1:
+            self._figure("gradient", gradients_figure({"this run": norms}))
 
     def _projector(self) -> None:
         """The commonest tokens' vectors, or for a model without any, the summaries of validation examples."""

@@ -1,6 +1,7 @@
 """Numeric and categorical columns to numbers."""
 
 import math
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -17,6 +18,7 @@ from framework.data.store import Row
 from framework.text import Usage
 
 MOST_CATEGORIES = 2000
+_MOST_EXACT_BINS, _QUANTILE_BINS = 128, 32
 _MISSING = frozenset({"", "?"})  # NA and None may be a country and an answer.
 
 
@@ -37,6 +39,18 @@ class Moments:
     def state(self) -> dict[str, float]:
         """The deviation of a constant is given as 1, so that it can be divided by."""
         return {"mean": self.mean, "deviation": math.sqrt(self._squares / max(1, self.count)) or 1.0}
+
+
+def _bin_edges(values: np.ndarray) -> list[float]:
+    """A column with few different values gets a bin for each, and any other its quantiles."""
+    known = values[~np.isnan(values)]
+    distinct = np.unique(known)
+    if len(distinct) > _MOST_EXACT_BINS:
+        lower = np.searchsorted(distinct, np.quantile(known, np.arange(1, _QUANTILE_BINS) / _QUANTILE_BINS))
+        lower = np.unique(lower[lower < len(distinct) - 1])
+    else:
+        lower = np.arange(max(0, len(distinct) - 1))
+    return ((distinct[lower] + distinct[lower + 1]) / 2).tolist()
 
 
 def _category(value: str | None) -> str:
@@ -65,19 +79,24 @@ class ColumnsField(InputField):
 
     def describe(self) -> ColumnsInput:
         """What the embedding needs to know."""
-        return ColumnsInput(len(self.numeric), tuple(len(ids) for ids in self._ids))
+        return ColumnsInput(len(self.numeric), tuple(len(ids) for ids in self._ids), self._edges)
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Gather the statistics."""
         moments = [Moments() for _ in self.numeric]
         counts: list[Counter[str]] = [Counter() for _ in self.categorical]
+        numbers = array("d")
         for example in examples:
+            numbers.extend(example.numbers)
             for column, number in zip(moments, example.numbers, strict=True):
                 column.add(number)
             for seen, value in zip(counts, map(_category, example.categories), strict=True):
                 if value not in _MISSING:
                     seen[value] += 1
-        self.restore(self._state(moments, counts))
+        state = self._state(moments, counts)
+        for index, learned in enumerate(state["numeric"]):
+            learned["edges"] = _bin_edges(np.frombuffer(numbers)[index :: len(moments)])
+        self.restore(state)
 
     def _state(self, moments: list[Moments], counts: list[Counter[str]]) -> Any:
         categorical = []
@@ -98,6 +117,7 @@ class ColumnsField(InputField):
         self._learned = state
         self._means = np.array([column["mean"] for column in state["numeric"]])
         self._deviations = np.array([column["deviation"] for column in state["numeric"]])
+        self._edges = [[(edge - c["mean"]) / c["deviation"] for edge in c.get("edges", ())] for c in state["numeric"]]
         self._ids = [{v: i for i, v in enumerate(column["values"], 1)} for column in state["categorical"]]
 
     def encode(self, example: Example) -> Row:

@@ -17,6 +17,9 @@ class Cell(nn.Module):
 
     kind: ClassVar[str] = "cell"
     state_size: ClassVar[int] = 1  # How many tensors the state has.
+    # For `seqlab gates`: a name for each different sigmoid that `step` takes, in order, and for each part of the state.
+    gate_names: ClassVar[tuple[str, ...]] = ()
+    state_names: ClassVar[tuple[str, ...]] = ("output h",)
 
     def __init__(self, input_width: int, width: int) -> None:
         super().__init__()

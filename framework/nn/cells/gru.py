@@ -19,6 +19,8 @@ class GRUCell(GatedCell):
         update_bias: The update gate's starting bias.
     """
 
+    gate_names = ("reset gate", "update gate")
+
     def __init__(
         self,
         input_width: int,

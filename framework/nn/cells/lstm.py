@@ -16,6 +16,8 @@ class LSTMCell(GatedCell):
     """
 
     state_size = 2
+    gate_names = ("forget gate", "input gate", "output gate")
+    state_names = ("output h", "memory c")
 
     def __init__(
         self, input_width: int, width: int, *, forget_bias: float = 1.0, initialization: Initialization = "orthogonal"
@@ -33,6 +35,8 @@ class LSTMCell(GatedCell):
 @register("cell", "peephole")
 class PeepholeCell(LSTMCell):
     """An LSTM whose gates also see the memory (Gers and Schmidhuber, 2000)."""
+
+    gate_names = LSTMCell.gate_names
 
     def __init__(
         self, input_width: int, width: int, *, forget_bias: float = 1.0, initialization: Initialization = "orthogonal"
@@ -57,6 +61,8 @@ class CoupledCell(GatedCell):
     """
 
     state_size = 2
+    gate_names = ("forget gate", "output gate")
+    state_names = LSTMCell.state_names
 
     def __init__(
         self, input_width: int, width: int, *, forget_bias: float = 1.0, initialization: Initialization = "orthogonal"

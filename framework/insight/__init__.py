@@ -1,0 +1,1 @@
+"""Looking inside a torch model: what decided a prediction, its gates, and how far its gradient reaches."""
