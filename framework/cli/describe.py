@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from framework.tasks.preparation import Prepared
 
 
-
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = (
         "examples:\n  seqlab describe model=lstm data=imdb\n  seqlab describe RUN    (a run folder or a saved model)"

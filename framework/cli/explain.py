@@ -55,7 +55,9 @@ def _print_weights(parts: list[dict[str, Any]]) -> None:
     largest = max(abs(part["weight"]) for part in parts) or 1
     rows = []
     for part in map(parts.__getitem__, heaviest):
-        cells = [f"{v:g}" if isinstance(v, float) else repr(v)[1:-1] if isinstance(v, str) else v for v in part.values()]
+        cells = [
+            f"{v:g}" if isinstance(v, float) else repr(v)[1:-1] if isinstance(v, str) else v for v in part.values()
+        ]
         bar = "+-"[part["weight"] < 0] * round(_BAR * abs(part["weight"]) / largest)
         rows.append([*cells[:-1], part["weight"], bar])
     title = f"The {_MOST_ROWS} heaviest of {len(parts):,}" if len(parts) > _MOST_ROWS else None

@@ -156,7 +156,9 @@ def _fields(prediction: dict[str, Any], everything: bool, probabilities: bool = 
     return fields
 
 
-def _write_table(path: Path, header: list[str], results: Results, everything: bool, probabilities: bool = False) -> None:
+def _write_table(
+    path: Path, header: list[str], results: Results, everything: bool, probabilities: bool = False
+) -> None:
     added = ((row, _fields(prediction, everything, probabilities)) for row, prediction in results)
     first = next(added, None)
     keys = list(first[1]) if first else ["prediction"]

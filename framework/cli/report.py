@@ -10,7 +10,9 @@ from framework.core.storage import is_foreign
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "Each figure is also written as SVG and PNG, and each table as CSV and LaTeX, in a folder beside it."
+    parser.epilog = (
+        "Each figure is also written as SVG and PNG, and each table as CSV and LaTeX, in a folder beside it."
+    )
     add_model(parser)
     parser.add_argument("--output", "-o", metavar="FILE", help="the page; by default report.html in RUN")
     parser.add_argument("--split", choices=["train", "val", "test"], help="the default is test, if there is one")

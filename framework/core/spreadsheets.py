@@ -62,7 +62,9 @@ def write_spreadsheet(path: Path, header: Sequence[str], rows: Iterable[Sequence
         elif suffix == ".parquet":
             arrow, parquet = (require(name, "tables", "Writing Parquet") for name in ("pyarrow", "pyarrow.parquet"))
             columns = list(zip(*rows, strict=True)) or [()] * len(header)
-            parquet.write_table(arrow.table(dict(zip(distinct_names(header), map(_of_one_type, columns), strict=True))), partial)
+            parquet.write_table(
+                arrow.table(dict(zip(distinct_names(header), map(_of_one_type, columns), strict=True))), partial
+            )
         elif suffix == ".jsonl":
             keys = distinct_names(header)
             with partial.open("w", encoding="utf-8", newline="\n") as file:

@@ -47,7 +47,10 @@ def _place(target: str, count: int, noun: str) -> int:
 
 
 def _label(task: Any, model: Any, example: Example, prediction: Prediction, target: str | None) -> Question:
-    name, labels = target or max(prediction["probabilities"], key=prediction["probabilities"].get), task.fields["labels"]
+    name, labels = (
+        target or max(prediction["probabilities"], key=prediction["probabilities"].get),
+        task.fields["labels"],
+    )
     if (index := labels.find(name)) is None:
         raise ConfigError(f'--target: the model has no label "{name}". {suggest(name, labels.names)}')
     score = (lambda logits: logits[:, index]) if task.targets == "labels" else lambda logits: _log_odds(logits, index)

@@ -36,7 +36,9 @@ def diagram_figure(layers: Sequence[Layer]) -> Figure:
         total = sum(inside[0].parameters for inside in boxes.values())
         axes.text(columns / 2, -1, f"{total:,} parameters", ha="center", va="center")
         for name, (column, top, bottom) in places.items():
-            axes.add_patch(Rectangle((column + 0.04, top), 0.92, bottom - top, facecolor="#eaf2fa", edgecolor="#0072b2"))
+            axes.add_patch(
+                Rectangle((column + 0.04, top), 0.92, bottom - top, facecolor="#eaf2fa", edgecolor="#0072b2")
+            )
             inside = boxes[name]
             for line, layer in enumerate(inside[:_MOST_LINES], 1):
                 font = {"va": "center", "size": 9 if line == 1 else 7.5, "weight": "bold" if line == 1 else "normal"}

@@ -19,7 +19,13 @@ def explanation_figure(explanation: Mapping[str, Any], image: np.ndarray | None 
     """A panel for each kind of part that has weights. `image` is (channel, height, width), as the model saw it."""
     lines = _wrapped(explanation.get("tokens", ()))
     columns = sorted(explanation.get("columns", ()), key=lambda column: abs(column["weight"]))[-_MOST_COLUMNS:]
-    heights = {"tokens": 0.3 * len(lines), "columns": 0.6 + 0.22 * len(columns), "pixels": 3.2, "steps": 3, "positions": 3}
+    heights = {
+        "tokens": 0.3 * len(lines),
+        "columns": 0.6 + 0.22 * len(columns),
+        "pixels": 3.2,
+        "steps": 3,
+        "positions": 3,
+    }
     heights = {kind: height for kind, height in heights.items() if kind in explanation}
     with style():
         figure = Figure((8, 0.6 + sum(heights.values())), layout="constrained")
@@ -66,7 +72,9 @@ def _bars(axes: Axes, columns: Sequence[Mapping[str, Any]]) -> None:
     weights = [column["weight"] for column in columns]
     values = [f"{c['value']:g}" if isinstance(c["value"], float) else c["value"] or "missing" for c in columns]
     axes.barh(range(len(columns)), weights, color=[_COLOURS(0.85 if weight > 0 else 0.15) for weight in weights])
-    axes.set_yticks(range(len(columns)), [label(f"{c['column']} = {v}", 44) for c, v in zip(columns, values, strict=True)])
+    axes.set_yticks(
+        range(len(columns)), [label(f"{c['column']} = {v}", 44) for c, v in zip(columns, values, strict=True)]
+    )
     plain_axes(axes, "weight", "")
 
 
@@ -85,7 +93,9 @@ def _over_time(axes: Axes, parts: Sequence[Mapping[str, Any]], across: str) -> N
     names = list(dict.fromkeys(part.get("column", "") for part in parts))
     weights = np.array([part["weight"] for part in parts]).reshape(-1, len(names)).T
     largest, extent = abs(weights).max() or 1, (parts[0][across] - 0.5, parts[-1][across] + 0.5, len(names) - 0.5, -0.5)
-    shown = axes.imshow(weights, cmap=_COLOURS, vmin=-largest, vmax=largest, aspect="auto", extent=extent, interpolation="none")
+    shown = axes.imshow(
+        weights, cmap=_COLOURS, vmin=-largest, vmax=largest, aspect="auto", extent=extent, interpolation="none"
+    )
     axes.set_yticks(range(len(names)), list(map(label, names)))
     axes.set_xlabel(across)
     axes.figure.colorbar(shown, ax=axes, label="weight")

@@ -29,7 +29,9 @@ def add_analysis(page: Page, task: Task, found: Sequence[Outcome]) -> None:
     if wrong and task.targets == "tags":
         page.table("mistakes", ["true", "predicted", "where"], [_tagged_row(task, o) for o in wrong[:_WORST]])
     elif wrong and task.targets == "future":
-        page.table("mistakes", ["forecast", str(task.error_unit)], [[_place(o), f"{o.error:.3g}"] for o in wrong[:_WORST]])
+        page.table(
+            "mistakes", ["forecast", str(task.error_unit)], [[_place(o), f"{o.error:.3g}"] for o in wrong[:_WORST]]
+        )
     elif wrong:
         size = "probability" if task.targets == "label" else str(task.error_unit)
         page.table("mistakes", ["input", "true", "predicted", size, "where"], [_row(task, o) for o in wrong[:_WORST]])

@@ -60,7 +60,9 @@ class Page:
         source = data_url(render(figure, "svg", keep_text=True), "svg+xml")
         self._blocks.append({"kind": "figure", "text": caption, "source": source})
 
-    def table(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]], colours: Sequence[str] = ()) -> None:
+    def table(
+        self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]], colours: Sequence[str] = ()
+    ) -> None:
         """A cell is a text, a whole number, a `Thumbnail` or `Marked`. `colours` tie rows to a figure's lines."""
         self._tables[name] = header, [[cell if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
         numeric = [index for index, cell in enumerate(rows[0] if rows else ()) if index and isinstance(cell, int)]
@@ -71,7 +73,9 @@ class Page:
         source = Path(__file__).with_suffix(".html").read_text("utf-8")
         template = jinja2.Template(source, autoescape=True, trim_blocks=True)
         with replacing(path) as partial:
-            partial.write_text(REPORT_START + template.render(title=self.title, blocks=self._blocks), "utf-8", "replace")
+            partial.write_text(
+                REPORT_START + template.render(title=self.title, blocks=self._blocks), "utf-8", "replace"
+            )
         with collected_notices() as notices:
             self._write_files(files_folder(path))
         for text in notices:
@@ -83,7 +87,9 @@ class Page:
             if path.name in ours:
                 path.unlink()
         contents = {f"{name}.{form}": render(f, form) for name, f in self._figures.items() for form in ("svg", "png")}
-        contents |= {f"{name}.tex": latex_table(*table).encode(errors="replace") for name, table in self._tables.items()}
+        contents |= {
+            f"{name}.tex": latex_table(*table).encode(errors="replace") for name, table in self._tables.items()
+        }
         names = [*contents, *(f"{name}.csv" for name in self._tables)]
         for name in [name for name in names if (folder / name).exists()]:
             notice(f"{folder / name} was not written by seqlab, and is left as it is.")

@@ -241,7 +241,9 @@ class Tag(Task):
     def error(self, example: Example, prediction: Prediction) -> float:
         if self.finds_entities:  # A missed one and a false one each count.
             return len(set(find_entities(example.target)) ^ set(find_entities(prediction["tags"])))
-        return sum(self.labels.find(a) != self.labels.find(b) for a, b in zip(example.target, prediction["tags"], strict=True))
+        return sum(
+            self.labels.find(a) != self.labels.find(b) for a, b in zip(example.target, prediction["tags"], strict=True)
+        )
 
 
 def _by_word(logits: Any, owners: Any, numbers: Any) -> Any:

@@ -54,7 +54,9 @@ class NgramTokenizer(SplittingTokenizer):
 
     def split(self, text: str) -> Sequence[str]:
         words = split_words(text, segment_chinese=False)
-        runs = (map(" ".join, zip(*(words[n:] for n in range(size)), strict=False)) for size in range(1, self.order + 1))
+        runs = (
+            map(" ".join, zip(*(words[n:] for n in range(size)), strict=False)) for size in range(1, self.order + 1)
+        )
         return [run for run in dict.fromkeys(chain.from_iterable(zip_longest(*runs))) if run]
 
     def join(self, tokens: list[str]) -> str:

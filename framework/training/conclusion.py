@@ -1,5 +1,6 @@
 """The end of a run: scoring and saving its best model, and saying if training went wrong."""
 
+import time
 from typing import Any
 
 import torch
@@ -31,6 +32,7 @@ def conclude(
     load_weights(model, weights, run.checkpoint)
     metrics: dict[str, float] = {}
     details: dict[str, Any] = {}
+    start = time.monotonic()
     for name in ("val", "test"):
         if name in prepared.splits and len(plan := data.scoring_plan(name)):
             tally = tally_batches(task, model, prepared.splits[name], plan)
@@ -39,6 +41,7 @@ def conclude(
             metrics |= {f"{name}/{metric}": value for metric, value in task.metrics(tally).items()}
             with evaluating(model):
                 details = details or task.details(model, tally)
+    scoring_seconds = time.monotonic() - start
     save_model(run.model_dir, task, weights)
     speed = data.processes * progress.tokens / max(progress.train_seconds, 1e-9)
     metrics |= {"parameters": count_parameters(model), "steps": progress.step}
@@ -48,6 +51,7 @@ def conclude(
     run.update(
         best_step=progress.best_step,
         warnings=warnings,
+        scoring_seconds=scoring_seconds,
         val_examples=prepared.surveys["val"].get("rows"),
         **{name: details[name] for name in ("signature", "samples") if name in details},
     )

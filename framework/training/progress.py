@@ -33,6 +33,11 @@ class Progress:
     history: list[dict[str, float]] = field(default_factory=list)
 
 
+def usual_epochs(planned_steps: int, steps_per_epoch: int) -> int:
+    """The length of a run that has no limit."""
+    return min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, round(planned_steps / steps_per_epoch)))
+
+
 @dataclass(frozen=True)
 class Budget:
     """A run's limits. Epochs are all of one length, so a limit in epochs is one in steps."""
@@ -49,7 +54,7 @@ class Budget:
         limits = [(options.max_steps, 1), (1 if options.fast_dev_run else options.max_epochs, per_epoch)]
         steps = [count * unit for count, unit in limits if count is not None and count >= 0]
         if not steps and options.max_seconds is None:
-            steps = [per_epoch * min(_MOST_EPOCHS, max(_FEWEST_EPOCHS, round(planned_steps / per_epoch)))]
+            steps = [per_epoch * usual_epochs(planned_steps, per_epoch)]
         return cls(batches, per_epoch, min(steps, default=None), options.max_seconds)
 
     def horizon(self, progress: Progress, seconds: float) -> float:

@@ -1,0 +1,5 @@
+# A feed-forward network.
+inputs: [columns]
+targets: [label, labels, number]
+overrides: [model=features]
+epochs: 8

@@ -1,0 +1,5 @@
+# A Transformer.
+inputs: [text]
+targets: [text]
+overrides: [model=transformer]
+epochs: 8

@@ -1,0 +1,4 @@
+# A stack of minimal GRUs.
+inputs: [text]
+targets: [stream]
+overrides: [model=min_gru]

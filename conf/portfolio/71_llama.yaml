@@ -1,0 +1,4 @@
+# A small Llama.
+inputs: [text]
+targets: [stream]
+overrides: [model=llama]
