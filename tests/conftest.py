@@ -164,3 +164,17 @@ def follow(seqlab):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def run_of(tmp_path_factory):
+    """A run of a few steps for each recipe in `training/recipes.py`, with its data in the folder above it."""
+    import framework
+    from tests.training.recipes import recipe
+
+    @cache
+    def run(kind):
+        with chdir(tmp_path_factory.mktemp(kind)):
+            return framework.train(recipe(kind, "trainer.max_steps=6", "run_dir=run"))
+
+    return run

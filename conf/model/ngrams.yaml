@@ -7,6 +7,8 @@ defaults:
   - override /data: recall
 
 embeddings:
-  text: {name: learned, width: 16, init_std: 0.001, dropout: 0.0, token_dropout: 0.5}
+  text: {name: learned, width: 16, init_std: 0.001, dropout: 0.0, token_dropout: 0.4}
 heads:
   sequence: {name: pooled, dropout: 0.0}
+optimizer:
+  lr: 5e-3

@@ -35,8 +35,8 @@ def chinese_font() -> str | None:
     """A font with Chinese characters: the system's, or that of the `fonts` extra."""
     manager = font_manager.fontManager
     if extra := importlib.util.find_spec("noto_cjk_sans_otc"):
-        for path in Path(extra.origin or "").parent.glob("*-Regular.ttc"):
-            manager.addfont(path)
+        for file in Path(extra.origin or "").parent.glob("*-Regular.ttc"):
+            manager.addfont(file)
     if not any(font.name in _CHINESE_FONTS for font in manager.ttflist):
         # matplotlib's list is made once, and so lacks a font that was installed after our hint.
         for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:

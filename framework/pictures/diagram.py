@@ -1,6 +1,7 @@
 """A model as boxes and arrows, with each part's shape and size."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -18,7 +19,8 @@ def diagram_figure(layers: Sequence[Layer]) -> Figure:
     boxes: dict[str, list[Layer]] = {}
     for layer in layers:
         boxes.setdefault(layer.name.strip().partition(".")[0], []).append(layer)
-    places, ends = {}, [0, 0]  # Each box's column, top and bottom, in lines; and where each column is free.
+    places: dict[str, tuple[int, int, int]] = {}  # Each box's column, top and bottom, in lines.
+    ends = [0, 0]  # Where each column is free.
     for name, inside in boxes.items():
         column = int(name in _BESIDE)
         feeders = [places[other][2] + _GAP for other in places if name in _BESIDE.get(other, ())]
@@ -26,7 +28,7 @@ def diagram_figure(layers: Sequence[Layer]) -> Figure:
         places[name] = (column, top, top + 1 + min(len(inside), _MOST_LINES + 1))
         ends[column] = places[name][2] + _GAP
     main = [name for name in boxes if name not in _BESIDE]
-    arrows = [*zip(main, main[1:], strict=False), *[("encoder", "sentence_head")] * ("sentence_head" in boxes)]
+    arrows = [*pairwise(main), *[("encoder", "sentence_head")] * ("sentence_head" in boxes)]
     arrows += [(name, fed) for name in boxes for fed in [f for f in _BESIDE.get(name, ()) if f in boxes][:1]]
     columns = 1 + bool(ends[1])
     with style():
@@ -41,7 +43,7 @@ def diagram_figure(layers: Sequence[Layer]) -> Figure:
             )
             inside = boxes[name]
             for line, layer in enumerate(inside[:_MOST_LINES], 1):
-                font = {"va": "center", "size": 9 if line == 1 else 7.5, "weight": "bold" if line == 1 else "normal"}
+                font = {"va": "center", "size": 9 if line == 1 else 7.5, "color": "#005085" if line == 1 else "black"}
                 own = layer.name.strip().removeprefix(f"{name}.")
                 axes.text(column + 0.06 + 0.02 * (line > 1), top + line, label(f"{own}: {layer.kind}", 48), font)
                 axes.text(column + 0.94, top + line, f"{layer.parameters:,}", font, ha="right")
@@ -50,6 +52,9 @@ def diagram_figure(layers: Sequence[Layer]) -> Figure:
             axes.text(column + 0.52, bottom + 0.7, inside[0].shape, va="center", size=8, color="0.3")
         for source, fed in arrows:
             (column, _, bottom), (other, top, _) = places[source], places[fed]
-            end = (other + 0.5 + 0.3 * (column - other), top)
-            axes.annotate("", end, (column + 0.5, bottom), arrowprops={"arrowstyle": "->", "color": "0.3"})
+            end, bend = (
+                ((0.96, top + 1), "angle,angleA=90,angleB=0") if column > other else ((other + 0.5, top), "arc3")
+            )
+            arrow = {"arrowstyle": "->", "color": "0.3", "connectionstyle": bend}
+            axes.annotate("", end, (column + 0.5, bottom), arrowprops=arrow)
     return figure

@@ -25,7 +25,7 @@ def add_analysis(page: Page, task: Task, found: Sequence[Outcome]) -> None:
         draw(page, task, found)
     wrong = mistakes(list(found))
     page.add("heading", "The worst mistakes")
-    page.add("aside", f"{len(wrong):,} of {len(found):,} examples have an error. `seqlab evaluate --errors` lists all.")
+    page.add("aside", f"{len(wrong):,} of {len(found):,} examples have an error. For all, see evaluate --errors.")
     if wrong and task.targets == "tags":
         page.table("mistakes", ["true", "predicted", "where"], [_tagged_row(task, o) for o in wrong[:_WORST]])
     elif wrong and task.targets == "future":

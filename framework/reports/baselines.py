@@ -126,7 +126,7 @@ def _for_tags(splits: Splits) -> Iterator[tuple[str, Metrics]]:
         for word, tag in zip(example.words, example.target, strict=True):
             seen[word][tag] += 1
     overall = Counter(tag for example in splits.pop("train") for tag in example.target)
-    metrics = {}
+    metrics: Metrics = {}
     for split, examples in splits.items():
         true = [list(example.target) for example in examples]
         predicted = [[seen.get(word, overall).most_common(1)[0][0] for word in e.words] for e in examples]

@@ -22,8 +22,8 @@ def rivals(ranking: Ranking) -> Rivals | None:
     best = ranking.entries[0]
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for results in best.by_fold.values():
-        for name, metrics in baselines_of(results[0]).items():
-            for metric, value in metrics.items():
+        for name, scores in baselines_of(results[0]).items():
+            for metric, value in scores.items():
                 values[name][metric].append(value)
     shared = [metric for metric in next(iter(values.values()), ()) if metric.startswith("val/") and best.values(metric)]
     if not shared:

@@ -26,6 +26,14 @@ _RECIPES = {
     "encoder.layers=1 data.max_length=24",
 }
 TASKS = list(_RECIPES)
+_RECIPES |= {
+    "multilabel": f"model=text_cnn data=table data.train=labels.csv data.text=text data.labels=animals {_NARROW}",
+    "entities": f"model=gru data=conll data.train=entities.conll head=crf tokenizer=word {_NARROW}",
+    "forecast": "model=gru data=sales data.steps=120 encoder.width=8",
+    "complete": "model=llama data=pairs data.train=pairs.tsv tokenizer=word encoder.layers=1 task.beam=1",
+    "text_and_columns": "model=lstm data=survey data.examples=75 data.text=comment encoder.width=8",
+}
+EVERY_KIND = list(_RECIPES)
 
 
 def write_data():
@@ -34,7 +42,11 @@ def write_data():
     words = "red green blue black white cat dog bird fish horse runs sleeps".split()
     rows = [chance.choices(words, k=chance.randint(2, 6)) for _ in range(75)]
     files = {
-        "labels.csv": "text,label\n" + "".join(f"{' '.join(row)},{'cat' in row}\n" for row in rows),
+        "labels.csv": "text,label,animals\n"
+        + "".join(f"{' '.join(row)},{'cat' in row},{';'.join(w for w in words[5:8] if w in row)}\n" for row in rows),
+        "entities.conll": "".join(
+            "".join(f"{word}\t{'B-PET' if word in words[5:8] else 'O'}\n" for word in row) + "\n" for row in rows
+        ),
         "pairs.tsv": "".join(f"{' '.join(row)}\t{' '.join(row[::-1])}\n" for row in rows),
         "tags.conll": "".join("".join(f"{word}\tT{len(word)}\n" for word in row) + "\n" for row in rows),
         "prose.txt": "".join(f"{' '.join(row).capitalize()}.\n" + "\n" * (n % 5 == 4) for n, row in enumerate(rows)),

@@ -42,7 +42,7 @@ def export_model(saved: SavedModel, folder: Path, int8: bool = False) -> Export:
     with new_folder(folder, "export") as partial, torch.no_grad():
         facts = {name: getattr(task, name) for name in task.from_layers} | {"context": getattr(module, "context", None)}
         try:
-            facts["graphs"] = write_graphs(task, module, partial)
+            graphs = facts["graphs"] = write_graphs(task, module, partial)
             difference, agree = largest_difference(task, module, Network(partial, facts))
         except (OSError, MemoryError):
             raise
@@ -54,7 +54,7 @@ def export_model(saved: SavedModel, folder: Path, int8: bool = False) -> Export:
                 f"up to {difference:.2g}. Code that turns a tensor or its size into a Python value can cause that."
             )
         if int8:
-            _quantize([partial / name for name in facts["graphs"]])
+            _quantize([partial / name for name in graphs])
         _save_tasks(saved, partial, facts | {"int8": int8})
         (partial / "requirements.txt").write_text(requirements(task), encoding="utf-8")
         return Export(difference, _change(saved, ExportedModel(SavedModel.open(partial), "cpu")) if int8 else None)

@@ -76,7 +76,7 @@ def _operator(cell: Any, x: Tensor, state: CellState) -> tuple[Tensor, CellState
         zeros if cell.input.bias is None else cell.input.bias,
         zeros if state_bias is None else torch.cat([zeros[:-width], state_bias]),
     )
-    inputs = [x.transpose(0, 1), arranged(cell.input.weight), arranged(cell.recurrent.weight)]
+    inputs: list[Any] = [x.transpose(0, 1), arranged(cell.input.weight), arranged(cell.recurrent.weight)]
     inputs += [torch.cat(list(map(arranged, biases)), 1), None, *(part.unsqueeze(0) for part in state)]
     inputs += [arranged(cell.peepholes.flatten(), (0, 2, 1))] if type(cell) is PeepholeCell else []
     options = {"hidden_size": width} | ({"linear_before_reset": int(state_bias is not None)} if name == "GRU" else {})

@@ -9,7 +9,7 @@ FOR_SCORES = ("filelock", "platformdirs", "rich")
 FOR_THE_SERVER = ("fastapi", "uvicorn")
 
 _BY_INPUT = {"image": ["pillow"], "series": ["pandas"]}
-_BY_TOKENIZER = {"char": [], "word": ["rjieba"]}  # The others are built on `tokenizers`.
+_BY_TOKENIZER = {"char": [], "ngrams": [], "word": ["rjieba"]}  # The others are built on `tokenizers`.
 
 
 def requirements(task: Task) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -80,8 +81,6 @@ class Blender:
     def metrics(self, task: Any, shares: dict[Member, float]) -> dict[str, float]:
         """The blend's validation metrics. `task` gets its thresholds, or whatever else it chooses after training."""
         outputs = sum(share * member.outputs for member, share in shares.items())
-        task.calibrate(task.tally(lambda _: outputs, self._batch, False))
-        return {
-            f"val/{name}": value
-            for name, value in task.metrics(task.tally(lambda _: outputs, self._batch, False)).items()
-        }
+        tally = partial(task.tally, lambda _: outputs, self._batch, False)
+        task.calibrate(tally())
+        return {f"val/{name}": value for name, value in task.metrics(tally()).items()}

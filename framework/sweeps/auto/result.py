@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from framework.artifacts.model import Model
@@ -40,11 +39,11 @@ def publish(
             run.model_dir.rename(old)
         new.rename(run.model_dir)
         shutil.rmtree(old, ignore_errors=True)
-        config = first.config | {"run_dir": str(run.dir)}
-        write_yaml(run.dir / "config.yaml", config | {"data": config["data"] | {"test": test}})
+        places = {"run_dir": str(run.dir), "data": first.config["data"] | {"test": test}}
+        write_yaml(run.dir / "config.yaml", first.config | places)
         write_json(run.dir / "history.json", first.history)
         write_json(run.dir / "metrics.json", metrics)
-        members = {Path(trial.dir).name: share for trial, share in zip(trials, shares, strict=True)}
+        members = {trial.dir.name: share for trial, share in zip(trials, shares, strict=True)}
         own = {name: value for name, value in run.record.items() if name in ("data", "files")}
         run.update(**first.record | own | {"members": members, "reason": None})
     if signals.received:

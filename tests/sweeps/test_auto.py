@@ -1,0 +1,107 @@
+"""`seqlab auto`."""
+
+import json
+import random
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import framework
+from framework.artifacts.run_folder import Run, find_runs
+from framework.core.errors import Stopped
+from framework.data.readers.table import TableReader
+from framework.sweeps.auto import race
+from framework.sweeps.auto.portfolio import portfolio
+
+DATA = "data=table data.train=train.csv data.test=test.csv data.text=text data.label=label".split()
+OWN = ["--config-dir", "mine", "trainer.logger=false", "trainer.accelerator=cpu", "planned_steps=60", "run_dir=best"]
+
+
+@pytest.fixture(autouse=True)
+def _two_halves_of_the_truth():
+    """A label needs both a word at the start and one at the end, and each entrant reads only one end."""
+    chance = random.Random(0)
+    for name, count in (("train", 700), ("test", 200)):
+        rows = [(chance.randint(0, 4), chance.randint(0, 4), chance.randint(0, 10**6)) for _ in range(count)]
+        lines = (f"a{a} x {n} x b{b},{a + b + chance.random() > 4.5}\n" for a, b, n in rows)
+        Path(f"{name}.csv").write_text("text,label\n" + "".join(lines))
+    Path("mine/portfolio").mkdir(parents=True)
+    for name, keep in (("10_ngrams", "head"), ("11_text_cnn", "tail")):
+        overrides = f"[model=ngrams, optimizer.lr=0.05, data.max_length=5, data.keep={keep}]"
+        Path(f"mine/portfolio/{name}.yaml").write_text(f"inputs: [text]\ntargets: [label]\noverrides: {overrides}")
+    Path("mine/portfolio/12_bidirectional_rnn.yaml").write_text("inputs: []\ntargets: []\noverrides: []")
+
+
+def test_the_blend_is_a_run_like_any_other(seqlab):
+    out = seqlab("auto", *DATA, *OWN).out
+    best, trials = Run(Path("best")), find_runs(Path("best/trials"))
+    assert len(best.record["members"]) > 1 and not any("test/accuracy" in trial.metrics for trial in trials)
+    assert best.metrics["val/accuracy"] > max(trial.metrics["val/accuracy"] for trial in trials) + 0.05
+    for split in ("val", "test"):
+        scored = json.loads(seqlab("evaluate", "best", "--split", split, "--json").out)
+        assert scored[f"{split}/loss"] == pytest.approx(best.metrics[f"{split}/loss"], rel=1e-4)
+
+    texts = ["a4 x 1 x b3", "a0 x 2 x b1"]
+    logits = 0
+    for name, share in best.record["members"].items():
+        found = framework.load(f"best/trials/{name}").predict(texts)
+        logits += share * np.log([[*prediction["probabilities"].values()] for prediction in found])
+    expected = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+    seqlab("export", "best", "shipped")
+    for folder in ("best", "shipped"):
+        found = framework.load(folder).predict(texts)
+        np.testing.assert_allclose([[*p["probabilities"].values()] for p in found], expected, atol=1e-5)
+    assert "first" in seqlab("explain", "best", texts[0]).err
+    seqlab("report", "best")
+    seqlab("describe", "best")
+
+    (command,) = (line for line in out.splitlines() if line.startswith("  seqlab train"))
+    seqlab(*shlex.split(command)[1:], "run_dir=again")
+    winner = Run(Path("best/trials", next(iter(best.record["members"]))))
+    assert Run(Path("again")).metrics["val/loss"] == pytest.approx(winner.metrics["val/loss"], rel=0.05)
+
+
+def test_a_stop_leaves_the_best_model_so_far(seqlab, monkeypatch):
+    attempts = iter([race.attempt])
+
+    def once(*arguments):
+        if not (attempt := next(attempts, None)):
+            raise Stopped("Stopped.", 143)
+        return attempt(*arguments)
+
+    monkeypatch.setattr(race, "attempt", once)
+    assert "best model so far" in seqlab("auto", *DATA, *OWN, status=143).err
+    assert seqlab("predict", "best", "a4 x 1 x b4").out == "True\n" and "val/accuracy" in Run(Path("best")).metrics
+
+
+def test_a_budget_that_is_spent_gives_one_model(seqlab):
+    seqlab("auto", *DATA, *OWN, "--minutes", "0.001")
+    assert len(find_runs(Path("best/trials"))) == 1 and "test/accuracy" in Run(Path("best")).metrics
+
+
+def test_a_task_that_is_not_blended_gets_its_best_trial(seqlab):
+    seqlab("auto", "data=sales", "data.steps=100", "data.test_share=0.2", *OWN[2:4], "planned_steps=3", "run_dir=best")
+    scores = [trial.metrics["val/scaled_mse"] for trial in find_runs(Path("best/trials"))]
+    best = Run(Path("best")).metrics
+    assert len(scores) > 3 and best["val/scaled_mse"] == min(scores) and "test/scaled_mse" in best
+
+
+def test_a_checkpoint_races_only_if_downloads_are_allowed():
+    without, allowed = (portfolio(TableReader(text="text"), None, downloads) for downloads in (False, True))
+    assert "init=" not in str(without) and "init=" in str(allowed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([*DATA, "model=lstm"], "auto chooses"),
+        ([], "data=table"),
+        ([*DATA, "--minutes", "0"], "--minutes"),
+        ([*DATA[:-1], "data.label=lable"], "lable"),
+        ([*DATA, "run_dir=train.csv"], "is a file"),
+    ],
+)
+def test_refusals_leave_nothing(seqlab, arguments, message):
+    assert message in seqlab("auto", *arguments, status=2).err and not Path("outputs").exists()
