@@ -44,6 +44,8 @@ def shallow(model):
 def reason_to_refuse(model, task):
     if model == "resnet":
         return "embeds image"
+    if model == "ngrams" and task in ("translate", "language_model"):
+        return "cannot be put together again"
     if task == "translate" and model not in WITH_DECODER | CAUSAL:
         return "no decoder"
     return "causal" if task == "language_model" and model not in CAUSAL else None

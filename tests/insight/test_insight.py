@@ -14,7 +14,7 @@ from framework.insight.gradients import gradient_by_distance
 from tests.conftest import ROOT
 from tests.training.recipes import EVERY_KIND
 
-RECALL = "data=recall data.length=12 data.examples=1500"
+RECALL = "data=recall data.examples=1500"
 
 
 def validation(model, count=1):
@@ -133,7 +133,7 @@ def test_several_runs_share_one_figure(seqlab, run_of):
     assert "3 back" in seqlab("gradients", runs[0], "--text", "red cat runs", "-o", "g.svg").out
 
 
-def test_a_diagram_has_shapes_and_counts(seqlab, monkeypatch):
+def test_a_diagram_has_shapes_and_counts(seqlab):
     out = seqlab("describe", "model=seq2seq_attention", "data.examples=60", "--diagram", "model.svg").out
     drawn = Path("model.svg").read_text(encoding="utf-8")
-    assert out.split("Total: ")[1].strip() in drawn and "target_embedding" in drawn and "(32, " in drawn
+    assert out.split("Total: ")[1].strip() in drawn and "target_embedding" in drawn and ", 256)" in drawn

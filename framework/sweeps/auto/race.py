@@ -28,13 +28,7 @@ _ROUNDS = (0.4, 0.6, 1.0)  # The share of the time left that each round may take
 _WORTH_REPEATING = 1.5  # A trial that the clock cut short is made again only with this many times its time.
 _SHORTEST_TRIAL = 2.0  # Seconds.
 _FOR_SCORING = 0.2  # The share of the budget that the test split may take.
-_CHOSEN_HERE = (
-    "model",
-    "experiment",
-    "init",
-    "data.folds",
-    *(f"trainer.max_{unit}" for unit in ("time", "epochs", "steps")),
-)
+_CHOSEN_HERE = ("model", "experiment", "init", "trainer.max_time", "trainer.max_epochs", "trainer.max_steps")
 
 
 @dataclass(eq=False)
@@ -69,6 +63,7 @@ class Race:
         self.seconds, self.end, self._sources = seconds, start + seconds, (config_dir, plugins)
         self.overrides = [override for override in overrides if key_of(override) != "run_dir"]
         self.base = plan(["model=lstm", *overrides], *self._sources)
+        self.base.refuse_open_folds()
         self.task = build_task(self.base.config)
         self.entrants = portfolio(self.task.reader, config_dir, downloads)
         if not self.entrants:
