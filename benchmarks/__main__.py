@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import cells, encoders, mixers, translation, waiting
+from benchmarks import cells, encoders, mixers, shipping, translation, waiting
 from benchmarks.bench import Bench, BenchmarkError
 from benchmarks.report import HEADER
 from framework.core.errors import SeqlabError
@@ -19,6 +19,7 @@ ROWS = {
     for row in (
         *(translation.transformer, translation.lstm, translation.beam, cells.cells, mixers.mixers),
         *(encoders.bert, encoders.vit, waiting.startup, waiting.preparation),
+        *(shipping.export, shipping.minilm, shipping.server),
     )
 }
 

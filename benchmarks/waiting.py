@@ -24,6 +24,12 @@ def _run(bench: Bench, *arguments: str) -> tuple[float, str]:
     return clock() - start, done.stderr
 
 
+def in_turns(bench: Bench, commands: dict[str, list[str]]) -> dict[str, list[float]]:
+    """The seconds of each of Python's command lines. A first turn fills the system's file cache, and does not count."""
+    turns = [[_run(bench, *command)[0] for command in commands.values()] for _ in range(1 + _RUNS * bench.rounds)]
+    return {name: [turn[index] for turn in turns[1:]] for index, name in enumerate(commands)}
+
+
 def startup(bench: Bench) -> Iterator[Comparison]:
     """`seqlab --help`, and `seqlab predict` on one line with the Transformer."""
     commands = {
@@ -34,11 +40,7 @@ def startup(bench: Bench) -> Iterator[Comparison]:
     _, imports = _run(bench, "-X", "importtime", *commands["help"])
     if "torch" in (line.rpartition("|")[2].strip() for line in imports.splitlines()):
         raise BenchmarkError("seqlab --help imports torch.")
-    _run(bench, *commands["predict"])  # Fills the system's file cache.
-    times: dict[str, list[float]] = {name: [] for name in commands}
-    for _ in range(_RUNS * bench.rounds):
-        for name, command in commands.items():
-            times[name].append(_run(bench, *command)[0])
+    times = in_turns(bench, commands)
     yield Comparison("seqlab --help", "s", times["help"], "import torch", times["torch"], notes="imports no torch")
     yield Comparison("seqlab predict, one line", "s", times["predict"], "import torch", times["torch"], at_most=1.5)
 

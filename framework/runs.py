@@ -79,7 +79,8 @@ def _changed(job: Job) -> list[str]:
         required = {name: part.options[name] for name, option in known.items() if option.default is REQUIRED}
         plain[key] = Part.from_config(part.kind, {"name": part.name, **required}).to_config()
     defaults = flat_settings(plain, {})
-    return [key for key, value in flat_settings(job.config, {}).items() if value != defaults.get(key)]
+    changed = [key for key, value in flat_settings(job.config, {}).items() if value != defaults.get(key)]
+    return changed + [key for key in held if key not in job.task.parts]  # Such as `mlp`, which is absent unless chosen.
 
 
 def _is_part(key: str, node: Any) -> bool:

@@ -1,5 +1,6 @@
 """An export, run by ONNX Runtime. It needs neither torch nor the code of the model's layers."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
@@ -35,6 +36,8 @@ class Graph:
             raise ConfigError(f"device: this ONNX Runtime runs an export on {' or '.join(offered)}, not on {device}.")
         options = runtime.SessionOptions()
         options.log_severity_level = 4  # An error is raised too, and would otherwise be printed twice.
+        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # It limits torch in the same way.
+            options.intra_op_num_threads = int(threads)
         provider = _PROVIDERS[offered[-1] if device == "auto" else device]
         try:
             self._session = runtime.InferenceSession(path, options, providers=[provider])

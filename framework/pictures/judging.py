@@ -49,7 +49,7 @@ def calibration_figure(right: np.ndarray, confidence: np.ndarray) -> Figure:
         curve.plot([0, 1], [0, 1], color="0.6", linestyle="--", linewidth=1)
         curve.plot(stated, observed, "o-", color=COLOURS[0])
         curve.set_title(f"expected calibration error {np.average(abs(stated - observed), weights=counts):.3f}", size=9)
-        sizes.hist(confidence, _BINS, (0, 1), color=COLOURS[0], rwidth=0.9)
+        sizes.hist(confidence, _BINS, range=(0, 1), color=COLOURS[0], rwidth=0.9)
         plain_axes(curve, "stated probability", "share that is right")
         plain_axes(sizes, "stated probability", "predictions")
     return figure

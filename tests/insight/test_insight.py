@@ -95,7 +95,7 @@ def test_an_lstms_gates_are_those_of_its_equations(run_of):
         )
     for name, expected in {"input gate": i, "forget gate": f, "output gate": o}.items():
         np.testing.assert_allclose(trace.gates[name], expected, atol=1e-6)
-    np.testing.assert_allclose(trace.state["output h"], o * np.tanh(trace.state["memory c"]), atol=1e-6)
+    np.testing.assert_allclose(trace.state["output h"], o.numpy() * np.tanh(trace.state["memory c"]), atol=1e-6)
     assert "step" not in vars(cell)
 
 

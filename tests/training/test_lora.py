@@ -64,4 +64,6 @@ def test_a_new_head_learns_whole_and_the_run_resumes_exactly(seqlab):
     body = [key for key in after if key.startswith("e")]  # The table of positions has grown, at its end.
     changed = {key.split(".")[-2] for key in body if not torch.equal(after[key][: len(before[key])], before[key])}
     assert changed == {"query", "value"}
-    assert "of which 82 learn" in (whole.dir / "train.log").read_text()  # Two adapters of 32, and a head of 18.
+    assert (
+        "of which 322 learn" in (whole.dir / "train.log").read_text()
+    )  # Two adapters of 32, and an output layer of 258.

@@ -18,6 +18,7 @@ from framework.data.store import Row, padded
 from framework.text import Usage
 
 _CALENDAR = {"minute": 60, "hour": 24, "weekday": 7, "day": 31, "month": 12}  # How many values each part takes.
+_IN_PANDAS = {"weekday": "day_of_week"}
 
 
 @register("input", "series")
@@ -94,7 +95,9 @@ class SeriesField(InputField):
         series = example.value
         values = (series.values - self.mean) / self.deviation
         if self.forecasts:  # In 64 bits, because a small series may vary little beside the deviation of all.
-            parts = [getattr(series.times, part).to_numpy() % _CALENDAR[part] for part in self.calendar]
+            parts = [
+                getattr(series.times, _IN_PANDAS.get(part, part)).to_numpy() % _CALENDAR[part] for part in self.calendar
+            ]
             return {"series": np.column_stack([values, *parts]).ravel()}
         if len(values) > self.lookback:
             notice(f"{example.origin} has {len(values):,} steps, of which the last {self.lookback:,} are read.")
