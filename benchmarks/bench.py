@@ -41,7 +41,8 @@ class Bench:
     def environment(self) -> dict[str, str]:
         """The variables of every measured process."""
         threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(self.threads))
-        return os.environ | _ALLOCATOR | threads | {"PYTHONPATH": str(_CHECKOUT), "HF_HUB_OFFLINE": "1"}
+        bytecode = {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has it, so a checkout should too.
+        return os.environ | _ALLOCATOR | threads | bytecode | {"PYTHONPATH": str(_CHECKOUT), "HF_HUB_OFFLINE": "1"}
 
     def scratch(self) -> Path:
         """A new empty folder."""

@@ -17,7 +17,7 @@ from benchmarks.bench import Bench, BenchmarkError, Job, Rounds
 from benchmarks.report import Comparison, throughput
 from benchmarks.waiting import in_turns
 from framework.artifacts.exporting import export_model
-from framework.artifacts.importing import import_checkpoint
+from framework.artifacts.importing import import_model
 from framework.artifacts.model_folder import SavedModel
 from framework.config.composition import plan
 from framework.core.messages import silenced
@@ -75,7 +75,7 @@ def minilm(bench: Bench) -> Iterator[Comparison]:
 
     folder, tokenizer = bench.scratch(), hf_hub_download(_MINILM, "tokenizer.json")
     with silenced():
-        import_checkpoint(_MINILM, folder / "model")
+        import_model(_MINILM, folder / "model")
         for name in ("float32", "int8"):
             export_model(SavedModel.open(folder / "model"), folder / name, int8=name == "int8")
     sides: dict[str, Job] = {

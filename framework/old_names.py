@@ -46,6 +46,7 @@ MOVED = {
     "nn.packing": "nn.fast.packing",
     "nn.state": "nn.fast.beam_cache",
     "nn.transformer": "nn.stack",
+    "tasks.layers": "insight.layers",
     "tasks.task": "tasks.batches tasks.assembly Chance=tasks.batches:Rng",
     "tasks.translate": "TargetHabits=tasks.translate:TargetStatistics",
     "training.board": "training.curves",

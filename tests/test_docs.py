@@ -26,12 +26,13 @@ def test_the_tutorial_runs_as_written(seqlab, capsys):
         program, *arguments = shlex.split(line)
         if program == "python":
             subprocess.run([sys.executable, ROOT / arguments[0]], check=True)
-        else:
+        elif arguments[0] != "serve":  # It runs until it is stopped; see `serving/`.
             assert program == "seqlab"
             printed.setdefault(arguments[0], seqlab(*arguments).out)
     assert printed["predict"] == "bad\n" and "transformer_encoder" in printed["compare"]
     with open("labelled.csv", encoding="utf-8-sig", newline="") as file:
         assert next(csv.reader(file)) == ["id", "review", "prediction"]
+    assert Path("comparison/report_files/ranking.tex").exists() and Path("shipped/model.onnx").exists()
     (program,) = blocks(page, "python")
     exec(program, {})
     assert capsys.readouterr().out.startswith("good ")
@@ -58,6 +59,14 @@ def test_the_page_on_training_runs_as_written(follow, private_registry):
     framework.train([*own, *QUICK])
     printed = follow("docs/training.md", [*QUICK, "data.limit=40"], {"/new/place": str(Path.cwd())})
     assert len(printed) == 10 and Path("averaged/csv/version_0/metrics.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("page", "written"), [("judging", "gradients.png"), ("series", "next.png"), ("shipping", "small/model.onnx")]
+)
+def test_a_page_runs_as_written(follow, page, written):
+    follow(f"docs/{page}.md", QUICK[:2], {"--minutes 1": "--minutes 0.01"}, skip="pip |curl |seqlab serve ")
+    assert Path(written).exists()
 
 
 def test_the_commands_on_devices_are_accepted():

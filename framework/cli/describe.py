@@ -43,7 +43,7 @@ def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
 
 def run(arguments: Namespace) -> None:
     from framework.artifacts.weights import count_parameters
-    from framework.tasks.layers import trace_layers
+    from framework.insight.layers import trace_layers
 
     if any(os.path.isdir(os.path.expanduser(word)) or not {"=", "~"} & {*word} for word in arguments.overrides):
         task, model, batch = _saved(arguments)

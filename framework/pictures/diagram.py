@@ -6,8 +6,8 @@ from itertools import pairwise
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from framework.insight.layers import Layer
 from framework.pictures.canvas import label, style
-from framework.tasks.layers import Layer
 
 # The parts that stand beside the main line, each with those that it may feed.
 _BESIDE = {"columns": ("join", "head"), "join": ("decoder",), "target_embedding": ("decoder",), "sentence_head": ()}

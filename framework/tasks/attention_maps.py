@@ -1,15 +1,15 @@
 """Attention weights with the labels of their rows and columns."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch.nn import functional as F
 
-from framework.nn import Batch
-from framework.nn.attention import recorded_attention
+if TYPE_CHECKING:
+    from framework.nn import Batch
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ def collect_maps(
     model: Any, batch: Batch, source: list[str], read: list[str] | None = None, written: list[str] | None = None
 ) -> list[AttentionMap]:
     """Run a batch of one. A decoder has `read` tokens as its inputs, and has `written` the next ones."""
+    import torch
+    from torch.nn import functional as F
+
+    from framework.nn.attention import recorded_attention
+
     with recorded_attention(model) as record:
         model(batch)
     image = None

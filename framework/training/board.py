@@ -18,12 +18,12 @@ from framework.artifacts.run_folder import Run
 from framework.core.messages import printable
 from framework.insight.gates import trace_cells
 from framework.insight.gradients import gradient_by_distance
+from framework.insight.layers import trace_layers
 from framework.models import EncoderDecoder, EncoderModel
 from framework.nn import Batch
 from framework.nn.attention import ShowsWeights
 from framework.tasks.batches import to_device
 from framework.tasks.evaluation import evaluating
-from framework.tasks.layers import trace_layers
 from framework.tasks.task import Tally
 from framework.training.curves import hyperparameters
 from framework.training.datamodule import Data

@@ -52,7 +52,7 @@ def test_every_model_file(name):
     """Each on a small share of its own data. The deep ones repeat one layer, so they are cut to two."""
     own = plan([f"model={name}"]).config
     data = {"vit": "data=shapes", "resnet": "data=shapes", "bert": "data=python_docs task=pretrain"}
-    small = data.get(name.removesuffix("_base"), "").split() + ["data.limit=60"]
+    small = [*data.get(name.removesuffix("_base"), "").split(), "data.limit=60"]
     stacks = [key for key in ("encoder", "decoder") if own.get(key, {}).get("layers", 0) > 2]
     small += [f"{key}.layers={1 if name.endswith('_base') else 2}" for key in stacks]
     export_and_compare(framework.train([f"model={name}", *small, *QUICK, "data.batch_size=4", "run_dir=run"]))

@@ -43,7 +43,7 @@ def post(client, inputs, status=200, **options):
         (
             "forecast",
             [
-                {"shop": "north", "date": f"2024-01-{d:02}", "promotion": 0, "sales": d if d < 24 else None}
+                {"shop": "north", "date": f"2024-01-{d:02}", "promotion": 0, "sales": d if d < 17 else None}
                 for d in range(1, 31)
             ],
         ),

@@ -114,7 +114,7 @@ def test_a_gap_is_missing_and_a_repeat_or_a_bad_date_names_its_line():
 def test_a_known_column_is_used_and_must_reach_into_the_future():
     promotion = np.random.default_rng(0).random(600) < 0.3
     write(range(600), 10 + 5 * promotion, promotion=promotion * 1)
-    run = framework.train(["model=linear", *OWN, "data.known=promotion", "data.horizon=2", "trainer.max_steps=400"])
+    run = framework.train(["model=linear", *OWN, "data.known=promotion", "data.horizon=2", "optimizer.lr=0.02"])
     frame, model = pd.read_csv("s.csv"), framework.load(run)
     with pytest.raises(DataError, match="known in advance"):
         model.predict(frame)
@@ -132,6 +132,6 @@ def test_whole_series_are_classified_by_id(seqlab):
         ]
         csv.writer(file).writerows([("id", "y", "kind"), *rows])
     data = ["data=series", "data.train=s.csv", "data.target=y", "data.id=id", "data.label=kind", "task=classify"]
-    run = framework.train(["model=text_cnn", *data, *QUICK, "trainer.max_steps=40", "run_dir=run"])
+    run = framework.train(["model=text_cnn", *data, *QUICK, "trainer.max_steps=120", "run_dir=run"])
     assert run.metrics["val/accuracy"] == 1 and seqlab("predict", "run", "-i", "s.csv").out.split() == ["a", "b"] * 40
     assert json.loads(seqlab("explain", "run", "-i", "s.csv", "--json").out)["steps"][0]["step"] == 1

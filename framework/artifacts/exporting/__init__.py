@@ -1,6 +1,7 @@
 """A model as a folder that runs without torch."""
 
 import re
+import sys
 import traceback
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,11 +107,16 @@ def _cause(error: BaseException) -> str:
 def _quantize(graphs: list[Path]) -> None:
     import onnx
     from onnxruntime.quantization import quantize_dynamic
+    from onnxscript.optimizer import optimize
 
     from framework.artifacts.exporting.graphs import quietly
 
     for path in graphs:
         graph, beside = onnx.load(path), path.with_name(f"{path.name}.data")
+        if any(
+            node.op_type == "LSTM" for node in graph.graph.node
+        ):  # Its weights are rearranged by nodes of the graph.
+            graph = optimize(graph, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize)
         del graph.graph.value_info[:]  # The quantizer transposes weights, and would trip over their old shapes.
         large = beside.exists()
         beside.unlink(missing_ok=True)

@@ -12,7 +12,6 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Interval
 
-from framework.core.extras import require
 from framework.core.options import Count, Natural
 from framework.core.registry import register
 from framework.data.example import Example
@@ -156,12 +155,14 @@ class PythonDocs(CorpusReader):
 
 @register("data", "digits")
 class Digits(ImageFolderReader):
-    """The 1,797 handwritten digits of 8 by 8 pixels in scikit-learn (needs the `demo` extra)."""
+    """The 1,797 handwritten digits of 8 by 8 pixels in scikit-learn."""
 
     generated = True
 
     def generate(self) -> Iterator[Example]:
-        digits = require("sklearn.datasets", "demo", "data=digits").load_digits()
+        from sklearn.datasets import load_digits
+
+        digits = load_digits()
         pixels = (digits.images * (255 / 16)).round().astype(np.uint8)
         for number, (image, label) in enumerate(zip(pixels, digits.target, strict=True)):
             yield Example(image=image, target=str(label), origin=f"digit {number}")
