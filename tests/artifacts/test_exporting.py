@@ -122,7 +122,8 @@ from packaging.utils import canonicalize_name
 wanted, have = [line for line in open("shipped/requirements.txt") if line[0] != "#"], {"seqlab"}
 while wanted:
     needed = Requirement(wanted.pop().strip())
-    if (name := canonicalize_name(needed.name)) not in have and (not needed.marker or needed.marker.evaluate({"extra": ""})):
+    name, applies = canonicalize_name(needed.name), not needed.marker or needed.marker.evaluate({"extra": ""})
+    if applies and name not in have:
         have.add(name)
         wanted += metadata.requires(name) or []
 assert not have & {"torch", "lightning", "hydra-core"}

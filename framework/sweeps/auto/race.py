@@ -24,7 +24,7 @@ from framework.sweeps.trials import attempt
 from framework.tasks import build_task
 from framework.training.progress import usual_epochs
 
-_ROUNDS = (0.4, 0.6, 1.0)  # The share of the time left that each round may take.
+_ROUNDS = (0.4, 0.6, 0.9)  # The share of the time left that each round may take.
 _WORTH_REPEATING = 1.5  # A trial that the clock cut short is made again only with this many times its time.
 _SHORTEST_TRIAL = 2.0  # Seconds.
 _FOR_SCORING = 0.2  # The share of the budget that the test split may take.
@@ -148,7 +148,7 @@ class Race:
         # An entrant's first trial may borrow from later rounds, since without one it has no chance at all.
         seconds = max(allowed - overhead, 0 if runner.trials else max(allowed / 2, _SHORTEST_TRIAL))
         pointless = seconds < max(_SHORTEST_TRIAL, _WORTH_REPEATING * (runner.cut_after or 0))
-        if self.trials and (pointless or seconds + overhead > self._time_left()):
+        if self.trials and (pointless or seconds > self._time_left()):
             return
         begun, overrides = time.monotonic(), runner.overrides
         seed = self.base.config["seed"] + len(runner.trials)
