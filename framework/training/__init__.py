@@ -1,5 +1,5 @@
 """Training through Lightning. Importing the package registers its components, without importing Lightning."""
 
-from framework.training import callbacks, loggers, optimizers, schedules
+from framework.training import callbacks, loggers, muon, optimizers, schedules
 
-__all__ = ["callbacks", "loggers", "optimizers", "schedules"]
+__all__ = ["callbacks", "loggers", "muon", "optimizers", "schedules"]

@@ -27,6 +27,8 @@ class Job:
         self.schedule = Part.from_config("schedule", config.get("schedule"))()
         self.options, self.lightning_arguments = trainer_options(config)
         self.sharded = self.lightning_arguments.get("strategy") in SHARDED
+        if self.sharded and self.optimizer.name == "muon":
+            raise ConfigError("optimizer: muon needs each matrix whole, so it cannot train a sharded model.")
         self.lora = lora_options(self.settings.lora)
         self.callbacks = parts_from_config("callback", self.settings.callbacks or [], "callbacks")
         loggers = parts_from_config("logger", self.settings.logger or [], "logger")

@@ -80,6 +80,7 @@ class Learner(lightning.LightningModule):
     def configure_optimizers(self) -> Any:
         self.learned = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         optimizer: torch.optim.Optimizer = self.job.optimizer(self.learned)
+        getattr(optimizer, "look_at", lambda _: None)(self.model)  # For one that treats some layers in its own way.
         if self.restored:  # The groups' settings stay the config's and this device's.
             parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
             state = {n: sharded_like(parameters[n], slots) for n, slots in self.restored["optimizer"].items()}

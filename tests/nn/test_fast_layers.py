@@ -83,3 +83,20 @@ def test_the_fused_loss_survives_huge_logits(scrambled, assert_same):
     x, targets = (300 * torch.randn(9, 5)).requires_grad_(), torch.randint(11, (9,))
     plain = F.cross_entropy(head(x), targets, reduction="sum", label_smoothing=0.1)
     assert_same(head.loss(x, targets, 0.1), plain, [x, *head.parameters()], 1e-3)
+
+
+def test_under_autocast_the_fused_loss_is_as_near_to_float32_as_the_plain_one():
+    from framework.nn import set_fast
+    from framework.nn.heads import TokenHead
+
+    torch.manual_seed(0)
+    head, states, targets = TokenHead(16, 50), torch.randn(500, 16, requires_grad=True), torch.randint(50, (500,))
+
+    def results(fast, half):
+        with torch.autocast("cpu", enabled=half):
+            loss = set_fast(head, fast).loss(states, targets, 0.1)
+        assert ("LinearCrossEntropy" in loss.grad_fn.name()) == fast
+        return [loss, *torch.autograd.grad(loss, [states, *head.parameters()])]
+
+    for found, exact in zip(results(True, True), results(False, False), strict=True):
+        assert found.dtype == torch.float32 and (found - exact).norm() < 0.02 * exact.norm()

@@ -113,9 +113,7 @@ def _quantize(graphs: list[Path]) -> None:
 
     for path in graphs:
         graph, beside = onnx.load(path), path.with_name(f"{path.name}.data")
-        if any(
-            node.op_type == "LSTM" for node in graph.graph.node
-        ):  # Nodes rearrange its weights.
+        if any(node.op_type == "LSTM" for node in graph.graph.node):  # Nodes rearrange its weights.
             graph = optimize(graph, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize)
         del graph.graph.value_info[:]  # The quantizer transposes weights, and would trip over their old shapes.
         large = beside.exists()

@@ -53,7 +53,8 @@ class SeriesTable:
                 )
         self.numeric, self.values = numeric, np.array(numbers).reshape(len(self.lines), -1)
         ids = pd.Series(self.cells[id] if id else [""] * len(self.lines), dtype=object)
-        self.groups = {name if id else None: rows for name, rows in ids.groupby(ids).indices.items()}
+        rows_of = ids.groupby(ids).indices
+        self.groups = {name if id else None: rows_of[name] for name in ids.unique()}  # In the order of the file.
         self.times, self.zone = pd.Index(ids.groupby(ids).cumcount() + 1), ""
         self.day_first: bool | None = None
         self._notice_missing()

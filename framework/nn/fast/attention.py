@@ -52,10 +52,14 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
     triangular = causal and mask is None and bias is None and not attention.window and time == keys.size(2)
     all_behind = time == 1 and not attention.window
     visible = None if triangular else attention.visible(queries, keys, mask, causal and not all_behind)
+    in_full = queries.is_cpu and torch.is_autocast_enabled("cpu")  # Its bfloat16 kernel compiles anew for each shape.
+    if in_full:
+        queries, keys, values = queries.float(), keys.float(), values.float()
     if bias is not None:
         bias = bias.to(queries.dtype).unsqueeze(0)
         visible = bias if visible is None else torch.where(visible, bias, -torch.inf)
-    with sdpa_kernel(_WITHOUT_CUDNN) if queries.is_cuda else nullcontext():
+    precision = torch.autocast("cpu", enabled=False) if in_full else nullcontext()
+    with precision, sdpa_kernel(_WITHOUT_CUDNN) if queries.is_cuda else nullcontext():
         contexts = F.scaled_dot_product_attention(
             queries, keys, values, visible, rate, is_causal=bool(triangular), scale=scale, enable_gqa=grouped
         )

@@ -23,35 +23,48 @@ _is_token_head = Exactly(TokenHead)
 
 @fast_path(Head.loss)
 def _loss(head: Any, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Any:
-    trains_on_cpu = states.is_cpu and torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
-    if not (trains_on_cpu and _is_token_head(head) and is_plain_linear(head.output)):
+    if not (states.is_cpu and torch.is_grad_enabled() and _is_token_head(head) and is_plain_linear(head.output)):
         return NotImplemented
-    bias = states.new_zeros(head.output.out_features) if head.output.bias is None else head.output.bias
-    return LinearCrossEntropy.apply(head.features(states), head.output.weight, bias, targets, smoothing)
+    weight, bias = head.output.weight, head.output.bias
+    x, dtype = head.features(states).to(weight.dtype), torch.get_autocast_dtype("cpu")
+    products = dtype if torch.is_autocast_enabled("cpu") else None
+    with torch.autocast("cpu", enabled=False):
+        bias = x.new_zeros(len(weight)) if bias is None else bias
+        return LinearCrossEntropy.apply(x, weight, bias, targets, smoothing, products)
 
 
 class LinearCrossEntropy(torch.autograd.Function):
-    """`cross_entropy(linear(x, weight, bias), targets, reduction="sum", label_smoothing=smoothing)`."""
+    """`cross_entropy(linear(x, weight, bias), targets, reduction="sum", label_smoothing=smoothing)`.
+
+    The logits and the large products are of the type `products`, if that is given. All sums keep the weights' type.
+    """
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float) -> Tensor:
-        d_x, d_weight, d_bias = torch.empty_like(x), torch.empty_like(weight), torch.zeros_like(bias)
-        probabilities, ones = x.new_empty(len(x), 1), x.new_ones(ROWS)
-        buffer = x.new_empty(min(ROWS, len(x)), len(weight))
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float, products: Any = None
+    ) -> Tensor:
+        d_x, d_weight, d_bias = torch.empty_like(x), torch.zeros_like(weight), torch.zeros_like(bias)
+        inputs, matrix, offsets = (part.to(products or x.dtype) for part in (x, weight, bias))
+        probabilities, ones = x.new_empty(len(x), 1), inputs.new_ones(ROWS)
+        buffer = inputs.new_empty(min(ROWS, len(x)), len(weight))
         # With many rows it is cheaper to make the bias a column of the matrix than to add it to every logit.
-        folded = torch.cat([weight, bias.unsqueeze(1)], 1) if len(x) > 2 * x.size(1) else None
-        slices = zip(*(part.split(ROWS) for part in (x, targets.unsqueeze(1), probabilities, d_x)), strict=True)
-        for number, (rows, wanted, probability, d_rows) in enumerate(slices):
+        folded = None if products or len(x) <= 2 * x.size(1) else torch.cat([weight, bias.unsqueeze(1)], 1)
+        slices = zip(*(part.split(ROWS) for part in (inputs, targets.unsqueeze(1), probabilities, d_x)), strict=True)
+        for rows, wanted, probability, d_rows in slices:
             scores = buffer[: len(rows)]
             if folded is None:
-                torch.addmm(bias, rows, weight.T, out=scores)
+                torch.addmm(offsets, rows, matrix.T, out=scores)
             else:
                 torch.mm(F.pad(rows, (0, 1), value=1), folded.T, out=scores)
-            torch.gather(torch.softmax(scores, 1, out=scores), 1, wanted, out=probability)
-            scores.scatter_(1, wanted, probability - (1 - smoothing))
-            torch.mm(scores, weight, out=d_rows)
-            d_weight.addmm_(scores.T, rows, beta=min(number, 1))
-            d_bias.addmv_(scores.T, ones[: len(rows)])
+            probability.copy_(torch.softmax(scores, 1, out=scores).gather(1, wanted))
+            scores.scatter_(1, wanted, (probability - (1 - smoothing)).to(scores.dtype))
+            d_rows.copy_(scores @ matrix)
+            if products:
+                d_weight += (rows.T @ scores).T
+                d_bias += (ones[None, : len(rows)] @ scores)[0]
+            else:
+                d_weight.addmm_(scores.T, rows)
+                d_bias.addmv_(scores.T, ones[: len(rows)])
 
         losses, faint = -probabilities.squeeze(1).log(), probabilities.squeeze(1) < _SMALLEST
         if faint.any():
@@ -70,4 +83,4 @@ class LinearCrossEntropy(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
-        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None
+        return *(gradient * d_loss for gradient in ctx.saved_tensors), None, None, None

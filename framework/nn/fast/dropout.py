@@ -14,7 +14,7 @@ _LEVELS = 1 << 16
 
 @fast_path(Dropout.drop)
 def _drop(dropout: Dropout, x: Tensor) -> Any:
-    return x * _factors(dropout.rate, x) if _suits(x) else NotImplemented
+    return (x * _factors(dropout.rate, x)).to(x.dtype) if _suits(x) else NotImplemented
 
 
 def add_dropped(dropout: Dropout, base: Tensor, x: Tensor) -> Tensor:
@@ -25,7 +25,7 @@ def add_dropped(dropout: Dropout, base: Tensor, x: Tensor) -> Tensor:
 
 
 def _suits(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype == torch.float32
+    return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
 
 
 def _factors(rate: float, x: Tensor) -> Tensor:

@@ -99,10 +99,13 @@ class Race:
         return self.result
 
     def _read_data(self) -> list[_Runner]:
-        reader = self.task.reader
+        reader, start = self.task.reader, time.monotonic()
         with collected_notices():  # The first trial gives them.
             rows, validation = sum(1 for _ in reader.split("train")()), list(reader.split("val")())
+            begun = time.monotonic()
             tested = sum(1 for _ in reader.split("test")()) if reader.has_test else 0
+        # Scoring reads the test split again, and first the training data if it is cut from that.
+        self._reading_seconds = time.monotonic() - (begun if reader.test or not tested else start)
         self._test_over_val = tested / max(1, len(validation))
         self._blender = Blender(validation) if reader.targets in BLENDABLE and validation else None
         runners = []
@@ -141,19 +144,23 @@ class Race:
     def _time_left(self) -> float:
         """Until the test split must be scored."""
         passes = [self.members[run].seconds if run in self.members else _scoring_seconds(run) for run in self.chosen]
-        return self.end - time.monotonic() - 1.2 * self._test_over_val * sum(passes) - 1
+        return self.end - time.monotonic() - 1.3 * (self._reading_seconds + self._test_over_val * sum(passes)) - 1
 
     def _try(self, runner: _Runner, allowed: float, rivals: Sequence[_Runner]) -> None:
         overhead = runner.overhead or min((r.overhead for r in rivals if r.overhead), default=0.0)
-        # An entrant's first trial may borrow from later rounds, since without one it has no chance at all.
-        seconds = max(allowed - overhead, 0 if runner.trials else max(allowed / 2, _SHORTEST_TRIAL))
+        seconds = allowed - overhead
+        if not runner.trials:  # It may borrow from later rounds, since a first trial that is too short tells nothing.
+            seconds = min(max(seconds, overhead / 2, _SHORTEST_TRIAL), self._time_left() - overhead)
         pointless = seconds < max(_SHORTEST_TRIAL, _WORTH_REPEATING * (runner.cut_after or 0))
-        if self.trials and (pointless or seconds > self._time_left()):
+        if self.trials and pointless:
             return
         begun, overrides = time.monotonic(), runner.overrides
         seed = self.base.config["seed"] + len(runner.trials)
         overrides = [item for item in overrides if key_of(item) != "seed"] + [f"seed={seed}"]
-        limits = [f"trainer.max_steps={runner.steps}", f"trainer.max_time={{seconds:{seconds:.2f}}}"]
+        limits = [
+            f"trainer.max_steps={runner.steps}",
+            f"trainer.max_time={{seconds:{max(seconds, _SHORTEST_TRIAL):.2f}}}",
+        ]
         quiet = ["data.test=null"] * bool(self.task.reader.test) + ["trainer.limit_test_batches=0"]
         planned = self._plan([*overrides, *limits, "trainer.enable_checkpointing=false", *quiet])
         if self.task.reader.test:
