@@ -1,4 +1,4 @@
-"""BERT pre-training and ViT training, beside `transformers`."""
+"""Training BERT, ViT and Llama, beside `transformers`."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain, count, islice
@@ -30,14 +30,14 @@ def _race(
     path = bench.scratch() / "batches.pt"
     torch.save([(int(work(None, batch)), convert(batch)) for batch in needed], path)
     encoder = subject.task.parts["encoder"].options
-    config = config | {
+    config = {
         "hidden_size": encoder["width"],
         "num_hidden_layers": encoder["layers"],
         "num_attention_heads": encoder["heads"],
         "intermediate_size": encoder["feed_forward"] or 4 * encoder["width"],
         "hidden_dropout_prob": encoder["dropout"],
         "attention_probs_dropout_prob": encoder["attention_dropout"],
-    }
+    } | config
     peer = {"model": model, "config": config, "parameters": count_parameters(subject.model) + extra}
     return bench.race(
         {
@@ -83,5 +83,21 @@ def vit(bench: Bench) -> Iterator[Comparison]:
     uses = {"encoder": patches + 1, "embedding.project.weight": patches, "head": 1}
     operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
     notes = shares(results, operations, bench.limit)
-    yield from throughput("ViT training", "images/s", results, {"transformers": 1.1}, notes)
-    yield memory("ViT training", results, "transformers")
+    yield from throughput("ViT training", "images/s", results, {"transformers": 1.4}, notes)
+    yield memory("ViT training", results, "transformers", at_most=1)
+
+
+def llama(bench: Bench) -> Iterator[Comparison]:
+    """Training `model=llama` on Shakespeare."""
+    subject = Subject(["model=llama", "data=shakespeare"])
+    block = subject.model.encoder.blocks[0]
+    config = {"vocab_size": len(subject.task.text.tokenizer.tokens), "tie_word_embeddings": True, "use_cache": False}
+    config |= {"num_key_value_heads": block.mixing.mixer.key_heads}
+    config |= {"intermediate_size": block.feed_forward.mlp.expand.out_features}
+
+    def convert(batch: Batch) -> Batch:
+        return {"input_ids": batch["tokens"], "labels": batch["tokens"]}
+
+    results = _race(bench, subject, "llama", config, convert, extra=0)
+    notes = shares(results, subject.operations(lambda name: 1), bench.limit)
+    yield from throughput("Llama training", "tokens/s", results, {"transformers": 1.5}, notes)

@@ -8,10 +8,18 @@ import torch
 from torch import nn
 
 from benchmarks.workers.meter import Meter
-from framework.core.registry import Part
+from framework.core.registry import Part, register
+from framework.nn import set_fast
+from framework.nn.cells.lstm import PeepholeCell
+from framework.nn.dispatch import compile_steps
 from framework.nn.encoders import RecurrentEncoder
 
 Work = Callable[[], Any]
+
+
+@register("cell", "own")
+class OwnCell(PeepholeCell):
+    """A peephole LSTM as a user would bring it: a class that no fast path knows, with only a `step`."""
 
 
 def recurrent(meter: Meter) -> dict[str, Work]:
@@ -31,6 +39,11 @@ def recurrent(meter: Meter) -> dict[str, Work]:
         works[f"lstm{suffix}"] = passes(RecurrentEncoder(inputs, width=width, bidirectional=both), mask)
     for cell in meter.job["cells"]:
         works[cell] = passes(RecurrentEncoder(inputs, cell=Part("cell", cell), width=width), mask)
+    for name in meter.job.get("own", ()):
+        encoder = RecurrentEncoder(inputs, cell=Part("cell", "own"), width=width)
+        if "compile" in name:
+            compile_steps(encoder.cells[0])
+        works[name] = passes(set_fast(encoder, "fast=false" not in name), mask)
     return works | {"nn.GRU": passes(nn.GRU(inputs, width, batch_first=True))}
 
 

@@ -45,21 +45,21 @@ _RENAMES = [
     (r"^head\.output", "generator"),
     (r"^(\w+)\.norm", r"\1.layer_norm"),
     (r"\.blocks\.", ".transformer_layers."),
-    (r"self_attention\.before", "input_layernorm"),
+    (r"mixing\.before", "input_layernorm"),
     (r"cross_attention\.before", "precontext_layernorm"),
     (r"feed_forward\.before", "post_attention_layernorm"),
-    (r"self_attention\.attention", "self_attn"),
+    (r"mixing\.mixer", "self_attn"),
     (r"cross_attention\.attention", "context_attn"),
     (r"\.query\.", ".linear_query."),
     (r"\.(key|value)\.", r".linear_\1s."),
     (r"\.output\.", ".final_linear."),
-    (r"feed_forward\.expand", "mlp.gate_up_proj"),
-    (r"feed_forward\.contract", "mlp.down_proj"),
+    (r"feed_forward\.mlp\.expand", "mlp.gate_up_proj"),
+    (r"feed_forward\.mlp\.contract", "mlp.down_proj"),
 ]
 
 
 def devices(meter: Meter) -> dict[str, Any]:
-    return {"gpu_ranks": [] if meter.device.type == "cpu" else [0], "compute_dtype": "fp32"}
+    return {"gpu_ranks": [] if meter.device.type == "cpu" else [0], "compute_dtype": meter.job.get("dtype", "fp32")}
 
 
 def shared_settings(meter: Meter) -> dict[str, Any]:
@@ -69,6 +69,7 @@ def shared_settings(meter: Meter) -> dict[str, Any]:
 def train(meter: Meter) -> None:
     job = meter.job
     training = devices(meter) | {
+        **({"use_amp": False} if "dtype" in job and meter.device.type == "cpu" else {}),  # Its autocast is for GPUs.
         "batch_type": "tokens",
         "batch_size": 2048,
         "normalization": "tokens",

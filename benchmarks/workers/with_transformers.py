@@ -1,14 +1,25 @@
-"""BERT and ViT from `transformers` in a plain loop, on seqlab's own batches made beforehand."""
+"""BERT, ViT and Llama from `transformers` in a plain loop, on seqlab's own batches made beforehand."""
 
 from itertools import cycle
 from typing import Any
 
 import torch
-from transformers import BertConfig, BertForPreTraining, ViTConfig, ViTForImageClassification
+from transformers import (
+    BertConfig,
+    BertForPreTraining,
+    LlamaConfig,
+    LlamaForCausalLM,
+    ViTConfig,
+    ViTForImageClassification,
+)
 
 from benchmarks.workers.meter import Meter
 
-MODELS = {"bert": (BertForPreTraining, BertConfig), "vit": (ViTForImageClassification, ViTConfig)}
+MODELS = {
+    "bert": (BertForPreTraining, BertConfig),
+    "vit": (ViTForImageClassification, ViTConfig),
+    "llama": (LlamaForCausalLM, LlamaConfig),
+}
 
 
 def main(meter: Meter) -> None:

@@ -40,6 +40,16 @@ def plain_only(model: nn.Module) -> Iterator[None]:
             vars(module)["_plain_only"] = plain
 
 
+def compile_steps(cell: nn.Module) -> None:
+    """Have a cell's loop over time run through `torch.compile`."""
+    vars(cell)["_compiled"] = True
+
+
+def is_compiled(cell: nn.Module) -> bool:
+    """Whether `compile_steps` was asked for."""
+    return "_compiled" in vars(cell)
+
+
 def fast_allowed(module: nn.Module, compilable: bool = False) -> bool:
     """Not with `fast=false`, and not where a tool is reading the model: export, tracing, `torch.func`, profilers."""
     if getattr(module, "__dict__", {}).get("_plain_only"):

@@ -9,8 +9,11 @@ from framework.artifacts.model_folder import SavedModel
 from framework.artifacts.transfer import inherited_fields, open_source, transfer_weights
 from framework.artifacts.weights import load_weights
 from framework.core.messages import notice
-from framework.nn import Embedding, set_fast
+from framework.core.registry import is_built_in
+from framework.nn import Cell, Embedding, set_fast
 from framework.nn.blocks import Block
+from framework.nn.dispatch import compile_steps
+from framework.nn.mixers.recurrent import RecurrentMixer
 from framework.tasks.preparation import prepare
 from framework.tasks.survey import concerns
 from framework.training.datamodule import Data
@@ -40,12 +43,21 @@ def starting_model(job: Job, source: SavedModel | None, checkpoint: dict[str, An
         load_weights(model, checkpoint["weights"], "the checkpoint")
     job.freeze(model)
     if job.settings.compile:
-        blocks = [module for module in model.modules() if isinstance(module, Block)]
-        for block in blocks:
-            block.compile(dynamic=True)
-        if not blocks:
-            notice("compile=true changes nothing: this model has no stack of blocks.")
+        _compile(model)
     return set_fast(model, job.settings.fast)
+
+
+def _compile(model: nn.Module) -> None:
+    """A block with a loop over time is left alone, because the compiler would unroll all of it."""
+    blocks = [module for module in model.modules() if isinstance(module, Block)]
+    blocks = [block for block in blocks if not any(isinstance(m, Cell | RecurrentMixer) for m in block.modules())]
+    cells = [module for module in model.modules() if isinstance(module, Cell) and not is_built_in(type(module))]
+    for block in blocks:
+        block.compile(dynamic=True)
+    for cell in cells:
+        compile_steps(cell)
+    if not (blocks or cells):
+        notice("compile=true changes nothing: this model has no block of attention, and no cell of your own.")
 
 
 def build_modules(job: Job) -> tuple[Learner, Data]:

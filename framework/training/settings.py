@@ -53,7 +53,7 @@ class Settings:
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
             steps; null is the task's default.
         checkpoint_minutes: Besides each epoch, save the state this often.
-        compile: Run a stack's blocks through `torch.compile`.
+        compile: Run blocks of attention, and the loop of a cell of your own, through `torch.compile`.
         fast: Allow the fast paths. With false only the plain definitions run, which give the same results.
         threads: CPU threads; null leaves it to torch.
     """
