@@ -28,5 +28,5 @@ def run(arguments: Namespace) -> int:
     if len(race.chosen) > 1:
         members = ", ".join(f"{name} ({share:.2f})" for name, share in result.record["members"].items())
         print_text(f"\nThe model is a weighted sum of {members}.")
-    print_text(f"\nTo train the best single model yourself:\n  {race.commands[race.chosen[0]]}")
+    print_text(f"\nTo train the best single model yourself:\n  {race.commands[race.winner]}")
     return conclude(result.dir)

@@ -18,7 +18,7 @@ def single_model(model: Any) -> Any:
     """The members of an ensemble read different tokens, so only one can be shown."""
     if not isinstance(model, Ensemble):
         return model
-    notice(f"This model averages {len(model.members)} models. Shown is the first, which is the best alone.")
+    notice(f"This model averages {len(model.members)} models. Shown is the first, which has the most weight.")
     return model.members[0]
 
 

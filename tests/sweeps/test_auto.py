@@ -59,7 +59,7 @@ def test_the_blend_is_a_run_like_any_other(seqlab):
 
     (command,) = (line for line in out.splitlines() if line.startswith("  seqlab train"))
     seqlab(*shlex.split(command)[1:], "run_dir=again")
-    winner = Run(Path("best/trials", next(iter(best.record["members"]))))
+    winner = min(trials, key=lambda trial: (-trial.metrics["val/accuracy"], trial.metrics["val/loss"]))
     assert Run(Path("again")).metrics["val/loss"] == pytest.approx(winner.metrics["val/loss"], rel=0.05)
 
 

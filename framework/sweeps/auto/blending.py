@@ -17,7 +17,7 @@ from framework.tasks.evaluation import evaluating
 
 BLENDABLE = ("label", "labels", "number")  # The targets whose outputs mean the same in every model.
 _MOST_MEMBERS = 5
-_LEAST_GAIN = 0.005  # The share of the validation loss that a further member must save.
+_LEAST_GAIN = 0.002  # The share of the validation loss that a further member must save.
 _BATCH = 64
 
 
@@ -51,7 +51,11 @@ class Blender:
         return member
 
     def blend(self, best: Member, others: Sequence[Member], seconds: float) -> dict[Member, float]:
-        """Each member with its share. They join one at a time while that helps, and while all run in `seconds`."""
+        """Each member with its share, the largest first.
+
+        They join the `best` one at a time while that helps, and while all run in `seconds`. One that the others make
+        needless leaves again.
+        """
         chosen, (lowest, _) = {best: 1.0}, self._fitted([best])
         while len(chosen) < _MOST_MEMBERS:
             spare = seconds - sum(member.seconds for member in chosen)
@@ -60,8 +64,9 @@ class Blender:
             loss, shares, team = min(tried, key=lambda found: found[0], default=(lowest, [], []))
             if loss >= lowest * (1 - _LEAST_GAIN):
                 break
-            chosen, lowest = dict(zip(team, shares, strict=True)), loss
-        return chosen
+            chosen, lowest = {member: share for member, share in zip(team, shares, strict=True) if share > 0}, loss
+        ranked = sorted(chosen.items(), key=lambda pair: -pair[1])
+        return dict(ranked) if len(ranked) > 1 else dict.fromkeys(chosen, 1.0)
 
     def _fitted(self, team: Sequence[Member]) -> tuple[float, list[float]]:
         """The least loss of a weighted sum, and its weights. They need not add up to 1, which also calibrates it."""

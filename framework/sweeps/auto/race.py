@@ -188,9 +188,14 @@ class Race:
         monitor = trial.record["monitor"]
         say(f"  {place.name}: {monitor} {trial.metrics[monitor]:.4f} after {steps:,} of {runner.steps:,} steps")
 
+    @property
+    def winner(self) -> Run:
+        """The trial that is best alone."""
+        return min(self.trials, key=_standing)
+
     def _choose(self, new: Run) -> None:
         """Publish the best trial, with those that it gains from."""
-        best, test = min(self.trials, key=_standing), self.task.reader.test
+        best, test = self.winner, self.task.reader.test
         if not (blender := self._blender):
             if best not in self.chosen:
                 publish(self.result, [best], [1.0], test, lambda _: {})
