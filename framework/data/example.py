@@ -4,7 +4,8 @@ import hashlib
 import pickle
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -62,3 +63,11 @@ def label_key(label: str) -> str:
     label = unicodedata.normalize("NFC", label.strip())
     whole = _WHOLE_NUMBER.fullmatch(label)
     return whole.group(1) if whole else label
+
+
+def alike_labels(labels: Iterable[str]) -> str:
+    """Labels that differ only in case, in width or by a full stop."""
+    groups = defaultdict(list)
+    for label in labels:
+        groups[unicodedata.normalize("NFKC", label).casefold().removesuffix(".")].append(label)
+    return next((" and ".join(map(repr, sorted(group))) for group in groups.values() if len(group) > 1), "")

@@ -1,10 +1,9 @@
 """What the model will see: facts about each split, and warnings where they look harmful."""
 
 import re
-import unicodedata
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from framework.core.messages import counted
 from framework.data import Example
-from framework.data.example import fingerprint
+from framework.data.example import alike_labels, fingerprint
 from framework.data.files.label_lists import SEPARATORS
 from framework.data.store import Row
 from framework.tasks.task import Task
@@ -147,7 +146,7 @@ def label_concerns(train: dict[str, Any]) -> list[str]:
             f"There are {len(counts):,} classes for {total:,} examples{like_id}. Check that data.label is the column "
             "to predict. If it is a number, use task=regress; if it is a text, task=translate."
         )
-    elif alike := _alike(counts):
+    elif alike := alike_labels(counts):
         found.append(f"The labels {alike} are separate classes. If they mean the same, join them with data.label_map.")
     return found
 
@@ -160,11 +159,3 @@ def _list_among(labels: Collection[str]) -> str:
         if len(found) > 1 and (re.search("^\\[|[;|]", label) or any(uses[part] > 1 for part in found)):
             return label
     return ""
-
-
-def _alike(labels: Iterable[str]) -> str:
-    """Labels that differ only in case, in width or by a full stop."""
-    groups = defaultdict(list)
-    for label in labels:
-        groups[unicodedata.normalize("NFKC", label).casefold().removesuffix(".")].append(label)
-    return next((" and ".join(map(repr, sorted(group))) for group in groups.values() if len(group) > 1), "")

@@ -135,3 +135,9 @@ def test_whole_series_are_classified_by_id(seqlab):
     run = framework.train(["model=text_cnn", *data, *QUICK, "trainer.max_steps=120", "run_dir=run"])
     assert run.metrics["val/accuracy"] == 1 and seqlab("predict", "run", "-i", "s.csv").out.split() == ["a", "b"] * 40
     assert json.loads(seqlab("explain", "run", "-i", "s.csv", "--json").out)["steps"][0]["step"] == 1
+
+
+def test_ids_that_look_alike_and_dates_that_became_numbers_are_pointed_out(seqlab):
+    write([45352 + n // 2 for n in range(200)], range(200), shop=["north", "North"] * 100)
+    said = seqlab("inspect", "model=linear", *OWN[:4], "data.id=shop").err
+    assert "'North' and 'north'" in said and "Excel" in said

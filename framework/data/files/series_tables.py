@@ -10,7 +10,7 @@ import pandas as pd
 
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
-from framework.data.example import label_key
+from framework.data.example import alike_labels, label_key
 from framework.data.files import frequencies
 from framework.data.files.numbers import number_reader
 from framework.data.files.tables import Table
@@ -18,6 +18,7 @@ from framework.data.files.times import looks_like_date, read_times
 from framework.data.series import Frequency, Series
 
 _FLAGS = {"true": 1.0, "yes": 1.0, "是": 1.0, "false": 0.0, "no": 0.0, "否": 0.0}
+_EXCEL_DAYS = (25_569, 55_153)  # The years 1970 to 2050, as a spreadsheet counts days.
 _SPARSEST = 10  # A series is refused if filling its gaps would make it so many times longer.
 _UNEVEN = "Mend the time, set data.frequency, or leave data.time out to take the rows as evenly spaced."
 
@@ -52,7 +53,9 @@ class SeriesTable:
                     f'{table.name}, line {self.lines[column.index("")]} has no "{name}". Fill or remove it.'
                 )
         self.numeric, self.values = numeric, np.array(numbers).reshape(len(self.lines), -1)
-        ids = pd.Series(self.cells[id] if id else [""] * len(self.lines), dtype=object)
+        ids = pd.Series(self.cells[id] if id else [""] * len(self.lines), dtype=object).str.normalize("NFC")
+        if alike := alike_labels(ids.unique()):
+            notice(f"{table.name}: the ids {alike} are separate series. If they mean the same, spell them alike.")
         rows_of = ids.groupby(ids).indices
         self.groups = {name if id else None: rows_of[name] for name in ids.unique()}  # In the order of the file.
         self.times, self.zone = pd.Index(ids.groupby(ids).cumcount() + 1), ""
@@ -86,6 +89,8 @@ class SeriesTable:
             return
         self.times, self.zone, self.day_first = read_times(self.cells[self.time], self.where, form, day_first, usual)
         times = self.times.to_numpy()
+        if times.dtype.kind != "M" and _EXCEL_DAYS[0] < times.min() <= times.max() < _EXCEL_DAYS[1]:
+            notice(f"{self.where(0)} is read as a number. If it is a date of Excel's, save the column as dates.")
         early = [row for rows in self.groups.values() for row in rows[1:][times[rows[1:]] < times[rows[:-1]]][:1]]
         if early:
             notice(f"{self.where(min(early))} is earlier than the row before it, so the rows are sorted by time.")
