@@ -102,12 +102,12 @@ _BY_INPUT = {"text": _tokens, "image": _pixels, "series": _steps}
 
 
 def _columns(task: Any, model: Any, example: Example, question: Question) -> list[dict[str, Any]]:
-    """A blank number is the training mean, and a blank category is a missing one."""
     batch, field = question.batch, task.fields["columns"]
+    blank = batch["numbers"].new_tensor(field.encode(field.blank())["numbers"])
 
     def score(kept: Tensor) -> Tensor:
         numbers, categories = kept.bool().split([len(field.numeric), len(field.categorical)], 1)
-        blanked = {"numbers": batch["numbers"].where(numbers, 0), "categories": batch["categories"] * categories}
+        blanked = {"numbers": batch["numbers"].where(numbers, blank), "categories": batch["categories"] * categories}
         return question.score(model(_repeated(batch, len(kept)) | blanked))
 
     names = [*field.numeric, *field.categorical]

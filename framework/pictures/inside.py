@@ -6,6 +6,7 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from framework.insight.gates import CellTrace
 from framework.pictures.canvas import label, plain_axes, style
@@ -49,6 +50,7 @@ def gradients_figure(curves: Mapping[str, np.ndarray]) -> Figure:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter("")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         plain_axes(axes, "positions back from the last", "size of the last state's gradient")
         figure.legend(lines, [label(name, 50) for name in curves], loc="outside lower center", ncols=2, frameon=False)
     return figure

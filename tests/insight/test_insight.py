@@ -42,8 +42,8 @@ def test_on_recall_the_deciding_token_weighs_most(seqlab, trained, model):
 def test_the_weights_add_up_to_the_change_from_a_blank_input(run_of):
     model = framework.load(run_of("regress"))
     (example,) = validation(model)
-    found, blank = model.explain(example), type(example)(numbers=tuple(model.task.fields["columns"]._means))
-    blank.categories = (None,) * len(example.categories)
+    found, blank = model.explain(example), model.task.fields["columns"].blank()
+    assert blank.numbers[0] == np.median([row.numbers[0] for row in model.task.reader.split("train")()])
     change = found["prediction"] - model.predict([blank])[0]["prediction"]
     assert sum(part["weight"] for part in found["columns"]) == pytest.approx(change, rel=1e-3)
 

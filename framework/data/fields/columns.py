@@ -41,15 +41,14 @@ class Moments:
         return {"mean": self.mean, "deviation": math.sqrt(self._squares / max(1, self.count)) or 1.0}
 
 
-def _bin_edges(values: np.ndarray) -> list[float]:
+def _bin_edges(known: np.ndarray) -> list[float]:
     """A column with few different values gets a bin for each, and any other its quantiles."""
-    known = values[~np.isnan(values)]
     distinct = np.unique(known)
     if len(distinct) > _MOST_EXACT_BINS:
         lower = np.searchsorted(distinct, np.quantile(known, np.arange(1, _QUANTILE_BINS) / _QUANTILE_BINS))
         lower = np.unique(lower[lower < len(distinct) - 1])
     else:
-        lower = np.arange(max(0, len(distinct) - 1))
+        lower = np.arange(len(distinct) - 1)
     return ((distinct[lower] + distinct[lower + 1]) / 2).tolist()
 
 
@@ -95,7 +94,9 @@ class ColumnsField(InputField):
                     seen[value] += 1
         state = self._state(moments, counts)
         for index, learned in enumerate(state["numeric"]):
-            learned["edges"] = _bin_edges(np.frombuffer(numbers)[index :: len(moments)])
+            values = np.frombuffer(numbers)[index :: len(moments)]
+            known = values[~np.isnan(values)]
+            learned |= {"median": float(np.median(known)), "edges": _bin_edges(known)} if len(known) else {}
         self.restore(state)
 
     def _state(self, moments: list[Moments], counts: list[Counter[str]]) -> Any:
@@ -119,6 +120,11 @@ class ColumnsField(InputField):
         self._deviations = np.array([column["deviation"] for column in state["numeric"]])
         self._edges = [[(edge - c["mean"]) / c["deviation"] for edge in c.get("edges", ())] for c in state["numeric"]]
         self._ids = [{v: i for i, v in enumerate(column["values"], 1)} for column in state["categorical"]]
+
+    def blank(self) -> Example:
+        """A row that says nothing: each number's training median, and no category. An older model has only means."""
+        numbers = tuple(column.get("median", column["mean"]) for column in self._learned["numeric"])
+        return Example(numbers=numbers, categories=(None,) * len(self.categorical))
 
     def encode(self, example: Example) -> Row:
         """Standardized `numbers`, with NaN for a missing one, and `categories`, with 0."""
