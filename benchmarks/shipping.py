@@ -53,7 +53,7 @@ def _race(bench: Bench, sides: Mapping[str, Job], batch: int, steps: int) -> dic
         for number, (name, job) in enumerate(sides.items())
     }
     results = bench.race(jobs, turns=3)
-    first, *others = (np.load(job["answers"]) for job in jobs.values())
+    first, *others = (np.load(str(job["answers"])) for job in jobs.values())
     if any(abs(other - first).max() > 0.1 for other in others):
         raise BenchmarkError("The sides give different answers.")
     return results

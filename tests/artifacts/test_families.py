@@ -57,7 +57,10 @@ def both(save_checkpoint, transformers):
             return imported(), *theirs
         model = getattr(transformers, kind).from_pretrained(source, dtype=torch.float32).eval()
         preparation = transformers.ConvNextImageProcessorPil if "ResNet" in kind else transformers.AutoTokenizer
-        return imported(source), model, preparation.from_pretrained(source)
+        ours = imported(source)
+        if "ResNet" not in kind:  # In float32, rounding alone moves the logits of either side by more than 1e-4.
+            ours.module.double(), model.double()
+        return ours, model, preparation.from_pretrained(source)
 
     return load
 
