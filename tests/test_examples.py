@@ -70,7 +70,7 @@ def test_a_users_kind_of_input_and_task_learn_and_predict(private_registry):
     tones = [np.sin(pitch * np.arange(length)) for pitch, length in ((0.2, 64), (1.0, 50))]
     assert [found["prediction"] for found in framework.load(run).predict(tones)] == ["low", "high"]
 
-    quick["plugins"] = [ROOT / "examples/count_task.py"]
+    quick |= {"plugins": [ROOT / "examples/count_task.py"], "trainer.max_steps": 300, "embedding.waves": 0}
     model = framework.load(
         framework.train({"model": "features", "task": "count", "data.label": "age", "data.numeric": "visits"} | quick)
     )

@@ -1,7 +1,7 @@
 """An export, run by ONNX Runtime. It needs neither torch nor the code of the model's layers."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,6 +23,7 @@ NEXT = "next_"  # Before the name of a part of the state, it names that part aft
 
 NO_INSIGHT = "An export cannot show its attention, gates or gradients. Name the run that it came from."
 
+_MOST_PADDING = 400  # Characters. Computing on more costs more than another call does.
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
@@ -38,11 +39,14 @@ class Graph:
         options.log_severity_level = 4  # An error is raised too, and would otherwise be printed twice.
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # It limits torch in the same way.
             options.intra_op_num_threads = int(threads)
+        # Idle threads would otherwise spin, on the cores that prepare the next batch or answer requests.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         provider = _PROVIDERS[offered[-1] if device == "auto" else device]
         try:
             self._session = runtime.InferenceSession(path, options, providers=[provider])
         except Exception as error:  # The library's errors share no narrower class.
             raise DataError(f"{path} is missing or damaged: {error}") from error
+        self.on_cpu = provider == _PROVIDERS["cpu"]
         self.inputs = [node.name for node in self._session.get_inputs()]
         self.outputs = [node.name for node in self._session.get_outputs()]
 
@@ -64,6 +68,7 @@ class Network:
         self._graphs = {
             name: Graph(folder / name, device) for name in (WHOLE, ENCODER, STEP) if name in facts["graphs"]
         }
+        self.on_cpu = all(graph.on_cpu for graph in self._graphs.values())
         self.context: int | None = facts.get("context")
 
     def __call__(self, batch: Mapping[str, np.ndarray]) -> Arrays:
@@ -107,6 +112,21 @@ class ExportedModel(Predictor):
         self.config = config or saved.config
         self.task = saved.task(self.config)
         self.module = Network(saved.folder, saved.export or {}, device)
+
+    def batches(self, lengths: Sequence[int], size: int) -> list[list[int]]:
+        """A graph computes on padding too, so on a CPU a batch ends where the texts grow much longer than its first."""
+        whole = super().batches(lengths, size)
+        if self.task.search or not self.module.on_cpu:
+            return whole
+        parts: list[list[int]] = []
+        for rows in whole:
+            parts.append([])
+            for row in rows:
+                shortest = lengths[parts[-1][0]] if parts[-1] else lengths[row]
+                if (lengths[row] - shortest) * len(parts[-1]) > _MOST_PADDING:
+                    parts.append([])
+                parts[-1].append(row)
+        return parts
 
     def attention(self, item: Any, *_: Any, **__: Any) -> Any:
         """An export's graphs give neither their weights nor gradients."""

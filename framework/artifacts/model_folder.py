@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -31,11 +33,16 @@ def save_model(folder: Path, task: Task, weights: Mapping[str, Tensor]) -> None:
 
 def save_task(folder: Path, task: Task, **facts: Any) -> None:
     """Write the config and all that was learned of the data, and then the manifest, with these facts in it."""
-    write_yaml(folder / CONFIG, {key: part.to_config() for key, part in task.parts.items()})
+    write_yaml(folder / CONFIG, config := {key: part.to_config() for key, part in task.parts.items()})
+    facts |= {"config_digest": _digest(config)} if "export" in facts else {}
     for name, state in task.state().items():
         write_json(folder / f"{name}.json", state)
     versions = {"format_version": FORMAT_VERSION, "seqlab_version": VERSION}
     write_json(folder / MANIFEST, versions | {"plugins": plugin_parts(task)} | facts)
+
+
+def _digest(config: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(config, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def plugin_parts(task: Task) -> list[str]:
@@ -80,7 +87,8 @@ class SavedModel:
         config = read_yaml(folder / CONFIG)
         if not all(isinstance(config.get(key), dict) for key in ("task", "data")):
             raise DataError(f"{folder / CONFIG} is damaged: it names no task or no data.")
-        config["data"].pop("download", None)  # Whoever made the folder must not be able to fetch files here.
+        if config["data"].get("download"):  # Whoever made the folder must not be able to fetch files here.
+            config["data"]["download"] = None
         return cls(folder, config)
 
     @cached_property
@@ -106,7 +114,9 @@ class SavedModel:
                     f'This model was trained with a plug-in\'s {kind} "{name}", not the built-in one of that name. '
                     "Name its file with --plugins."
                 )
-        task = build_task(config or self.config, exported=bool(self.export))
+        config = config or self.config
+        untouched = bool(self.export) and self.manifest.get("config_digest") == _digest(config)
+        task = build_task(config, exported=bool(self.export), checked=untouched)
         for name, field in task.fields.items():
             if getattr(field, "may_be_absent", False) and not (self.folder / f"{name}.json").exists():
                 continue  # The model is older than this field.

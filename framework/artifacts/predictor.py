@@ -109,10 +109,8 @@ class Predictor:
         self, examples: Sequence[Example], numbers: Sequence[int], search: Any, size: int = 64, vectors: bool = False
     ) -> list[list[Prediction]]:
         """For each example its one prediction, or the steps of its forecast. `numbers` seed any sampling."""
-        order = sorted(range(len(examples)), key=lambda index: sum(map(len, examples[index].texts)))
         answers: dict[int, list[Prediction]] = {}
-        for start in range(0, len(order), size):
-            rows = order[start : start + size]
+        for rows in self.batches([sum(map(len, example.texts)) for example in examples], size):
             batch = [examples[row] for row in rows]
             with evaluating(self.module):
                 if vectors and self._is_bare:  # Its answer is known, so one pass is enough.
@@ -125,6 +123,11 @@ class Predictor:
             for row, prediction in zip(rows, predictions, strict=True):
                 answers[row] = prediction["steps"] if self.task.targets == "future" else [prediction]
         return [answers[row] for row in range(len(examples))]
+
+    def batches(self, lengths: Sequence[int], size: int) -> list[list[int]]:
+        """The numbers of the inputs that go together, given their lengths in characters."""
+        order = sorted(range(len(lengths)), key=lengths.__getitem__)
+        return [order[start : start + size] for start in range(0, len(order), size)]
 
     def _is_cut(self, example: Example) -> bool:
         if self.task.targets in ("tags", "stream", "sentences") or not example.texts:  # These read it all.

@@ -130,6 +130,15 @@ class Part(Generic[T]):
         options = {option.name: _checked(option, given, key) for option in schema.values()}
         return cls(kind, name, options, key)
 
+    @classmethod
+    def from_checked(cls, kind: str, config: Any, key: str = "") -> "Part[Any]":
+        """The same for what `to_config` gave, whose values need no second check unless the component has changed."""
+        options = {option: value for option, value in config.items() if option != "name"}
+        schema = options_of(lookup(kind, config["name"], key))
+        if options.keys() != schema.keys() or any(map(slot_kind, schema.values())):
+            return cls.from_config(kind, config, key)
+        return cls(kind, config["name"], options, key or kind)
+
     @property
     def component(self) -> type[T]:
         """The registered class."""

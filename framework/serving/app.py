@@ -12,6 +12,7 @@ from typing import Any
 import fastapi
 from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ValidationError
+from starlette.routing import Route
 
 from framework.artifacts.predictor import Predictor
 from framework.core.errors import UserError
@@ -69,6 +70,9 @@ def create_app(model: Predictor, limits: Limits, batch_size: int = 64) -> fastap
             return _refusal(413 if isinstance(error, TooLarge) else 422, str(error))
         except Busy:
             return _refusal(503, "Too many requests are waiting. Try again in a moment.", {"Retry-After": "1"})
+
+    # FastAPI's route describes it. This one answers, without the work of solving dependencies that it has none of.
+    app.router.routes.insert(0, Route("/predict", predict, methods=["POST"]))
 
     @app.get("/health")
     async def health() -> dict[str, Any]:

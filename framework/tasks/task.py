@@ -40,13 +40,16 @@ class Loss(NamedTuple):
     state: Any = None
 
 
-def build_task(config: Mapping[str, Any], exported: bool = False) -> Task:
-    """The task of a resolved config, before it has seen any data. That of an export has no layers among its parts."""
-    task = Part.from_config("task", config.get("task"))
-    data = Part.from_config("data", config.get("data"))
+def build_task(config: Mapping[str, Any], exported: bool = False, checked: bool = False) -> Task:
+    """The task of a resolved config, before it has seen any data. That of an export has no layers among its parts.
+
+    A config that is known to be `checked` spares the import of pydantic, which is a fifth of an export's start-up.
+    """
+    part = Part.from_checked if checked else Part.from_config
+    task, data = (part(key, config.get(key), key) for key in ("task", "data"))
     slots = task.component.slots(open_reader(task, data), task.options)
     slots = {key: slot for key, slot in slots.items() if slot.kind == "tokenizer" or not exported}
-    parts = {key: Part.from_config(slot.kind, config.get(key), key) for key, slot in slots.items()}
+    parts = {key: part(slot.kind, config.get(key), key) for key, slot in slots.items()}
     built: Task = task({"task": task, "data": data, **parts})
     built.exported = exported
     return built

@@ -156,3 +156,12 @@ def test_the_graph_can_be_called_as_the_manual_says(seqlab, run_of):
     names = json.loads(Path("shipped/labels.json").read_text("utf-8"))["names"]
     expected = framework.load(run_of("classify")).predict("red cat")[0]["probabilities"]
     assert dict(zip(names, np.exp(logits) / np.exp(logits).sum(), strict=True)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_texts_of_very_different_lengths_keep_their_order_and_an_edited_config_is_checked(seqlab, run_of):
+    seqlab("export", run_of("classify").dir, "shipped")
+    texts = ["red cat " * (7 * n % 40) for n in range(40)]
+    assert_same(framework.load("shipped").predict(texts), framework.load(run_of("classify")).predict(texts))
+    config = Path("shipped/config.yaml")
+    config.write_text(config.read_text("utf-8").replace("max_length: 256", "max_length: long"), "utf-8")
+    assert "data.max_length" in seqlab("predict", "shipped", "a", status=2).err

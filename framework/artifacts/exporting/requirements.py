@@ -6,7 +6,7 @@ from framework.tasks import Task
 
 ALWAYS = ("annotated-types", "chardet", "narwhals", "numpy", "onnxruntime", "pydantic", "pyyaml", "regex")
 FOR_SCORES = ("filelock", "platformdirs", "rich")
-FOR_THE_SERVER = ("fastapi", "uvicorn")
+FOR_THE_SERVER = ("fastapi", "httptools", "uvicorn")
 
 _BY_INPUT = {"image": ["pillow"], "series": ["pandas"]}
 _BY_TOKENIZER = {"char": [], "ngrams": [], "word": ["rjieba"]}  # The others are built on `tokenizers`.
