@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -23,6 +24,7 @@ NEXT = "next_"  # Before the name of a part of the state, it names that part aft
 
 NO_INSIGHT = "An export cannot show its attention, gates or gradients. Name the run that it came from."
 
+_SMALL_BYTES = 10_000_000
 _MOST_PADDING = 400  # Characters. Computing on more costs more than another call does.
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
@@ -35,20 +37,14 @@ class Graph:
         offered = [name for name, provider in _PROVIDERS.items() if provider in runtime.get_available_providers()]
         if device not in ("auto", *offered):
             raise ConfigError(f"device: this ONNX Runtime runs an export on {' or '.join(offered)}, not on {device}.")
-        options = runtime.SessionOptions()
-        options.log_severity_level = 4  # An error is raised too, and would otherwise be printed twice.
-        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # It limits torch in the same way.
-            options.intra_op_num_threads = int(threads)
-        # Idle threads would otherwise spin, on the cores that prepare the next batch or answer requests.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         provider = _PROVIDERS[offered[-1] if device == "auto" else device]
-        try:
-            self._session = runtime.InferenceSession(path, options, providers=[provider])
-        except Exception as error:  # The library's errors share no narrower class.
-            raise DataError(f"{path} is missing or damaged: {error}") from error
+        self._open = cache(partial(_session, runtime, path, provider))
+        # For one row through a small model, waking a second thread takes longer than it saves.
+        self._small = path.is_file() and sum(f.stat().st_size for f in path.parent.glob(f"{path.name}*")) < _SMALL_BYTES
+        session = self._open(self._small)
         self.on_cpu = provider == _PROVIDERS["cpu"]
-        self.inputs = [node.name for node in self._session.get_inputs()]
-        self.outputs = [node.name for node in self._session.get_outputs()]
+        self.inputs = [node.name for node in session.get_inputs()]
+        self.outputs = [node.name for node in session.get_outputs()]
 
     def __call__(self, batch: Mapping[str, np.ndarray]) -> Arrays:
         # Single texts have no segments, which is to say that all of them is the first.
@@ -56,7 +52,20 @@ class Graph:
             name: batch[name] if name in batch else np.zeros_like(batch[name.replace("segments", "tokens")])
             for name in self.inputs
         }
-        return dict(zip(self.outputs, self._session.run(None, feed), strict=True))
+        session = self._open(self._small and all(len(values) == 1 for values in feed.values()))
+        return dict(zip(self.outputs, session.run(None, feed), strict=True))
+
+
+def _session(runtime: Any, path: Path, provider: str, one_thread: bool) -> Any:
+    options, threads = runtime.SessionOptions(), os.environ.get("OMP_NUM_THREADS", "")  # That limits torch too.
+    options.log_severity_level = 4  # An error is raised too, and would otherwise be printed twice.
+    options.intra_op_num_threads = 1 if one_thread else int(threads) if threads.isdecimal() else 0
+    # Idle threads would otherwise spin, on the cores that prepare the next batch or answer requests.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    try:
+        return runtime.InferenceSession(path, options, providers=[provider])
+    except Exception as error:  # The library's errors share no narrower class.
+        raise DataError(f"{path} is missing or damaged: {error}") from error
 
 
 class Network:

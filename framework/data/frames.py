@@ -21,6 +21,8 @@ Columns = dict[str, list[Any]]
 
 def is_frame(value: Any) -> bool:
     """Whether this is a data frame, eager or lazy."""
+    if isinstance(value, list | str):  # The usual inputs are spared the longer test.
+        return False
     return nw.dependencies.is_into_dataframe(value) or nw.dependencies.is_polars_lazyframe(value)
 
 

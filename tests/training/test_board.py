@@ -62,7 +62,7 @@ def test_a_classifier_has_curves_pictures_and_vectors(sweep):
     for name in ("loss", "learning_rate", "gradient_norm", "tokens_per_second"):
         assert [point.step for point in events.Scalars(f"train/{name}")] == [1, 2, 3, 4]
     assert [point.value for point in events.Scalars("val/loss")] == pytest.approx([h["val/loss"] for h in run.history])
-    assert {*events.Tags()["images"]} == {"confusion", "attention/encoder"}
+    assert {*events.Tags()["images"]} == {"confusion", "attention/encoder", "model", "gradient"}
     labels, vectors = (next(run.dir.rglob(name)).read_text().splitlines() for name in ("metadata.tsv", "tensors.tsv"))
     assert len(labels) == len(vectors) == run.record["val_examples"] and events.PluginTagToContent("projector")
 
