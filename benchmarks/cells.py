@@ -6,7 +6,7 @@ from benchmarks.bench import Bench
 from benchmarks.report import Comparison
 
 _CELLS = ["peephole", "coupled", "gru", "simple"]
-_OWN = ["a user's cell", "a user's cell, compile=true", "a user's cell, fast=false"]
+_OWN = ["a user's cell", "a user's cell, compile=true"]
 # Batch, length, input width and state width; the goals for `_CELLS` and for a user's cell; the passes in a round.
 _SHAPES = [((64, 100, 128, 256), 1.25, 1.4, 5), ((32, 200, 32, 32), 2.7, 4, 25)]
 
@@ -21,6 +21,6 @@ def cells(bench: Bench) -> Iterator[Comparison]:
             other, most = (name.replace("lstm", "nn.LSTM"), 1.15) if name.startswith("lstm") else ("nn.LSTM", goal)
             yield Comparison(f"{name}, width {shape[-1]}", "ms", times[name], other, times[other], at_most=most)
         for name in _OWN:
-            work, most_own = f"{name}, width {shape[-1]}", None if "fast" in name else own_goal
-            yield Comparison(work, "ms", times[name], "nn.LSTM", times["nn.LSTM"], at_most=most_own)
+            work = f"{name}, width {shape[-1]}"
+            yield Comparison(work, "ms", times[name], "nn.LSTM", times["nn.LSTM"], at_most=own_goal)
         yield Comparison(f"gru, width {shape[-1]}", "ms", times["gru"], "nn.GRU", times["nn.GRU"])

@@ -33,7 +33,7 @@ class Comparison:
         ratio = median(self.ratios)
         if self.at_least:
             return f"at least {self.at_least:g}: {'met' if ratio >= self.at_least else 'MISSED'}"
-        return f"at most {self.at_most:.2g}: {'met' if ratio <= self.at_most else 'MISSED'}" if self.at_most else ""
+        return f"at most {self.at_most:.3g}: {'met' if ratio <= self.at_most else 'MISSED'}" if self.at_most else ""
 
     def __str__(self) -> str:
         ours, theirs = (f"{_number(median(side))} {self.unit}" for side in (self.ours, self.theirs))

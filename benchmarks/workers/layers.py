@@ -9,7 +9,6 @@ from torch import nn
 
 from benchmarks.workers.meter import Meter
 from framework.core.registry import Part, register
-from framework.nn import set_fast
 from framework.nn.cells.lstm import PeepholeCell
 from framework.nn.dispatch import compile_steps
 from framework.nn.encoders import RecurrentEncoder
@@ -43,7 +42,7 @@ def recurrent(meter: Meter) -> dict[str, Work]:
         encoder = RecurrentEncoder(inputs, cell=Part("cell", "own"), width=width)
         if "compile" in name:
             compile_steps(encoder.cells[0])
-        works[name] = passes(set_fast(encoder, "fast=false" not in name), mask)
+        works[name] = passes(encoder, mask)
     return works | {"nn.GRU": passes(nn.GRU(inputs, width, batch_first=True))}
 
 

@@ -30,11 +30,6 @@ def has_plain_parameters(module: nn.Module) -> bool:
     return all(p is None or type(p) in (nn.Parameter, Tensor) for p in module._parameters.values())
 
 
-def changes_in_place(tensor: Tensor) -> int:
-    """How often a tensor's memory has been written to since it was made."""
-    return tensor._version
-
-
 def is_transformed() -> bool:
     """Whether this runs under `torch.func`, such as `vmap` or `jacrev`."""
     return torch._C._are_functorch_transforms_active()

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.func import functional_call
 from torch.nn import functional as F
 
@@ -33,13 +34,12 @@ class _Total(torch.autograd.Function):
         return matrix.view_as(matrix)
 
     @staticmethod
-    def backward(ctx: Any, undeferred: Tensor | None) -> tuple[Tensor | None, None]:
+    def backward(ctx: Any, _: None) -> tuple[Tensor | None, None]:
         if not ctx.tape:
-            return undeferred, None
+            return None, None
         inputs, gradients = (torch.cat(parts, -2) for parts in zip(*ctx.tape, strict=True))
         ctx.tape.clear()
-        total = (gradients.mT @ inputs).mT if ctx.transposed else inputs.mT @ gradients
-        return total if undeferred is None else total + undeferred, None
+        return (gradients.mT @ inputs).mT if ctx.transposed else inputs.mT @ gradients, None
 
 
 class _Product(torch.autograd.Function):
@@ -50,10 +50,9 @@ class _Product(torch.autograd.Function):
         return x @ matrix
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, None, None]:
         x, matrix = ctx.saved_tensors
-        if torch.is_grad_enabled():  # A second derivative is wanted, and nothing can wait.
-            return gradient @ matrix.mT, (x.mT @ gradient).sum_to_size(matrix.shape), None
         if ctx.needs_input_grad[1]:
             if not ctx.tape:  # A backward pass that does not ask for the matrix must leave nothing for the next.
                 after_backward_pass(ctx.tape.clear)
