@@ -1,8 +1,10 @@
 """`seqlab auto`."""
 
+import itertools
 import json
 import random
 import shlex
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,9 @@ from framework.artifacts.run_folder import Run, find_runs
 from framework.core.errors import Stopped
 from framework.data.readers.table import TableReader
 from framework.sweeps.auto import race
+from framework.sweeps.auto.deadline import interrupted_after
 from framework.sweeps.auto.portfolio import portfolio
+from framework.training import fit
 
 DATA = "data=table data.train=train.csv data.test=test.csv data.text=text data.label=label".split()
 OWN = ["--config-dir", "mine", "trainer.logger=false", "trainer.accelerator=cpu", "planned_steps=60", "run_dir=best"]
@@ -74,6 +78,22 @@ def test_a_stop_leaves_the_best_model_so_far(seqlab, monkeypatch):
     monkeypatch.setattr(race, "attempt", once)
     assert "best model so far" in seqlab("auto", *DATA, *OWN, status=143).err
     assert seqlab("predict", "best", "a4 x 1 x b4").out == "True\n" and "val/accuracy" in Run(Path("best")).metrics
+
+
+def test_a_trial_that_overruns_is_stopped_and_the_race_ends_well(seqlab, monkeypatch):
+    prepare, calls = fit.prepare, itertools.count()
+
+    def endless(task):
+        if next(calls):
+            for _ in range(6000):
+                time.sleep(0.01)
+        return prepare(task)
+
+    monkeypatch.setattr(fit, "prepare", endless)
+    monkeypatch.setattr(race, "interrupted_after", lambda seconds: interrupted_after(seconds and 0.5))
+    assert "out of time" in seqlab("auto", *DATA, *OWN).err
+    assert [trial.status for trial in find_runs(Path("best/trials"))].count("done") == 1
+    assert "test/accuracy" in Run(Path("best")).metrics
 
 
 def test_a_budget_that_is_spent_gives_one_model(seqlab):

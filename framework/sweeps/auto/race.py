@@ -1,12 +1,9 @@
 """Successive halving against the clock: every entrant gets a short trial, and the better half longer ones."""
 
-import _thread
 import math
 import shlex
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +15,7 @@ from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
 from framework.core.messages import collected_notices, counted, notice, say, silenced
 from framework.sweeps.auto.blending import BLENDABLE, Blender, Member
+from framework.sweeps.auto.deadline import interrupted_after
 from framework.sweeps.auto.portfolio import Entrant, portfolio
 from framework.sweeps.auto.result import publish, score_test
 from framework.sweeps.trials import attempt
@@ -168,7 +166,7 @@ class Race:
         place = self.result.dir / "trials" / f"{len(list(self.result.dir.glob('trials/*'))):02}_{runner.entrant.name}"
         trial = runs.create(planned, place)
         planned.config["trainer"]["enable_progress_bar"] = False
-        with silenced(), _interrupted_after(self._time_left() if self.trials else None):
+        with silenced(), interrupted_after(self._time_left() if self.trials else None):
             attempt(trial, planned.config)
         if trial.status != "done":
             say(f"  {place.name}: {'out of time' if trial.status == 'stopped' else trial.record['reason']}")
@@ -219,25 +217,3 @@ def _standing(trial: Run) -> list[float]:
 
 def _scoring_seconds(trial: Run) -> float:
     return float(trial.record.get("scoring_seconds", 0.0))
-
-
-@contextmanager
-def _interrupted_after(seconds: float | None) -> Iterator[None]:
-    """Stop what overruns, such as the preparation of a large file, as Ctrl-C would, and go on."""
-    fired = threading.Event()
-
-    def interrupt() -> None:
-        fired.set()
-        _thread.interrupt_main()
-
-    timer = threading.Timer(seconds or 0, interrupt)
-    try:
-        try:
-            if seconds is not None and threading.current_thread() is threading.main_thread():
-                timer.start()
-            yield
-        finally:
-            timer.cancel()
-    except KeyboardInterrupt:
-        if not fired.is_set():
-            raise
