@@ -34,6 +34,7 @@ COMMANDS = {
     "export": ("export", "Write a model as ONNX, which runs without torch, or for transformers."),
     "serve": ("serve", "Answer predictions over HTTP."),
 }
+_FOR_TRAINING = ("torch", "lightning", "hydra", "omegaconf", "safetensors")  # An export's requirements lack them.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -50,6 +51,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as stop:
         print(printable(str(stop)) or "Stopped.", file=sys.stderr)
         return getattr(stop, "exit_status", 128 + signal.SIGINT)
+    except ModuleNotFoundError as error:
+        if (missing := str(error.name).partition(".")[0]) not in _FOR_TRAINING:
+            raise
+        advice = "This installation can only run exports. For the rest, run `pip install .` in the seqlab checkout."
+        print(f"Error: that needs {missing}. {advice}", file=sys.stderr)
+        return 1
     except BrokenPipeError:  # The reader has seen enough, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -144,6 +144,9 @@ def test_an_export_runs_with_its_own_requirements_alone(seqlab, run_of, kind):
         commands.append(["predict", "shipped", "red [MASK] 小猫"])
     done = subprocess.run([sys.executable, "-c", LIGHT, json.dumps(commands)], capture_output=True, encoding="utf-8")
     assert done.returncode == 0 and "test/loss" in done.stdout, done.stderr
+    if kind == "classify":
+        done = subprocess.run([sys.executable, "-c", LIGHT, '[["train"]]'], capture_output=True, encoding="utf-8")
+        assert "can only run exports" in done.stderr
 
 
 def test_the_graph_can_be_called_as_the_manual_says(seqlab, run_of):
