@@ -19,7 +19,6 @@ ROWS = {
     for row in (
         *(
             translation.transformer,
-            translation.bfloat16,
             translation.lstm,
             translation.beam,
             cells.cells,

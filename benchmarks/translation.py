@@ -17,7 +17,6 @@ from benchmarks.bench import Bench, BenchmarkError, Job
 from benchmarks.report import Comparison, memory, shares, throughput
 from benchmarks.subject import Subject
 from framework.artifacts.model_folder import WEIGHTS, SavedModel
-from framework.training.precision import mixed_precisions
 
 _SPECIAL = ("<blank>", "<unk>", "<s>", "</s>")  # eole's names for seqlab's first four ids.
 _READS_SOURCE = re.compile(r"^encoder\.|(cross_attention|decoder)\.attention\.(key|value|score)")
@@ -73,24 +72,6 @@ def transformer(bench: Bench) -> Iterator[Comparison]:
     notes = shares(results, _operations(subject), bench.limit)
     yield from throughput("Transformer training", "tokens/s", results, {"eole, same dropout": 1.4}, notes)
     yield memory("Transformer training", results, "eole", at_most=1)
-
-
-def bfloat16(bench: Bench) -> Iterator[Comparison]:
-    """The same with `trainer.precision=bf16-mixed`, beside eole with the same dropout in both its precisions."""
-    if "bf16-mixed" not in mixed_precisions(bench.device):
-        print("| Transformer training in bfloat16 | This processor has no bfloat16 | | | | | |")
-        return
-    subject, pace = Subject(["experiment=speed_transformer"]), {"do": "train", "warm_up": 12, "steps": 4}
-    ours = pace | {"worker": "with_seqlab", "overrides": subject.overrides}
-    peer = _peer_job(bench, subject) | pace | {"model": "transformer", "worker": "with_eole", "same_dropout": True}
-    sides = {
-        "seqlab": ours | {"overrides": [*subject.overrides, "trainer.precision=bf16-mixed"]},
-        "seqlab in float32": ours | {"warm_up": 3},
-        "eole in float32": peer | {"warm_up": 3},
-        "eole in bfloat16": peer | {"dtype": "bf16"},
-    }
-    goals = dict.fromkeys(list(sides)[2:], 2.0)
-    yield from throughput("Transformer training in bfloat16", "tokens/s", bench.race(sides, turns=3), goals, {})
 
 
 def lstm(bench: Bench) -> Iterator[Comparison]:

@@ -59,7 +59,7 @@ _RENAMES = [
 
 
 def devices(meter: Meter) -> dict[str, Any]:
-    return {"gpu_ranks": [] if meter.device.type == "cpu" else [0], "compute_dtype": meter.job.get("dtype", "fp32")}
+    return {"gpu_ranks": [] if meter.device.type == "cpu" else [0], "compute_dtype": "fp32"}
 
 
 def shared_settings(meter: Meter) -> dict[str, Any]:
@@ -69,7 +69,6 @@ def shared_settings(meter: Meter) -> dict[str, Any]:
 def train(meter: Meter) -> None:
     job = meter.job
     training = devices(meter) | {
-        **({"use_amp": False} if "dtype" in job and meter.device.type == "cpu" else {}),  # Its autocast is for GPUs.
         "batch_type": "tokens",
         "batch_size": 2048,
         "normalization": "tokens",
