@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from framework.artifacts import ctranslate
 from framework.artifacts.model_folder import SavedModel
 from framework.artifacts.predictor import Predictor
 from framework.core.errors import ConfigError, DataError
@@ -120,7 +121,11 @@ class ExportedModel(Predictor):
     def __init__(self, saved: SavedModel, device: str = "auto", config: Mapping[str, Any] | None = None) -> None:
         self.config = config or saved.config
         self.task = saved.task(self.config)
-        self.module = Network(saved.folder, saved.export or {}, device)
+        facts = saved.export or {}
+        if facts.get("format") == ctranslate.FOLDER:
+            self.module = ctranslate.Translator(saved.folder, self.task, device)
+        else:
+            self.module = Network(saved.folder, facts, device)
 
     def batches(self, lengths: Sequence[int], size: int) -> list[list[int]]:
         """A graph computes on padding too, so on a CPU a batch ends where the texts grow much longer than its first."""

@@ -14,7 +14,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("run", metavar="RUN", help="a run folder or a saved model")
     parser.add_argument("output", metavar="OUT", help="a new or empty folder")
     parser.add_argument(
-        "--format", choices=("onnx", "hub"), default="onnx", help="ONNX (the default), or a folder for transformers"
+        "--format",
+        choices=("onnx", "ctranslate2", "hub"),
+        default="onnx",
+        help="ONNX (the default); CTranslate2, which translates fastest; or a folder for transformers",
     )
     parser.add_argument("--int8", action="store_true", help="quantize, and measure what that costs")
     add_plugins(parser)
@@ -24,8 +27,8 @@ def run(arguments: Namespace) -> None:
     from framework.artifacts.model_folder import SavedModel
     from framework.core.plugins import load_plugins
 
-    if arguments.int8 and arguments.format != "onnx":
-        raise ConfigError("--int8 is for --format onnx.")
+    if arguments.int8 and arguments.format == "hub":
+        raise ConfigError("--int8 is for --format onnx and --format ctranslate2.")
     load_plugins(arguments.plugins)
     saved, folder = SavedModel.open(arguments.run), Path(arguments.output).expanduser()
     if arguments.format == "hub":
@@ -38,7 +41,7 @@ def run(arguments: Namespace) -> None:
     from framework.artifacts.exporting import export_model
 
     say(f"Exporting {arguments.run}")
-    export = export_model(saved, folder, arguments.int8)
+    export = export_model(saved, folder, arguments.int8, arguments.format)
     print(f"largest difference  {export.difference:.2g}{' before quantization' * arguments.int8}")
     if export.scores:
         name, before, after = export.scores

@@ -32,14 +32,16 @@ def stepped_loss(model: Any, state: Any, read: Any, batch: Any) -> float:
 def search_problem(
     model: Any, tokenizer: Tokenizer, state: Any, first: Any, limits: Sequence[int], endless: bool = False
 ) -> Problem:
-    """A published model may write any token, and ends where it does in its own library.
-
-    Any other writes no special token but the end token, and not even that if it learned from one `endless` text.
-    """
-    special, stops = tokenizer.special, tokenizer.stop_tokens
-    end = None if endless and not stops else special.end
-    banned = [] if stops else [token for token in special if token != end]
+    """A published model ends where it does in its own library. Any other has no end if its text was `endless`."""
+    stops = tokenizer.stop_tokens
+    end = None if endless and not stops else tokenizer.special.end
+    banned = banned_tokens(tokenizer, end)
     return Problem(model.step, state, first, limits, end, banned, model.row_selector(), stops[1:])
+
+
+def banned_tokens(tokenizer: Tokenizer, end: int | None) -> list[int]:
+    """A published model may write any token, and any other no special one but the `end`."""
+    return [] if tokenizer.stop_tokens else [token for token in tokenizer.special if token != end]
 
 
 def continue_prompts(

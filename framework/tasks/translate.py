@@ -162,6 +162,8 @@ class Translate(Task):
         return model.start(batch)
 
     def _scored_loss(self, model: Any, batch: Batch) -> float:
+        if getattr(model, "searches", False):
+            return -float(model.log_probabilities(batch).sum())
         if self.exported:
             return stepped_loss(model, self.before_target(model, batch), batch["previous"], batch)
         return self._summed_loss(model, batch, 0.0).item()
@@ -186,6 +188,8 @@ class Translate(Task):
         self, model: Any, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
     ) -> list[list[Hypothesis]]:
         """Each row's hypotheses, of at most its limit of tokens."""
+        if getattr(model, "searches", False):  # An export whose runtime has a search of its own.
+            return model.write(batch, limits, search)
         tokenizer = self.target.tokenizer
         first = ids_for(model, [tokenizer.special.start] * len(limits))
         return search.run(search_problem(model, tokenizer, model.start(batch), first, limits), numbers)

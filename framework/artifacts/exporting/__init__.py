@@ -29,36 +29,47 @@ class Export(NamedTuple):
     scores: tuple[str, float, float] | None = None  # With int8: the validation metric, before and after.
 
 
-def export_model(saved: SavedModel, folder: Path, int8: bool = False) -> Export:
+def export_model(saved: SavedModel, folder: Path, int8: bool = False, format: str = "onnx") -> Export:
     """Write an export into a new or empty folder. If it does not agree with the model, nothing is left."""
-    for module in ("onnx", "onnxscript", "onnxruntime"):
-        require(module, "export", "Exporting")
-    from framework.artifacts.exporting.checking import largest_difference
-    from framework.artifacts.exporting.graphs import write_graphs
+    from framework.artifacts.exporting.ctranslate import write_translator
     from framework.artifacts.exporting.requirements import requirements
 
     model = Model(saved, "cpu", fast=False)
     task, module = model.task, model.module.requires_grad_(False)
-    _refuse_python(task, module)
+    facts = {name: getattr(task, name) for name in task.from_layers} | {"format": format, "int8": int8}
     with new_folder(folder, "export") as partial, torch.no_grad():
-        facts = {name: getattr(task, name) for name in task.from_layers} | {"context": getattr(module, "context", None)}
-        try:
-            graphs = facts["graphs"] = write_graphs(task, module, partial)
-            difference, agree = largest_difference(task, module, Network(partial, facts))
-        except (OSError, MemoryError):
-            raise
-        except Exception as error:  # The exporter passes on whatever a layer's code raises.
-            raise ConfigError(f"{_suspects(task, error)} cannot be exported: {_cause(error)}") from error
-        if not agree:
-            raise ConfigError(
-                f"{_suspects(task)} cannot be exported: on other batches than the traced one, the outputs differ by "
-                f"up to {difference:.2g}. Code that turns a tensor or its size into a Python value can cause that."
-            )
-        if int8:
-            _quantize([partial / name for name in graphs])
-        _save_tasks(saved, partial, facts | {"int8": int8})
-        (partial / "requirements.txt").write_text(requirements(task), encoding="utf-8")
+        if format == "onnx":
+            difference = _write_onnx(task, module, partial, facts)
+        else:
+            difference = write_translator(task, module, partial, int8)
+        _save_tasks(saved, partial, facts)
+        (partial / "requirements.txt").write_text(requirements(task, format), encoding="utf-8")
         return Export(difference, _change(saved, ExportedModel(SavedModel.open(partial), "cpu")) if int8 else None)
+
+
+def _write_onnx(task: Task, module: Any, folder: Path, facts: dict[str, Any]) -> float:
+    """Write the graphs, and add to the `facts` what running them needs. Returns the largest difference."""
+    for name in ("onnx", "onnxscript", "onnxruntime"):
+        require(name, "export", "Exporting")
+    from framework.artifacts.exporting.checking import largest_difference
+    from framework.artifacts.exporting.graphs import write_graphs
+
+    _refuse_python(task, module)
+    try:
+        facts |= {"context": getattr(module, "context", None), "graphs": write_graphs(task, module, folder)}
+        difference, agree = largest_difference(task, module, Network(folder, facts))
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # The exporter passes on whatever a layer's code raises.
+        raise ConfigError(f"{_suspects(task, error)} cannot be exported: {_cause(error)}") from error
+    if not agree:
+        raise ConfigError(
+            f"{_suspects(task)} cannot be exported: on other batches than the traced one, the outputs differ by "
+            f"up to {difference:.2g}. Code that turns a tensor or its size into a Python value can cause that."
+        )
+    if facts["int8"]:
+        _quantize([folder / name for name in facts["graphs"]])
+    return difference
 
 
 def _save_tasks(saved: SavedModel, folder: Path, facts: dict[str, Any]) -> None:
