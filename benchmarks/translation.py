@@ -1,4 +1,4 @@
-"""Training and beam search on Multi30k, beside eole and Joey NMT.
+"""Training and beam search on Multi30k, beside eole, Joey NMT and CTranslate2.
 
 The peers read seqlab's tokens, ready cut and spelled as numbers, and so spend no time on tokenizing.
 """
@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from statistics import mean
 
 from sacrebleu import corpus_bleu
 
@@ -16,6 +17,7 @@ import framework
 from benchmarks.bench import Bench, BenchmarkError, Job
 from benchmarks.report import Comparison, memory, shares, throughput
 from benchmarks.subject import Subject
+from framework.artifacts.exporting import export_model
 from framework.artifacts.model_folder import WEIGHTS, SavedModel
 
 _SPECIAL = ("<blank>", "<unk>", "<s>", "</s>")  # eole's names for seqlab's first four ids.
@@ -103,33 +105,44 @@ def trained_run(bench: Bench) -> Path:
 def beam(bench: Bench) -> Iterator[Comparison]:
     """Beam search over test2016 with the same weights."""
     run, folder = trained_run(bench), bench.scratch()
-    field = framework.load(run, device="cpu").task.text
+    saved, field = SavedModel.open(run), framework.load(run, device="cpu").task.text
     examples = list(Subject(["experiment=speed_transformer"]).task.reader.split("test")())
-    examples.sort(key=lambda example: len(field.encode(example)["tokens"]))  # So both sides form the same batches.
+    examples.sort(key=lambda example: len(field.encode(example)["tokens"]))  # So all sides form the same batches.
     (folder / "text").write_text("".join(f"{example.texts[0]}\n" for example in examples), encoding="utf-8")
+    ids = [field.encode(example)["tokens"].tolist() for example in examples]
+    (folder / "numbers").write_text("".join(" ".join(map(str, row)) + "\n" for row in ids), encoding="utf-8")
+    ours = {"worker": "with_seqlab", "source": str(folder / "text")}
+    eole = {"worker": "with_eole", "model": "transformer", "weights": str(saved.folder / WEIGHTS)}
+    eole |= {"vocabulary": _vocabulary(folder, len(field.tokenizer.tokens)), "source": _write(folder / "ids", ids)}
+    jobs: dict[str, Job] = {"seqlab": ours | {"run": str(run)}, "eole": eole}
+    for precision in ("float32", "int8"):
+        export = folder / precision
+        export_model(saved, export, precision == "int8", "ctranslate2")
+        jobs[f"export in {precision}"] = ours | {"run": str(export)}
+        peer = {"worker": "with_ctranslate2", "source": str(folder / "numbers")}
+        jobs[f"CTranslate2 in {precision}"] = peer | {"model": str(export / "ctranslate2")}
     search = {"do": "translate", "beam": 5, "batch": 64, "lines": 64, "steps": 1}
-    ours = {"worker": "with_seqlab", "run": str(run), "source": str(folder / "text"), "output": str(folder / "ours")}
-    theirs = {
-        "worker": "with_eole",
-        "model": "transformer",
-        "weights": str(SavedModel.open(run).folder / WEIGHTS),
-        "vocabulary": _vocabulary(folder, len(field.tokenizer.tokens)),
-        "source": _write(folder / "ids", (field.encode(example)["tokens"].tolist() for example in examples)),
-        "output": str(folder / "theirs"),
-    }
-    results = bench.race({"seqlab": search | ours, "eole": search | theirs}, turns=math.ceil(len(examples) / 64))
+    jobs = {side: job | search | {"output": str(folder / side)} for side, job in jobs.items()}
+    results = bench.race(jobs, turns=math.ceil(len(examples) / 64))
 
-    def outputs(suffix: str) -> tuple[list[str], list[str], float]:
-        texts, spelled = ((folder / f"{side}.{suffix}").read_text("utf-8").splitlines() for side in ("ours", "theirs"))
-        decoded = [field.tokenizer.decode(int(word) for word in line.split() if word.isdigit()) for line in spelled]
-        return texts, decoded, sum(map(str.__eq__, texts, decoded)) / len(texts)
+    def outputs(side: str, suffix: str) -> list[str]:
+        lines = (folder / f"{side}.{suffix}").read_text("utf-8").splitlines()
+        if jobs[side]["worker"] == "with_seqlab":
+            return lines
+        return [field.tokenizer.decode(int(word) for word in line.split() if word.isdigit()) for line in lines]
 
-    # The two beams stop by different rules, so it is the greedy outputs that show the models to be the same.
-    *_, greedy = outputs("greedy")
-    if greedy < _LEAST_AGREEMENT:
-        raise BenchmarkError(f"Only {greedy:.0%} of eole's greedy outputs are seqlab's. Is {run} of the usual shape?")
-    *found, same = outputs("beam")
-    bleu = [corpus_bleu(texts, [[example.target for example in examples]]).score for texts in found]
-    note = f"BLEU {bleu[0]:.1f} and {bleu[1]:.1f}; the same output for {same:.1%}, and {greedy:.1%} when greedy"
-    yield from throughput("Beam 5", "sentences/s", results, {"eole": 1.5}, {"eole": note})
+    def comparison(work: str, side: str, peer: str, goal: float | None = None) -> Iterator[Comparison]:
+        greedy, same = (mean(map(str.__eq__, outputs(side, s), outputs(peer, s))) for s in ("greedy", "beam"))
+        # The beams stop by different rules, so it is the greedy outputs that show the models to be the same.
+        if greedy < _LEAST_AGREEMENT:
+            raise BenchmarkError(f"Only {greedy:.0%} of {peer}'s greedy outputs are ours. Is {run} of the usual shape?")
+        bleu = [corpus_bleu(outputs(s, "beam"), [[example.target for example in examples]]).score for s in (side, peer)]
+        note = f"BLEU {bleu[0]:.1f} and {bleu[1]:.1f}; the same output for {same:.1%}, and {greedy:.1%} when greedy"
+        pair = {"seqlab": results[side], peer: results[peer]}
+        yield from throughput(work, "sentences/s", pair, {peer: goal} if goal else {}, {peer: note})
+
+    yield from comparison("Beam 5", "seqlab", "eole", 1.5)
+    yield from comparison("Beam 5", "seqlab", "CTranslate2 in float32")
+    for precision in ("float32", "int8"):
+        yield from comparison(f"Beam 5, export in {precision}", f"export in {precision}", f"CTranslate2 in {precision}")
     yield memory("Beam 5", results, "eole")

@@ -10,6 +10,7 @@ from framework.core.options import Count, Positive, Rate
 from framework.core.registry import Part, register
 from framework.nn.attention import Attention
 from framework.nn.contracts import Encoding, Head, last_real, max_real, mean_real
+from framework.nn.dispatch import has_fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.mlps import ACTIVATIONS, Activation, zero_biases
 
@@ -127,6 +128,7 @@ class TokenHead(Head):
         features = self.norm(self.activation(self.hidden(self.dropout(states))))
         return features * self.scale if self.scale else features
 
+    @has_fast_path
     def forward(self, states: Tensor) -> Tensor:
         return self.output(self.features(states))
 

@@ -10,6 +10,7 @@ from torch.nn.modules import module as _modules
 
 sigmoid_slope = torch.ops.aten.sigmoid_backward  # (factor, s) -> factor * s * (1 - s)
 tanh_slope = torch.ops.aten.tanh_backward  # (factor, t) -> factor * (1 - t * t)
+layer_norm_backward = torch.ops.aten.native_layer_norm_backward
 after_backward_pass = Variable._execution_engine.queue_callback
 
 
@@ -57,6 +58,12 @@ def scan(step: Callable[..., list[Tensor]], module: nn.Module, state: list[Tenso
 def is_autocasting() -> bool:
     """Whether autocast is on for any kind of device."""
     return torch._C._is_any_autocast_enabled()
+
+
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`F.linear` of a matrix by oneDNN, without a gradient. It is slow unless the weight has no gaps in memory."""
+    weight = weight if weight.T.is_contiguous() else weight.contiguous()
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
 
 
 def cpu_has_bfloat16() -> bool:

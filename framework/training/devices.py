@@ -8,6 +8,7 @@ import torch
 from lightning.fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
 from framework.core.errors import ConfigError
+from framework.nn.fast.products import onednn_in_float32
 from framework.training.processes import cluster, cluster_shape, is_worker
 from framework.training.settings import TrainerOptions
 
@@ -48,9 +49,10 @@ def refuse_too_many(trainer: lightning.Trainer) -> None:
         raise ConfigError(f"trainer.devices: on this CPU at most {_MOST_CPU_PROCESSES} processes can train together.")
 
 
-def describe_devices(trainer: lightning.Trainer) -> str:
+def describe_devices(trainer: lightning.Trainer, fast: bool = True) -> str:
     """The hardware in words."""
     device = trainer.strategy.root_device
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
     words = [name, f"{trainer.world_size} processes"] if trainer.world_size > 1 else [name]
+    words += ["large products by oneDNN"] * (device.type == "cpu" and fast and onednn_in_float32())
     return ", ".join(words + [trainer.precision] * (trainer.precision != "32-true"))

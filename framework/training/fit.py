@@ -170,9 +170,11 @@ class Fit:
         verb = f"Resuming, at step {step:,}," if step else "Training"
         trained = sum(parameter.numel() for parameter in learner.model.parameters() if parameter.requires_grad)
         share = f", of which {trained:,} learn" if self.job.lora else ""
+        hardware = describe_devices(self.trainer, self.job.settings.fast)
+        self.run.update(hardware=hardware)
         say(
             f"{verb} {names['model']} ({count_parameters(learner.model):,} parameters{share}) "
-            f"on {names['data']} ({size}); task {self.task.parts['task'].name}; {describe_devices(self.trainer)}"
+            f"on {names['data']} ({size}); task {self.task.parts['task'].name}; {hardware}"
         )
 
     def _fit(

@@ -4,6 +4,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
+
+from framework.nn.fast.products import rounded_rows
 
 _LEAST_PADDING = 0.04  # Below this share, moving the real positions costs more than computing on the others.
 
@@ -34,14 +37,17 @@ class Packing:
     """Moves between (batch, time, width) and (real positions, width).
 
     It does nothing where there is hardly any padding, and nothing on an accelerator, where finding the real
-    positions would make the host wait for the device.
+    positions would make the host wait for the device. `for_products` may add rows of zeros; see `products.py`.
     """
 
-    def __init__(self, mask: Tensor | None = None) -> None:
+    def __init__(self, mask: Tensor | None = None, for_products: bool = False) -> None:
         self._shape = None
         if mask is not None and mask.is_cpu and 0 < mask.count_nonzero() <= (1 - _LEAST_PADDING) * mask.numel():
             self._shape, real = mask.shape, mask.flatten()
-            self._inward = real.nonzero().squeeze(1), None
+            places = real.nonzero().squeeze(1)
+            self._inward: Route = places, None
+            if for_products and (rows := rounded_rows(len(places))) > len(places):
+                self._inward = F.pad(places, (0, rows - len(places))), torch.arange(len(places), rows)
             self._outward = (real.cumsum(0) - 1).clamp_(min=0), (~real).nonzero().squeeze(1)
 
     @property

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from framework.nn.cells.cell import CellState
+from framework.nn.fast.products import product, weight_gradient
 from framework.nn.torch_private import sigmoid_slope, tanh_slope
 
 
@@ -34,7 +35,7 @@ def _history(first: Tensor, steps: int) -> Tensor:
 
 
 def _weight_gradient(gradients: Tensor, inputs: Tensor) -> Tensor:
-    return gradients.flatten(0, 1).T @ inputs.flatten(0, 1)
+    return weight_gradient(gradients.flatten(0, 1), inputs.flatten(0, 1))
 
 
 def _adder(matrix: Tensor) -> Callable[[Tensor, Tensor], Any]:
@@ -105,8 +106,8 @@ class PeepholeScan(torch.autograd.Function):
         seen = ((d_i, cs[:-1]), (d_f, cs[:-1]), (d_o, cs[1:]))
         d_p = torch.stack([torch.mul(d_gate, c, out=h_to_c).sum(0).sum(1) for d_gate, c in seen])
         flat = d_gates.flatten(1, 2).transpose(0, 1).flatten(1)  # (gate * width, time * batch)
-        d_w, d_u = flat @ x.flatten(0, 1), flat @ hs[:-1].flatten(0, 1)
-        return (flat.T @ w).view(x.shape), d_hs[0].T, d_c.T, d_w, flat.sum(1), d_u, d_p
+        d_w, d_u = (product(flat, inputs.flatten(0, 1).T) for inputs in (x, hs[:-1]))
+        return product(w.T, flat.T).T.reshape(x.shape), d_hs[0].T, d_c.T, d_w, flat.sum(1), d_u, d_p
 
 
 class GRUScan(torch.autograd.Function):
@@ -115,7 +116,7 @@ class GRUScan(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, h0: Tensor, w: Tensor, b: Tensor, u: Tensor, b_u: Tensor) -> tuple[Tensor]:
         steps, batch, _ = x.shape
-        gates = torch.nn.functional.linear(x, w, b)
+        gates = product(x, w, b)
         by_gate = gates.view(steps, batch, 3, -1)
         candidates = by_gate[:, :, 2].clone(memory_format=torch.contiguous_format)
         by_gate[:, :, 2] = b_u  # This third now gathers U h + b'.
@@ -154,4 +155,4 @@ class GRUScan(torch.autograd.Function):
                 d_h = d_h_before.addcmul_(d_h, kept).addmm_(d_all, u)
         d_u, d_b_u = _weight_gradient(flat, hs[:-1]), d_from_h.sum((0, 1))
         torch.mul(n_slope, d_hs[1:], out=d_from_h)  # The input's third does not pass the reset gate.
-        return flat @ w, d_hs[0], _weight_gradient(flat, x), flat.sum((0, 1)), d_u, d_b_u
+        return product(flat, w.T), d_hs[0], _weight_gradient(flat, x), flat.sum((0, 1)), d_u, d_b_u

@@ -12,6 +12,7 @@ from framework.nn.dropout import Dropout
 from framework.nn.fast.dropout import add_dropped
 from framework.nn.fast.linear import linear
 from framework.nn.fast.packing import Packing
+from framework.nn.fast.rms_norm import rms_norm
 from framework.nn.mixers.self_attention import SelfAttention
 from framework.nn.mlps import DenseMLP, GeGLU, SwiGLU
 from framework.nn.normalizations import LayerNorm, RMSNorm
@@ -51,28 +52,37 @@ def _can_pack(block: Any) -> bool:
     return _is_residual(last) and known and all(map(_is_position_wise, last.mlp.children()))
 
 
+def _norm(norm: Any, x: Tensor) -> Tensor:
+    return rms_norm(norm, x) if type(norm) is RMSNorm else norm(x)
+
+
 def _add(layer: Any, x: Tensor, change: Tensor) -> Tensor:
-    return layer.after(add_dropped(layer.dropout, x, change))
+    return _norm(layer.after, add_dropped(layer.dropout, x, change))
 
 
 def _feed_forward(layer: Any, x: Tensor) -> Tensor:
-    if not (isinstance(layer, FeedForwardLayer) and type(layer.mlp) is DenseMLP):
+    if not (isinstance(layer, FeedForwardLayer) and all(map(is_plain_linear, (layer.expand, layer.contract)))):
         return layer(x)
-    rows = layer.before(x).flatten(0, -2)  # Otherwise the ReLU would change a view, whose gradient is copied.
-    inner = linear(layer.mlp.expand, rows)
-    inner = inner.relu_() if type(layer.mlp.activation) is nn.ReLU else layer.mlp.activation(inner)
-    return _add(layer, x, linear(layer.mlp.contract, inner).view(x.shape))
+    mlp: Any = layer.mlp
+    rows = _norm(layer.before, x).flatten(0, -2)  # Otherwise the ReLU would change a view, whose gradient is copied.
+    inner = linear(mlp.expand, rows)
+    if type(mlp) is not DenseMLP:
+        inner = mlp.activation(linear(mlp.gate, rows) if is_plain_linear(mlp.gate) else mlp.gate(rows)) * inner
+    else:
+        inner = inner.relu_() if type(mlp.activation) is nn.ReLU else mlp.activation(inner)
+    return _add(layer, x, linear(mlp.contract, inner).view(x.shape))
 
 
 def _packed_block(block: Any, x: Tensor, mask: Tensor, state: Any, source: Any, packing: Packing) -> tuple[Tensor, Any]:
     layer, mixer = block.mixing, block.mixing.mixer
-    normed = layer.before(x)
+    normed = _norm(layer.before, x)
     projected = [packing.unpack(linear(project, normed)) for project in (mixer.query, mixer.key, mixer.value)]
     contexts, state = mixer.mix(*projected, mask, state)
     x = _add(layer, x, linear(mixer.output, packing.pack(contexts)))
     if layer := block.cross_attention:
         attention = layer.attention
-        contexts = attention.attend(attention.split(packing.unpack(linear(attention.query, layer.before(x)))), source)
+        queries = packing.unpack(linear(attention.query, _norm(layer.before, x)))
+        contexts = attention.attend(attention.split(queries), source)
         x = _add(layer, x, linear(attention.output, packing.pack(contexts)))
     return _feed_forward(block.feed_forward, x), state
 
@@ -87,14 +97,14 @@ def _can_run_packed(stack: Any) -> bool:
 def _run(stack: Stack, x: Tensor, mask: Tensor, states: list[Any], sources: list[Any]) -> Any:
     if not x.is_cpu:
         return NotImplemented
-    packing = Packing(mask)
+    packing = Packing(mask, for_products=True)
     if not ((packing.drops_padding or x.numel() >= _LEAST_NUMBERS) and _can_run_packed(stack)):
         return NotImplemented
     x, next_states = stack.project(packing.pack(x)), []
     for block, state, source in zip(stack.blocks, states, sources, strict=True):
         x, state = _packed_block(block, x, mask, state, source, packing)
         next_states.append(state)
-    return packing.unpack(stack.norm(x)), next_states
+    return packing.unpack(_norm(stack.norm, x)), next_states
 
 
 @fast_path(TransformerDecoder.remember)
@@ -102,7 +112,7 @@ def _remember(decoder: TransformerDecoder, source: Tensor, mask: Tensor) -> Any:
     attentions = [block.cross_attention.attention for block in decoder.blocks]
     if not all(_is_attention(attention) and _projects_plainly(attention) for attention in attentions):
         return NotImplemented
-    packing = Packing(mask)
+    packing = Packing(mask, for_products=True)
     rows, sources = packing.pack(source), []
     for attention in attentions:
         keys, values = (attention.split(packing.unpack(linear(p, rows))) for p in (attention.key, attention.value))
@@ -119,13 +129,13 @@ def _states_at(encoder: Any, x: Tensor, mask: Tensor, wanted: Tensor) -> Any:
     layer, mixer = top.mixing, top.mixing.mixer
     if mixer.positions or mixer.window or not all_built_in(mixer):  # These would notice that queries are missing.
         return NotImplemented
-    packing, chosen = Packing(mask), Packing(wanted)
+    packing, chosen = Packing(mask, for_products=True), Packing(wanted, for_products=True)
     x = encoder.project(packing.pack(x))
     for block in lower:
         x, _ = _packed_block(block, x, mask, None, None, packing)
-    normed = layer.before(x)
+    normed = _norm(layer.before, x)
     keys, values = (packing.unpack(linear(project, normed)) for project in (mixer.key, mixer.value))
     x = chosen.pack(packing.unpack(x)[:, : wanted.size(1)])
-    contexts, _ = mixer.mix(chosen.unpack(linear(mixer.query, layer.before(x))), keys, values, mask, None)
+    contexts, _ = mixer.mix(chosen.unpack(linear(mixer.query, _norm(layer.before, x))), keys, values, mask, None)
     x = _add(layer, x, linear(mixer.output, chosen.pack(contexts)))
     return encoder.norm(chosen.unpack(_feed_forward(top.feed_forward, x)))
