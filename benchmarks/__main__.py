@@ -17,13 +17,8 @@ from framework.core.errors import SeqlabError
 ROWS = {
     row.__name__: row
     for row in (
-        *(
-            translation.transformer,
-            translation.lstm,
-            translation.beam,
-            cells.cells,
-            mixers.mixers,
-        ),
+        *(translation.transformer, translation.bfloat16, translation.lstm, translation.beam),
+        *(cells.cells, mixers.mixers),
         *(encoders.bert, encoders.vit, encoders.llama, waiting.startup, waiting.preparation),
         *(shipping.export, shipping.minilm, shipping.server),
     )

@@ -19,6 +19,7 @@ from benchmarks.report import Comparison, memory, shares, throughput
 from benchmarks.subject import Subject
 from framework.artifacts.exporting import export_model
 from framework.artifacts.model_folder import WEIGHTS, SavedModel
+from framework.training.precision import mixed_precisions
 
 _SPECIAL = ("<blank>", "<unk>", "<s>", "</s>")  # eole's names for seqlab's first four ids.
 _READS_SOURCE = re.compile(r"^encoder\.|(cross_attention|decoder)\.attention\.(key|value|score)")
@@ -74,6 +75,19 @@ def transformer(bench: Bench) -> Iterator[Comparison]:
     notes = shares(results, _operations(subject), bench.limit)
     yield from throughput("Transformer training", "tokens/s", results, {"eole, same dropout": 1.4}, notes)
     yield memory("Transformer training", results, "eole", at_most=1)
+
+
+def bfloat16(bench: Bench) -> Iterator[Comparison]:
+    """Training that Transformer in mixed precision, beside eole in each precision that it has."""
+    if "bf16-mixed" not in mixed_precisions(bench.device):
+        print("| Transformer training in bfloat16 | | | | | | This hardware has no bfloat16 |")
+        return
+    subject, pace = Subject(["experiment=speed_transformer"]), {"do": "train", "warm_up": 3, "steps": 4}
+    peer = _peer_job(bench, subject) | pace | {"worker": "with_eole", "model": "transformer", "same_dropout": True}
+    ours = pace | {"worker": "with_seqlab", "overrides": [*subject.overrides, "trainer.precision=bf16-mixed"]}
+    peers = {f"eole in {precision}, same dropout": peer | {"precision": precision} for precision in ("fp32", "bf16")}
+    results = bench.race({"seqlab": ours} | peers, turns=4)
+    yield from throughput("Transformer training in bfloat16", "tokens/s", results, dict.fromkeys(peers, 2), {})
 
 
 def lstm(bench: Bench) -> Iterator[Comparison]:

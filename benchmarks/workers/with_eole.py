@@ -59,7 +59,8 @@ _RENAMES = [
 
 
 def devices(meter: Meter) -> dict[str, Any]:
-    return {"gpu_ranks": [] if meter.device.type == "cpu" else [0], "compute_dtype": "fp32"}
+    precision = meter.job.get("precision", "fp32")
+    return {"gpu_ranks": [] if meter.device.type == "cpu" else [0], "compute_dtype": precision}
 
 
 def shared_settings(meter: Meter) -> dict[str, Any]:

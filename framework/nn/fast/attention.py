@@ -13,6 +13,7 @@ from framework.nn.dispatch import Exactly, fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.fast.beam_cache import BeamCache, SharedSource
 from framework.nn.fast.deferred import Deferred
+from framework.nn.fast.products import onednn_in_float32
 from framework.nn.scores import Bilinear, Dot, ScaledDot
 
 _is_dot_product, _is_dropout = Exactly(Dot, ScaledDot, Bilinear), Exactly(Dropout)
@@ -60,7 +61,17 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
         visible = bias if visible is None else torch.where(visible, bias, -torch.inf)
     precision = torch.autocast("cpu", enabled=False) if in_full else nullcontext()
     with precision, sdpa_kernel(_WITHOUT_CUDNN) if queries.is_cuda else nullcontext():
-        contexts = F.scaled_dot_product_attention(
-            queries, keys, values, visible, rate, is_causal=bool(triangular), scale=scale, enable_gqa=grouped
-        )
+        if visible is None and not (triangular or grouped) and _is_short(queries, keys):
+            contexts = ((queries * scale) @ keys.mT).softmax(-1) @ values
+        else:
+            contexts = F.scaled_dot_product_attention(
+                queries, keys, values, visible, rate, is_causal=bool(triangular), scale=scale, enable_gqa=grouped
+            )
     return contexts.transpose(1, 2).flatten(2)
+
+
+def _is_short(queries: Tensor, keys: Tensor) -> bool:
+    """The fused kernel calls MKL for each head of each row. Where MKL holds back, that slows training on short rows."""
+    if torch.compiler.is_compiling() or not (queries.is_cpu and queries.requires_grad):
+        return False
+    return keys.size(2) <= 100 and onednn_in_float32()
