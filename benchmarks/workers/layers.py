@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from framework.core.registry import Part, register
 from framework.nn.cells.lstm import PeepholeCell
 from framework.nn.dispatch import compile_steps
 from framework.nn.encoders import RecurrentEncoder
+from framework.nn.fast.products import product
 
 Work = Callable[[], Any]
 
@@ -49,8 +51,7 @@ def recurrent(meter: Meter) -> dict[str, Work]:
 def products(meter: Meter) -> dict[str, Work]:
     works: dict[str, Work] = {}
     for side in meter.job["sides"]:
-        a, b, c = torch.randn(3, side, side, device=meter.device)
-        works[str(side)] = lambda a=a, b=b, c=c: torch.mm(a, b, out=c)  # type: ignore[misc]
+        works[str(side)] = partial(product, *torch.randn(2, side, side, device=meter.device))
     return works
 
 

@@ -8,7 +8,7 @@ import torch
 from lightning.fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 
 from framework.core.errors import ConfigError
-from framework.nn.fast.products import onednn_in_float32
+from framework.nn.processor import onednn_in_float32
 from framework.training.processes import cluster, cluster_shape, is_worker
 from framework.training.settings import TrainerOptions
 

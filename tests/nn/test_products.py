@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 import framework
-from framework.nn import set_fast
+from framework.nn import processor, set_fast
 from framework.nn.fast import products
 from framework.nn.fast.packing import Packing
 from framework.nn.fast.rms_norm import rms_norm
@@ -21,7 +21,7 @@ def onednn(monkeypatch):
     if not torch.backends.mkldnn.is_available():
         pytest.skip("this build of torch has no oneDNN")
     seen, kernel = [], products.onednn_linear
-    monkeypatch.setattr(products, "_mkl_holds_back", lambda: True)
+    monkeypatch.setattr(processor, "_mkl_holds_back", lambda: True)
     monkeypatch.setattr(products, "LEAST_MULTIPLICATIONS", 1)
     monkeypatch.setattr(products, "onednn_linear", lambda x, *rest: seen.append(x.shape) or kernel(x, *rest))
     return seen
@@ -48,9 +48,9 @@ def test_it_is_left_alone_in_other_types_and_when_onednn_is_off(onednn, monkeypa
 
 def test_few_numbers_of_rows_remain_and_little_is_added(onednn):
     rounded = {rows: products.rounded_rows(rows) for rows in range(256, 8193)}
-    assert len(set(rounded.values())) < 100
+    assert len(set(rounded.values())) < 50
     assert all(
-        rows <= found <= rows * 17 / 16 and products.rounded_rows(found) == found for rows, found in rounded.items()
+        rows <= found <= rows * 9 / 8 and products.rounded_rows(found) == found for rows, found in rounded.items()
     )
 
 

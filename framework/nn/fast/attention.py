@@ -13,7 +13,7 @@ from framework.nn.dispatch import Exactly, fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.fast.beam_cache import BeamCache, SharedSource
 from framework.nn.fast.deferred import Deferred
-from framework.nn.fast.products import onednn_in_float32
+from framework.nn.processor import onednn_in_float32
 from framework.nn.scores import Bilinear, Dot, ScaledDot
 
 _is_dot_product, _is_dropout = Exactly(Dot, ScaledDot, Bilinear), Exactly(Dropout)

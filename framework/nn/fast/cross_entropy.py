@@ -46,24 +46,30 @@ class LinearCrossEntropy(torch.autograd.Function):
     ) -> Tensor:
         inputs, matrix, offsets = (part.to(products or x.dtype) for part in (x, weight, bias))
         probabilities, ones = x.new_empty(len(x), 1), inputs.new_ones(ROWS)
-        onednn, folded = bool(products) or suits_onednn(x, weight), None
-        if not onednn and len(x) > 2 * x.size(1):  # Cheaper than adding the bias to every logit: make it a column.
-            folded = torch.cat([weight, bias.unsqueeze(1)], 1)
+        onednn = not products and suits_onednn(x, weight)
+        buffer = inputs.new_empty(0 if onednn else min(ROWS, len(x)), len(weight))
+        # With many rows it is cheaper to make the bias a column of the matrix than to add it to every logit.
+        folded = None if products or onednn or len(x) <= 2 * x.size(1) else torch.cat([weight, bias.unsqueeze(1)], 1)
         d_x, d_bias = torch.empty_like(x), torch.zeros_like(bias)
-        d_weight = weight.new_zeros(weight.T.shape).T if onednn else torch.zeros_like(weight)
+        d_weight = weight.new_zeros(weight.T.shape).T if products or onednn else torch.zeros_like(weight)
         slices = zip(*(part.split(ROWS) for part in (inputs, targets.unsqueeze(1), probabilities, d_x)), strict=True)
         for rows, wanted, probability, d_rows in slices:
-            scores = product(rows, matrix, offsets) if folded is None else F.pad(rows, (0, 1), value=1) @ folded.T
+            scores = buffer[: len(rows)]
+            if onednn:
+                scores = product(rows, matrix, offsets)
+            elif folded is None:
+                torch.addmm(offsets, rows, matrix.T, out=scores)
+            else:
+                torch.mm(F.pad(rows, (0, 1), value=1), folded.T, out=scores)
             probability.copy_(torch.softmax(scores, 1, out=scores).gather(1, wanted))
             scores.scatter_(1, wanted, (probability - (1 - smoothing)).to(scores.dtype))
             d_rows.copy_(product(scores, matrix.T))
-            if onednn:
+            if products or onednn:
                 d_weight += weight_gradient(rows, scores).T
                 d_bias += (ones[None, : len(rows)] @ scores)[0]
             else:
                 d_weight.addmm_(scores.T, rows)
                 d_bias.addmv_(scores.T, ones[: len(rows)])
-            del scores  # So that the next slice takes the same memory.
 
         losses, faint = -probabilities.squeeze(1).log(), probabilities.squeeze(1) < _SMALLEST
         if faint.any():
@@ -76,7 +82,7 @@ class LinearCrossEntropy(torch.autograd.Function):
             d_x.sub_(mean_weight, alpha=smoothing)
             d_weight.sub_(total, alpha=smoothing / len(weight))
             d_bias.sub_(len(x) * smoothing / len(weight))
-        ctx.save_for_backward(d_x, d_weight, d_bias)
+        ctx.save_for_backward(d_x, d_weight.contiguous(), d_bias)
         return loss
 
     @staticmethod

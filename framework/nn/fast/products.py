@@ -5,35 +5,23 @@ too, and it always has the bfloat16 products. But it writes machine code for eac
 a large product. So numbers of rows are rounded up to a few that recur.
 """
 
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from framework.nn.processor import onednn_in_float32
 from framework.nn.torch_private import onednn_linear
 
 LEAST_MULTIPLICATIONS = 1 << 22  # A smaller product is done before oneDNN has started.
 
 
-@cache
-def _mkl_holds_back() -> bool:
-    processor = torch.cpu.get_capabilities()
-    libraries = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    return bool(libraries and processor.get("avx512_f") and "AMD" in processor.get("cpu_name", ""))
-
-
-def onednn_in_float32() -> bool:
-    """Whether large float32 products go to oneDNN. The processor's features decide, so that a run repeats."""
-    return bool(_mkl_holds_back() and torch.backends.mkldnn.enabled)
-
-
 def rounded_rows(rows: int) -> int:
-    """The number of rows to compute on, in place of so many. Of many rows, at most a sixteenth more."""
+    """The number of rows to compute on, in place of so many. Of many rows, at most an eighth more."""
     if not (onednn_in_float32() or torch.is_autocast_enabled("cpu")):
         return rows
-    return rows + -rows % (1 << max(4, rows.bit_length() - 5))
+    return rows + -rows % (1 << max(4, rows.bit_length() - 4))
 
 
 def suits_onednn(x: Tensor, weight: Tensor) -> bool:
