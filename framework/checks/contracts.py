@@ -133,6 +133,8 @@ def gradients(placement: Placement) -> None:
     for name, gradient in _gradients(_model(placement).train(), placement.batch)[1].items():
         if gradient is not None and not gradient.isfinite().all():
             raise ContractError(f"The gradient of {name} is NaN or infinite.")
+        if not name.startswith(placement.must_learn):
+            continue
         # A softmax ignores what is added to all of its scores.
         if gradient is None or not (gradient.any() or name.endswith("key.bias")):
             raise ContractError(f"{name} gets no gradient, so it would never learn.")

@@ -32,6 +32,7 @@ class Placement(NamedTuple):
     build: Callable[[], nn.Module]
     batch: Batch
     generates: bool = False
+    must_learn: str = ""  # How the names of the parameters begin that must get a gradient.
 
 
 def placements(part: Part[Any]) -> Iterator[Placement]:
@@ -43,7 +44,8 @@ def placements(part: Part[Any]) -> Iterator[Placement]:
         case "decoder":
             yield _as_decoder(config)
         case "embedding" if part.component.reads in _INPUTS:
-            yield from _as_encoder(_STACK | {"causal": part.component.reads == "text"}, embedding=config)
+            for placement in _as_encoder(_STACK | {"causal": part.component.reads == "text"}, embedding=config):
+                yield placement._replace(must_learn="embedding.")  # Over one vector, attention has nothing to learn.
         case "head" if part.component.predicts == "horizon":
             yield Placement("in a forecaster", partial(_forecaster, config), _batch("series"))
         case "head":

@@ -134,3 +134,21 @@ def test_the_command_names_the_line_of_an_error(seqlab, private_registry):
 def test_the_command_checks_a_models_parts(seqlab):
     result = seqlab("check", "model=stack", "encoder.mixers=[gru,attention]", "data=dates")
     assert "decoder=stack" in result.out and "and 0 failed" in result.err
+
+
+def test_an_embedding_answers_for_its_own_gradients_alone(monkeypatch):
+    def failures():
+        return [str(o.failure) for o in checks.outcomes(part) if o.failure and o.check == "gradients"]
+
+    part = Part.from_config("embedding", {"name": "columns", "waves": 2})
+    # It gives one vector. Plain attention over that has no gradient for its queries; a fused kernel leaves noise.
+    monkeypatch.setattr("framework.nn.dispatch.fast_allowed", lambda *_: False)
+    assert failures() == []
+    forward = part.component.forward
+
+    def detached(*arguments):
+        x, mask = forward(*arguments)
+        return x.detach(), mask
+
+    monkeypatch.setattr(part.component, "forward", detached)
+    assert [failure.split(".")[0] for failure in failures()] == ["embedding"]
