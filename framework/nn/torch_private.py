@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.autograd import Variable
+from torch.fx import Graph
 from torch.nn.modules import module as _modules
 
 sigmoid_slope = torch.ops.aten.sigmoid_backward  # (factor, s) -> factor * s * (1 - s)
@@ -53,6 +54,27 @@ def scan(step: Callable[..., list[Tensor]], module: nn.Module, state: list[Tenso
             return step(list(tensors[: len(state)]), list(tensors[len(state) : passed]))
 
     return scan_op(body, state, inputs, tuple(own.values()))
+
+
+def compile_with_rewrite(function: Callable[..., Any], rewrite: Callable[[Graph], None], version: str) -> Any:
+    """`torch.compile`, which first gives `rewrite` the forward graph and the backward one.
+
+    Compiled code is kept on disk, and is used again for the same `version`.
+    """
+    from torch._inductor.custom_graph_pass import CustomGraphPass
+    from torch._inductor.pattern_matcher import stable_topological_sort
+
+    class Rewrite(CustomGraphPass):
+        def __call__(self, graph: Graph) -> None:
+            rewrite(graph)
+            stable_topological_sort(graph)
+            graph.eliminate_dead_code()
+
+        def uuid(self) -> str:
+            return version
+
+    options: Any = {"post_grad_custom_pre_pass": Rewrite()}
+    return torch.compile(function, options=options)
 
 
 def is_autocasting() -> bool:
