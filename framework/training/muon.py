@@ -8,10 +8,10 @@ from torch import Tensor, nn
 from framework.core.options import NonNegative, Positive, Rate
 from framework.core.registry import register
 from framework.nn import Embedding, Head
+from framework.training.optimizers import Betas
 from framework.training.precision import mixed_precisions
 
 _QUINTIC, _ITERATIONS = (3.4445, -4.7750, 2.0315), 5
-_BETA, _EPS = 0.98, 1e-8  # Of the parameters that are left to Adam.
 
 
 @register("optimizer", "muon")
@@ -24,6 +24,8 @@ class Muon(torch.optim.Optimizer):
         lr: The peak learning rate.
         weight_decay: Applied to matrices, not to biases and norms.
         momentum: How much of the last update is kept.
+        betas: AdamW's, for the parameters that are left to it; null is `[momentum, 0.98]`.
+        eps: AdamW's too.
     """
 
     def __init__(
@@ -33,9 +35,12 @@ class Muon(torch.optim.Optimizer):
         lr: Positive = 3e-3,
         weight_decay: NonNegative = 0.01,
         momentum: Rate = 0.9,
+        betas: Betas | None = None,
+        eps: Positive = 1e-8,
     ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
         self._hidden: set[Tensor] = set()
+        self._betas, self._eps = betas or [momentum, 0.98], eps
 
     def look_at(self, model: nn.Module) -> None:
         """Find the hidden matrices. torch's own Muon takes no others, and needs bfloat16 on every processor."""
@@ -52,14 +57,14 @@ class Muon(torch.optim.Optimizer):
                 state = self.state[parameter]
                 if not state:
                     state["mean"] = torch.zeros_like(parameter)
-                mean = state["mean"].lerp_(parameter.grad, 1 - group["momentum"])
                 if parameter.ndim > 1:
                     parameter.mul_(1 - group["lr"] * group["weight_decay"])
                 if parameter in self._hidden:
+                    mean = state["mean"].lerp_(parameter.grad, 1 - group["momentum"])
                     ahead = parameter.grad.lerp(mean, group["momentum"])  # Nesterov's.
                     alike.setdefault(parameter.shape, []).append((parameter, ahead))
                 else:
-                    _adam(parameter, state, group["lr"], group["momentum"])
+                    _adam(parameter, state, group["lr"], self._betas, self._eps)
             for shape, pairs in alike.items():
                 updates = orthogonalized(torch.stack([ahead for _, ahead in pairs]))
                 for (parameter, _), update in zip(pairs, updates, strict=True):
@@ -67,13 +72,14 @@ class Muon(torch.optim.Optimizer):
         return loss
 
 
-def _adam(parameter: Any, state: dict[str, Any], lr: float, momentum: float) -> None:
+def _adam(parameter: Any, state: dict[str, Any], lr: float, betas: Betas, eps: float) -> None:
     if "step" not in state:
         state.update(step=torch.zeros(()), squares=torch.zeros_like(parameter))
-    steps, squares = float(state["step"].add_(1)), state["squares"]
-    squares.mul_(_BETA).addcmul_(parameter.grad, parameter.grad, value=1 - _BETA)
-    sizes = (squares / (1 - _BETA**steps)).sqrt_().add_(_EPS)
-    parameter.addcdiv_(state["mean"], sizes, value=-lr / (1 - momentum**steps))
+    steps = float(state["step"].add_(1))
+    mean = state["mean"].lerp_(parameter.grad, 1 - betas[0])
+    squares = state["squares"].mul_(betas[1]).addcmul_(parameter.grad, parameter.grad, value=1 - betas[1])
+    sizes = (squares / (1 - betas[1] ** steps)).sqrt_().add_(eps)
+    parameter.addcdiv_(mean, sizes, value=-lr / (1 - betas[0] ** steps))
 
 
 def orthogonalized(matrices: Tensor) -> Tensor:
