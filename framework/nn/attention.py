@@ -106,7 +106,7 @@ class Attention(ShowsWeights):
     def attend(self, queries: Tensor, memory: Memory, causal: bool = False, bias: Tensor | None = None) -> Tensor:
         """`softmax(score(queries, keys) + bias) values`, with the heads side by side: (batch, query, width)."""
         keys, values, mask = memory
-        logits = _regrouped(self.score(_regrouped(queries, self.key_heads), keys), self.heads)
+        logits = regrouped(self.score(regrouped(queries, self.key_heads), keys), self.heads)
         if bias is not None:
             logits = logits + bias
         visible = self.visible(queries, keys, mask, causal)
@@ -115,7 +115,7 @@ class Attention(ShowsWeights):
         else:  # Masking before the softmax keeps the sum at one; a row with no key gets no weight at all.
             weights = logits.masked_fill(~visible, torch.finfo(logits.dtype).min).softmax(-1) * visible
         self.show(weights)
-        contexts = _regrouped(_regrouped(self.dropout(weights), self.key_heads) @ values, self.heads)
+        contexts = regrouped(regrouped(self.dropout(weights), self.key_heads) @ values, self.heads)
         return contexts.transpose(1, 2).flatten(2)
 
     def split(self, x: Tensor) -> Tensor:
@@ -140,7 +140,7 @@ def distances(queries: int, keys: int, device: torch.device) -> Tensor:
     return places[keys - queries :, None] - places
 
 
-def _regrouped(x: Tensor, heads: int) -> Tensor:
+def regrouped(x: Tensor, heads: int) -> Tensor:
     """Heads that share a key head stand in a row, as its queries (Ainslie et al., 2023); and back again."""
     return x if x.size(1) == heads else x.reshape(x.size(0), heads, -1, x.size(-1))
 

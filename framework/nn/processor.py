@@ -4,12 +4,13 @@ from functools import cache
 
 import torch
 
+# Intel's MKL, which does torch's products, is slow at very small ones on AMD's processors.
+MKL_ON_AMD = bool(torch.backends.mkl.is_available() and "AMD" in torch.cpu.get_capabilities().get("cpu_name", ""))
+
 
 @cache
 def _mkl_holds_back() -> bool:
-    processor = torch.cpu.get_capabilities()
-    libraries = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    return bool(libraries and processor.get("avx512_f") and "AMD" in processor.get("cpu_name", ""))
+    return bool(MKL_ON_AMD and torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx512_f"))
 
 
 def onednn_in_float32() -> bool:

@@ -1,4 +1,6 @@
-"""The products by oneDNN, and the fast RMSNorm and rotation, against torch's own operations."""
+"""The products by oneDNN, and the fast RMSNorm, rotation and short attention, against torch's own operations."""
+
+from unittest import mock
 
 import pytest
 import torch
@@ -7,7 +9,9 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 import framework
+from framework.core.registry import Part
 from framework.nn import processor, set_fast
+from framework.nn.attention import Attention, Memory
 from framework.nn.fast import products
 from framework.nn.fast.packing import Packing
 from framework.nn.fast.rms_norm import rms_norm
@@ -96,3 +100,29 @@ def test_the_fast_rotation_equals_the_plain_one(heads, time, pairs, offset, asse
     fast, plain = (set_fast(RotaryPositions(heads, 2 * pairs, True), fast) for fast in (True, False))
     x = torch.randn(2, heads, time, 2 * pairs, dtype=torch.float64, requires_grad=True)
     assert_same(fast.rotate(x, offset), plain.rotate(x, offset), [x])
+
+
+@settings(max_examples=40)
+@given(
+    lengths=st.lists(st.integers(0, 5), min_size=1, max_size=3),
+    key_heads=st.sampled_from([1, 2, 4]),
+    time=st.integers(1, 5),
+    causal=st.booleans(),
+    window=st.sampled_from([None, 2]),
+    on_amd=st.booleans(),
+)
+def test_short_attention_equals_the_plain_one_with_or_without_the_fused_kernel(
+    lengths, key_heads, time, causal, window, on_amd, assert_same
+):
+    attention = Attention(8, 8, Part("score", "scaled_dot"), "self", width=8, heads=4, key_heads=key_heads)
+    attention.window = window
+    queries = torch.randn(len(lengths), 4, time, 2, dtype=torch.float64, requires_grad=True)
+    both = torch.randn(2, len(lengths), key_heads, 5, 2, dtype=torch.float64, requires_grad=True)
+    memory = Memory(*both, torch.arange(5) < torch.tensor(lengths).unsqueeze(1))
+    with (
+        mock.patch.object(processor, "MKL_ON_AMD", on_amd),
+        mock.patch.object(F, "scaled_dot_product_attention", wraps=F.scaled_dot_product_attention) as kernel,
+    ):
+        fast, plain = (set_fast(attention, fast).attend(queries, memory, causal) for fast in (True, False))
+    assert kernel.called != on_amd
+    assert_same(fast, plain, [queries, both])
