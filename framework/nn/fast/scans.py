@@ -107,7 +107,7 @@ class PeepholeScan(torch.autograd.Function):
         d_p = torch.stack([torch.mul(d_gate, c, out=h_to_c).sum(0).sum(1) for d_gate, c in seen])
         flat = d_gates.flatten(1, 2).transpose(0, 1).flatten(1)  # (gate * width, time * batch)
         d_w, d_u = (product(flat, inputs.flatten(0, 1).T) for inputs in (x, hs[:-1]))
-        return product(w.T, flat.T).T.reshape(x.shape), d_hs[0].T, d_c.T, d_w, flat.sum(1), d_u, d_p
+        return weight_gradient(flat, w).reshape(x.shape), d_hs[0].T, d_c.T, d_w, flat.sum(1), d_u, d_p
 
 
 class GRUScan(torch.autograd.Function):
