@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import cells, encoders, mixers, shipping, translation, waiting
+from benchmarks import cells, encoders, mixers, recipes, shipping, translation, waiting
 from benchmarks.bench import Bench, BenchmarkError
 from benchmarks.report import HEADER
 from framework.core.errors import SeqlabError
@@ -18,7 +18,7 @@ ROWS = {
     row.__name__: row
     for row in (
         *(translation.transformer, translation.bfloat16, translation.lstm, translation.beam),
-        *(cells.cells, mixers.mixers),
+        *(recipes.recipes, cells.cells, mixers.mixers),
         *(encoders.bert, encoders.vit, encoders.llama, waiting.startup, waiting.preparation),
         *(shipping.export, shipping.minilm, shipping.server),
     )

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from benchmarks.environments import PEERS, python_of
 Job = dict[str, Any]  # `worker` names a module of `workers`; the rest is for that module.
 Rounds = list[dict[str, float]]
 
-_CHECKOUT = Path(__file__).parent.parent
+CHECKOUT = Path(__file__).parent.parent
 # glibc's allocator keeps freed memory, for every side alike. seqlab asks for the same by itself in training.
 _ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(512 << 20)}
 
@@ -42,11 +43,20 @@ class Bench:
         """The variables of every measured process."""
         threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(self.threads))
         bytecode = {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has it, so a checkout should too.
-        return os.environ | _ALLOCATOR | threads | bytecode | {"PYTHONPATH": str(_CHECKOUT), "HF_HUB_OFFLINE": "1"}
+        return os.environ | _ALLOCATOR | threads | bytecode | {"PYTHONPATH": str(CHECKOUT), "HF_HUB_OFFLINE": "1"}
 
     def scratch(self) -> Path:
         """A new empty folder."""
         return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def command(self, *arguments: str, **variables: str) -> tuple[float, str]:
+        """The seconds that Python takes from start to exit, and what it wrote to standard error."""
+        clock = (lambda: sum(os.times()[2:4])) if self.clock == "cpu" else time.perf_counter
+        start, environment = clock(), self.environment | variables
+        done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, encoding="utf-8")
+        if done.returncode:
+            raise BenchmarkError(f"python {' '.join(arguments)} failed:\n{done.stderr}")
+        return clock() - start, done.stderr
 
     def race(self, jobs: Mapping[str, Job], turns: int = 1) -> dict[str, Rounds]:
         """Start all sides, and when all are warm let one work at a time, in alternating order.

@@ -17,6 +17,7 @@ from framework.training.progress import Progress
 
 _WARM_UP, _STEPS, _TURNS = 10, 15, 4
 _PACE = {"do": "train", "warm_up": _WARM_UP, "steps": _STEPS}
+_COMPILED = "compile=true"
 _IGNORED = -100  # The label of a position that has no loss in `transformers`.
 
 
@@ -42,10 +43,19 @@ def _race(
     return bench.race(
         {
             "seqlab": _PACE | {"worker": "with_seqlab", "overrides": subject.overrides},
+            _COMPILED: _PACE | {"worker": "with_seqlab", "overrides": [*subject.overrides, "compile=true"]},
             "transformers": _PACE | peer | {"worker": "with_transformers", "batches": str(path)},
         },
         _TURNS,
     )
+
+
+def _speeds(
+    bench: Bench, work: str, unit: str, results: dict[str, Rounds], operations: float, goal: float
+) -> Iterator[Comparison]:
+    for name, side in ((work, "seqlab"), (f"{work}, {_COMPILED}", _COMPILED)):
+        pair = {"seqlab": results[side], "transformers": results["transformers"]}
+        yield from throughput(name, unit, pair, {"transformers": goal}, shares(pair, operations, bench.limit))
 
 
 def _for_bert(batch: Batch) -> Batch:
@@ -63,8 +73,7 @@ def bert(bench: Bench) -> Iterator[Comparison]:
     results = _race(bench, subject, "bert", config, _for_bert, extra=0)
     uses = {"encoder": 1, "embedding.table": masked, "head": masked}
     operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
-    notes = shares(results, operations, bench.limit)
-    yield from throughput("BERT pre-training", "tokens/s", results, {"transformers": 1.3}, notes)
+    yield from _speeds(bench, "BERT pre-training", "tokens/s", results, operations, 1.3)
     yield memory("BERT pre-training", results, "transformers")
 
 
@@ -82,8 +91,7 @@ def vit(bench: Bench) -> Iterator[Comparison]:
     patches = embedding.grid[0] * embedding.grid[1]
     uses = {"encoder": patches + 1, "embedding.project.weight": patches, "head": 1}
     operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
-    notes = shares(results, operations, bench.limit)
-    yield from throughput("ViT training", "images/s", results, {"transformers": 1.4}, notes)
+    yield from _speeds(bench, "ViT training", "images/s", results, operations, 1.4)
     yield memory("ViT training", results, "transformers", at_most=1)
 
 
@@ -99,5 +107,4 @@ def llama(bench: Bench) -> Iterator[Comparison]:
         return {"input_ids": batch["tokens"], "labels": batch["tokens"]}
 
     results = _race(bench, subject, "llama", config, convert, extra=0)
-    notes = shares(results, subject.operations(lambda name: 1), bench.limit)
-    yield from throughput("Llama training", "tokens/s", results, {"transformers": 1.5}, notes)
+    yield from _speeds(bench, "Llama training", "tokens/s", results, subject.operations(lambda name: 1), 1.5)

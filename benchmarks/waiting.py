@@ -1,9 +1,5 @@
 """How long a user waits before work begins: start-up, and preparing data."""
 
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 
 from benchmarks.bench import Bench, BenchmarkError
@@ -14,19 +10,9 @@ _SENTENCE = "Ein Mann fährt mit dem Fahrrad durch die Stadt."
 _RUNS = 3  # In a round.
 
 
-def _run(bench: Bench, *arguments: str) -> tuple[float, str]:
-    """The seconds that Python takes from start to exit, and what it wrote to standard error."""
-    clock = (lambda: sum(os.times()[2:4])) if bench.clock == "cpu" else time.perf_counter
-    start = clock()
-    done = subprocess.run([sys.executable, *arguments], env=bench.environment, capture_output=True, encoding="utf-8")
-    if done.returncode:
-        raise BenchmarkError(f"python {' '.join(arguments)} failed:\n{done.stderr}")
-    return clock() - start, done.stderr
-
-
 def in_turns(bench: Bench, commands: dict[str, list[str]]) -> dict[str, list[float]]:
     """The seconds of each of Python's command lines. A first turn fills the system's file cache, and does not count."""
-    turns = [[_run(bench, *command)[0] for command in commands.values()] for _ in range(1 + _RUNS * bench.rounds)]
+    turns = [[bench.command(*command)[0] for command in commands.values()] for _ in range(1 + _RUNS * bench.rounds)]
     return {name: [turn[index] for turn in turns[1:]] for index, name in enumerate(commands)}
 
 
@@ -37,7 +23,7 @@ def startup(bench: Bench) -> Iterator[Comparison]:
         "help": ["-m", "framework", "--help"],
         "predict": ["-m", "framework", "predict", str(trained_run(bench)), _SENTENCE, "--device", bench.device],
     }
-    _, imports = _run(bench, "-X", "importtime", *commands["help"])
+    _, imports = bench.command("-X", "importtime", *commands["help"])
     if "torch" in (line.rpartition("|")[2].strip() for line in imports.splitlines()):
         raise BenchmarkError("seqlab --help imports torch.")
     times = in_turns(bench, commands)
