@@ -3,6 +3,8 @@
 defaults:
   - override /data: shakespeare
   - override /model: transformer_lm
+  - override /optimizer: muon
 
 data: {max_length: 64, batch_size: 12, val_share: 0.02, test_share: 0.1}
+optimizer: {lr: 6e-3}
 trainer: {max_steps: 2000}

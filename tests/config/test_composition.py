@@ -116,6 +116,14 @@ def test_every_experiment_composes_with_nothing_dropped(name):
     assert plan([f"experiment={name}"]).notices == []
 
 
+@pytest.mark.parametrize("name", ["imdb_best", "multi30k_attention", "shakespeare_best", "shakespeare_transformer"])
+def test_a_recipe_that_was_tuned_again_still_takes_its_overrides(name):
+    typed = ["optimizer.betas=[0.8,0.9]", "optimizer.eps=1e-6", "encoder.width=32", "embedding.width=32"]
+    config = plan([f"experiment={name}", *typed, *["encoder.window=5"] * (name == "imdb_best")]).config
+    assert (config["optimizer"]["betas"], config["encoder"]["width"]) == ([0.8, 0.9], 32)
+    assert plan([f"experiment={name}", "optimizer=sgd"]).notices == []
+
+
 @pytest.mark.parametrize(
     "name", ["评论.csv", "a b.csv", "x=1.csv", "[1] (2).csv", "a,b.csv", "it's #1!.csv", "${x}.csv"]
 )
