@@ -6,14 +6,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks.environments import PEERS, python_of
+from benchmarks.workers.profile import KINDS
 
 Job = dict[str, Any]  # `worker` names a module of `workers`; the rest is for that module.
 Rounds = list[dict[str, float]]
@@ -58,10 +60,12 @@ class Bench:
             raise BenchmarkError(f"python {' '.join(arguments)} failed:\n{done.stderr}")
         return clock() - start, done.stderr
 
-    def race(self, jobs: Mapping[str, Job], turns: int = 1) -> dict[str, Rounds]:
+    def race(self, jobs: Mapping[str, Job], turns: int = 1, profiled: Sequence[str] = ()) -> dict[str, Rounds]:
         """Start all sides, and when all are warm let one work at a time, in alternating order.
 
         A round is so many `turns` of each side. Short turns make a passing disturbance fall on all alike.
+        Afterwards, on a CPU, the `profiled` sides take turns with and without the profiler. The median
+        profile is added to the figures of the side's last round.
         """
         with ExitStack() as stack:
             workers = {name: stack.enter_context(self._worker(name, job)) for name, job in jobs.items()}
@@ -71,7 +75,13 @@ class Bench:
             for number in range(self.rounds * turns):
                 for name in list(jobs)[:: -1 if number % 2 else 1]:
                     answers[name].append(workers[name].turn())
-        return {name: [_joined(own[i : i + turns]) for i in range(0, len(own), turns)] for name, own in answers.items()}
+            results = {name: [_joined(part) for part in _groups(own, turns)] for name, own in answers.items()}
+            profiles: dict[str, Rounds] = {}
+            for name in [*profiled] * (3 * self.rounds if self.device == "cpu" else 0):
+                profiles.setdefault(name, []).append(workers[name].profile())
+        for name, own in profiles.items():
+            results[name][-1] |= {kind: median(profile[kind] for profile in own) for kind in own[0]}
+        return results
 
     @cached_property
     def limit(self) -> float:
@@ -97,6 +107,10 @@ class Bench:
                     process.kill()
 
 
+def _groups(turns: Rounds, size: int) -> list[Rounds]:
+    return [turns[i : i + size] for i in range(0, len(turns), size)]
+
+
 def _joined(turns: Rounds) -> dict[str, float]:
     return {name: (max if name == "peak_bytes" else sum)(turn[name] for turn in turns) for name in turns[0]}
 
@@ -113,6 +127,11 @@ class _Worker:
             return json.loads(line)
         raise BenchmarkError(f"{self.name} ended early:\n{self.log.read_text('utf-8', 'replace')[-3000:]}")
 
-    def turn(self) -> dict[str, float]:
-        self.process.stdin.write(b"\n")
+    def turn(self, request: bytes = b"") -> dict[str, float]:
+        self.process.stdin.write(request + b"\n")
         return self.answer()
+
+    def profile(self) -> dict[str, float]:
+        """The seconds for a unit of work, by kind. The profiler slows Python, so the whole is timed without it."""
+        plain, watched = self.turn(), self.turn(b"profile")
+        return {kind: watched[kind] / watched["work"] for kind in KINDS} | {"all": plain["seconds"] / plain["work"]}

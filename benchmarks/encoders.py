@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from benchmarks.bench import Bench, Rounds
-from benchmarks.report import Comparison, memory, shares, throughput
+from benchmarks.report import Comparison, memory, profile, shares, throughput
 from benchmarks.subject import Subject
 from benchmarks.workers.with_seqlab import work
 from framework.artifacts.weights import count_parameters
@@ -47,6 +47,7 @@ def _race(
             "transformers": _PACE | peer | {"worker": "with_transformers", "batches": str(path)},
         },
         _TURNS,
+        profiled=["seqlab", "transformers"],
     )
 
 
@@ -56,6 +57,7 @@ def _speeds(
     for name, side in ((work, "seqlab"), (f"{work}, {_COMPILED}", _COMPILED)):
         pair = {"seqlab": results[side], "transformers": results["transformers"]}
         yield from throughput(name, unit, pair, {"transformers": goal}, shares(pair, operations, bench.limit))
+    yield from profile(work, results, "transformers")
 
 
 def _for_bert(batch: Batch) -> Batch:

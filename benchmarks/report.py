@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from benchmarks.bench import Rounds
+from benchmarks.workers.profile import KINDS
 
 HEADER = "| Work | seqlab | Beside | Its figure | Ratio (range) | Goal | Notes |\n" + "|---" * 7 + "|"
 
@@ -63,6 +64,19 @@ def memory(work: str, results: Mapping[str, Rounds], peer: str, at_most: float |
     """The peak memory of two sides, over the whole of their runs."""
     ours, theirs = ([results[name][-1]["peak_bytes"] / 2**20] for name in ("seqlab", peer))
     return Comparison(f"{work}, peak memory", "MiB", ours, peer, theirs, at_most=at_most)
+
+
+def profile(work: str, results: Mapping[str, Rounds], peer: str) -> Iterator[Comparison]:
+    """Where two sides spend their time on the same work, if they were profiled. All of the peer's time is 100%."""
+    sides = [results[name][-1] for name in ("seqlab", peer)]
+    if "all" not in sides[0]:
+        return
+    times = {kind: [side[kind] for side in sides] for kind in KINDS}
+    times["the rest"] = [side["all"] - sum(side[kind] for kind in KINDS) for side in sides]
+    for kind, both in times.items():
+        if both[1]:
+            ours, theirs = ([100 * seconds / sides[1]["all"]] for seconds in both)
+            yield Comparison(f"{work}, time in {kind}", "%", ours, peer, theirs)
 
 
 def shares(results: Mapping[str, Rounds], operations: float, limit: float) -> dict[str, str]:

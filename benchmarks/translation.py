@@ -15,7 +15,7 @@ from sacrebleu import corpus_bleu
 
 import framework
 from benchmarks.bench import Bench, BenchmarkError, Job
-from benchmarks.report import Comparison, memory, shares, throughput
+from benchmarks.report import Comparison, memory, profile, shares, throughput
 from benchmarks.subject import Subject
 from framework.artifacts.exporting import export_model
 from framework.artifacts.model_folder import WEIGHTS, SavedModel
@@ -71,10 +71,12 @@ def transformer(bench: Bench) -> Iterator[Comparison]:
             "Joey NMT": peer | {"worker": "with_joeynmt", "warm_up": 2, "steps": 1},
         },
         turns=4,
+        profiled=["seqlab", "eole, same dropout"],
     )
     notes = shares(results, _operations(subject), bench.limit)
     yield from throughput("Transformer training", "tokens/s", results, {"eole, same dropout": 1.4}, notes)
     yield memory("Transformer training", results, "eole", at_most=1)
+    yield from profile("Transformer training", results, "eole, same dropout")
 
 
 def bfloat16(bench: Bench) -> Iterator[Comparison]:
@@ -86,8 +88,9 @@ def bfloat16(bench: Bench) -> Iterator[Comparison]:
     peer = _peer_job(bench, subject) | pace | {"worker": "with_eole", "model": "transformer", "same_dropout": True}
     ours = pace | {"worker": "with_seqlab", "overrides": [*subject.overrides, "trainer.precision=bf16-mixed"]}
     peers = {f"eole in {precision}, same dropout": peer | {"precision": precision} for precision in ("fp32", "bf16")}
-    results = bench.race({"seqlab": ours} | peers, turns=4)
+    results = bench.race({"seqlab": ours} | peers, turns=4, profiled=["seqlab", "eole in bf16, same dropout"])
     yield from throughput("Transformer training in bfloat16", "tokens/s", results, dict.fromkeys(peers, 2), {})
+    yield from profile("Transformer training in bfloat16", results, "eole in bf16, same dropout")
 
 
 def lstm(bench: Bench) -> Iterator[Comparison]:

@@ -12,6 +12,8 @@ from typing import Any
 
 import torch
 
+from benchmarks.workers.profile import Profile
+
 
 class Meter:
     """Times turns of `steps` steps, after `warm_up` steps. Between turns the process sleeps."""
@@ -20,6 +22,7 @@ class Meter:
         self.job: dict[str, Any] = json.loads(sys.argv[1])
         self.device = torch.device(self.job["device"])
         self._left, self._work, self._start = self.job.get("warm_up", 0), 0.0, 0.0
+        self._profile: Profile | None = None
 
     def now(self) -> float:
         """The time, once the device has caught up."""
@@ -30,16 +33,19 @@ class Meter:
     def step(self, work: Any) -> None:
         """Call this as each step begins, so that all that happens between two steps is timed too."""
         if not self._left:
-            self.answer({"work": float(self._work), "seconds": self.now() - self._start})
+            figures = {"work": float(self._work), "seconds": self.now() - self._start}
+            request = self.answer(figures | (self._profile.stop() if self._profile else {}))
+            self._profile = Profile() if request == "profile" else None
             self._left, self._work, self._start = self.job["steps"], 0.0, self.now()
         self._left -= 1
         self._work += work
 
-    def answer(self, figures: dict[str, float]) -> None:
-        """Hand in a turn, and wait for the next. The first answer only says that the worker is ready."""
+    def answer(self, figures: dict[str, float]) -> str:
+        """Hand in a turn, and wait for the request for the next. The first answer only says that all is ready."""
         os.write(self.job["pipe"], json.dumps(figures | {"peak_bytes": self._peak_bytes()}).encode() + b"\n")
-        if not sys.stdin.readline():
+        if not (request := sys.stdin.readline()):
             os._exit(0)  # What a system does after training is not measured.
+        return request.strip()
 
     def _peak_bytes(self) -> int:
         if self.device.type == "cuda":

@@ -4,10 +4,13 @@ import json
 import sys
 
 import pytest
+import torch
+from torch.nn.functional import scaled_dot_product_attention as attention
 
 from benchmarks.bench import Bench, BenchmarkError
-from benchmarks.report import Comparison, memory, shares, throughput
+from benchmarks.report import Comparison, memory, profile, shares, throughput
 from benchmarks.workers.meter import Meter
+from benchmarks.workers.profile import Profile
 
 
 def test_a_ratio_is_the_median_of_the_rounds_own_ratios():
@@ -57,3 +60,24 @@ def test_a_worker_answers_each_round_and_a_failure_shows_its_log(tmp_path):
     assert [sorted(figures) for figures in rounds] == [["4", "peak_bytes"]] * 2
     with pytest.raises(BenchmarkError, match=r"(?s)side ended early.*No module named"):
         bench.race({"side": {"worker": "missing"}})
+
+
+def test_a_profile_is_in_hundredths_of_the_peers_time():
+    ours = {"products": 2, "attention": 0, "other operations": 1, "all": 4}
+    results = {"seqlab": [{}, ours], "peer": [{}, ours | {"other operations": 4, "all": 8}]}
+    rows = {row.work: (*row.ours, *row.theirs) for row in profile("Work", results, "peer")}
+    assert rows == {
+        "Work, time in products": (25, 25),
+        "Work, time in other operations": (12.5, 50),
+        "Work, time in the rest": (12.5, 25),
+    }
+    assert not list(profile("Work", {"seqlab": [{}], "peer": [{}]}, "peer"))
+
+
+@pytest.mark.parametrize(
+    ("operation", "kind"), [(torch.matmul, "products"), (lambda x, y: attention(x, y, y), "attention")]
+)
+def test_the_profiler_tells_the_kinds_of_work_apart(operation, kind):
+    x, watching = torch.ones(1, 1, 4, 4), Profile()
+    operation(x, x)
+    assert {name for name, seconds in watching.stop().items() if seconds} == {kind, "other operations"}
