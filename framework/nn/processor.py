@@ -4,7 +4,6 @@ from functools import cache
 
 import torch
 
-# Intel's MKL, which does torch's products, is slow at very small ones on AMD's processors.
 MKL_ON_AMD = bool(torch.backends.mkl.is_available() and "AMD" in torch.cpu.get_capabilities().get("cpu_name", ""))
 
 

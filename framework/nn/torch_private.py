@@ -1,5 +1,6 @@
 """The private names of torch that seqlab cannot do without. A test fails if a release of torch moves one."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -91,3 +92,9 @@ def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 def cpu_has_bfloat16() -> bool:
     """Whether the processor multiplies bfloat16 natively."""
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+
+
+def let_mkl_choose_threads() -> None:
+    """Let MKL use fewer threads than it may, as it does when torch starts. Not every build of torch exposes it."""
+    if set_dynamic := getattr(ctypes.CDLL(torch._C.__file__), "MKL_Set_Dynamic", None):
+        set_dynamic(1)

@@ -20,6 +20,7 @@ from framework.core.messages import say
 from framework.core.signals import stopping_before
 from framework.sweeps.launching import THREADS
 from framework.sweeps.trials import attempt, attempt_here
+from framework.training.cpu import set_threads
 from framework.training.processes import launched_by_cluster, process_rank
 
 
@@ -51,7 +52,7 @@ def run_trial(run: Run, config: dict[str, Any]) -> float | None:
     if run.asked_to_stop:
         return None
     if threads := HydraConfig.get().job.env_set.get(THREADS):  # torch has read the variable already.
-        torch.set_num_threads(int(threads))
+        set_threads(int(threads))
     prefixed = cast(TextIO, _Prefixed(run.dir.name, sys.stderr))
     # A stop is recorded, and the process that started the sweep will say so.
     with suppress(Stopped), redirect_stderr(prefixed), _preemptible(run), gpu_in_turn(run.dir.parent, config) as gpu:

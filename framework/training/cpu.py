@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 import torch
 
+from framework.nn.torch_private import let_mkl_choose_threads
+
 
 @contextmanager
 def tuned_cpu(threads: int | None) -> Iterator[None]:
@@ -18,13 +20,23 @@ def tuned_cpu(threads: int | None) -> Iterator[None]:
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 512 << 20)
     before = torch.get_num_threads()
-    torch.set_num_threads(threads or before)
+    set_threads(threads or before)
     _flush_denormals(True)
     try:
         yield
     finally:
         _flush_denormals(False)
-        torch.set_num_threads(before)
+        set_threads(before)
+
+
+def set_threads(count: int) -> None:
+    """Have torch use so many threads.
+
+    `torch.set_num_threads` also forbids MKL to use fewer for a small product, which can halve the speed of attention.
+    """
+    if count != torch.get_num_threads():
+        torch.set_num_threads(count)
+        let_mkl_choose_threads()
 
 
 def _flush_denormals(flush: bool) -> None:

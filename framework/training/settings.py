@@ -89,7 +89,7 @@ class TrainerOptions:
         accelerator: `auto`, `cpu`, `gpu`, `cuda` or `mps`.
         devices: How many devices on each machine, or which, or `auto` for all.
         num_nodes: How many machines, under `torchrun` or Slurm.
-        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto` for the fastest that the hardware has.
+        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto`: mixed on CUDA, and `32-true` elsewhere.
         accumulate_grad_batches: Batches in one optimizer step.
         gradient_clip_val: The largest gradient; null or 0 for no clipping.
         gradient_clip_algorithm: Clip the `norm` or each `value`.

@@ -159,9 +159,7 @@ def test_fast_false_also_leaves_a_cells_own_run_alone():
     assert set_fast(cell, False)(x, cell.initial_state(1))[0].flatten().tolist() == [1, 2, 3]
 
 
-def test_the_fast_paths_do_run_on_a_built_in_model_and_not_with_fast_false(monkeypatch):
-    monkeypatch.setattr("framework.nn.processor.MKL_ON_AMD", False)  # There, short rows go without the fused kernel.
-
+def test_the_fast_paths_do_run_on_a_built_in_model_and_not_with_fast_false():
     def operations(model, batch):
         with torch.profiler.profile() as profile:
             loss(model.train(), batch)

@@ -109,20 +109,14 @@ def test_the_fast_rotation_equals_the_plain_one(heads, time, pairs, offset, asse
     time=st.integers(1, 5),
     causal=st.booleans(),
     window=st.sampled_from([None, 2]),
-    on_amd=st.booleans(),
 )
-def test_short_attention_equals_the_plain_one_with_or_without_the_fused_kernel(
-    lengths, key_heads, time, causal, window, on_amd, assert_same
-):
+def test_fused_attention_equals_the_plain_one(lengths, key_heads, time, causal, window, assert_same):
     attention = Attention(8, 8, Part("score", "scaled_dot"), "self", width=8, heads=4, key_heads=key_heads)
     attention.window = window
     queries = torch.randn(len(lengths), 4, time, 2, dtype=torch.float64, requires_grad=True)
     both = torch.randn(2, len(lengths), key_heads, 5, 2, dtype=torch.float64, requires_grad=True)
     memory = Memory(*both, torch.arange(5) < torch.tensor(lengths).unsqueeze(1))
-    with (
-        mock.patch.object(processor, "MKL_ON_AMD", on_amd),
-        mock.patch.object(F, "scaled_dot_product_attention", wraps=F.scaled_dot_product_attention) as kernel,
-    ):
+    with mock.patch.object(F, "scaled_dot_product_attention", wraps=F.scaled_dot_product_attention) as kernel:
         fast, plain = (set_fast(attention, fast).attend(queries, memory, causal) for fast in (True, False))
-    assert kernel.called != on_amd
+    assert kernel.call_count == 1
     assert_same(fast, plain, [queries, both])

@@ -96,7 +96,7 @@ def test_a_worker_takes_its_share_of_the_threads(seqlab, tiny, mock_training, as
     seen = []
     monkeypatch.setattr(Dispatcher, "elsewhere", True)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 6)
-    monkeypatch.setattr(torch, "set_num_threads", seen.append)
+    monkeypatch.setattr("framework.sweeps.execution.set_threads", seen.append)
     result = seqlab("train", "-m", "model=lstm", "seed=7", *tiny)
     assert seen == [6] and "[00] Done: val/accuracy" in result.err
 

@@ -8,8 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from framework.nn import processor
-from framework.nn.attention import Attention, Memory, regrouped
+from framework.nn.attention import Attention, Memory
 from framework.nn.dispatch import Exactly, fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.fast.beam_cache import BeamCache, SharedSource
@@ -50,8 +49,7 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
         return NotImplemented
     if mask is not None and mask.is_cpu and not torch.compiler.is_compiling() and mask.all():
         mask = None
-    short = bias is None and _is_short(queries, keys)
-    triangular = causal and mask is None and bias is None and not (short or attention.window) and time == keys.size(2)
+    triangular = causal and mask is None and bias is None and not attention.window and time == keys.size(2)
     all_behind = time == 1 and not attention.window
     visible = None if triangular else attention.visible(queries, keys, mask, causal and not all_behind)
     in_full = queries.is_cpu and torch.is_autocast_enabled("cpu")  # Its bfloat16 kernel compiles anew for each shape.
@@ -62,27 +60,7 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
         visible = bias if visible is None else torch.where(visible, bias, -torch.inf)
     precision = torch.autocast("cpu", enabled=False) if in_full else nullcontext()
     with precision, sdpa_kernel(_WITHOUT_CUDNN) if queries.is_cuda else nullcontext():
-        if short:
-            contexts = _unfused(queries * scale, keys, values, visible)
-        else:
-            contexts = F.scaled_dot_product_attention(
-                queries, keys, values, visible, rate, is_causal=bool(triangular), scale=scale, enable_gqa=grouped
-            )
+        contexts = F.scaled_dot_product_attention(
+            queries, keys, values, visible, rate, is_causal=bool(triangular), scale=scale, enable_gqa=grouped
+        )
     return contexts.transpose(1, 2).flatten(2)
-
-
-def _is_short(queries: Tensor, keys: Tensor) -> bool:
-    """The fused kernel calls MKL for each head of each row. On AMD's processors that slows training on short rows."""
-    return processor.MKL_ON_AMD and queries.is_cpu and queries.requires_grad and keys.size(2) <= 100
-
-
-def _unfused(queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None) -> Tensor:
-    """The definition, but the mask is a sum, which costs nothing in the backward pass."""
-    heads, key_heads = queries.size(1), keys.size(1)
-    logits = regrouped(regrouped(queries, key_heads) @ keys.mT, heads)
-    if visible is not None:
-        logits = logits + logits.new_zeros(visible.shape).masked_fill_(~visible, torch.finfo(logits.dtype).min)
-    contexts = regrouped(regrouped(logits.softmax(-1), key_heads) @ values, heads)
-    if visible is None or (not torch.compiler.is_compiling() and visible.any(-1).all()):
-        return contexts
-    return contexts * visible.any(-1, keepdim=True)  # A query that sees no key gets no context.
