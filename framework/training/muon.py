@@ -4,8 +4,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
-from framework.core.options import NonNegative, Positive, Rate
+from framework.core.options import Count, NonNegative, Positive, Rate
 from framework.core.registry import register
 from framework.nn import Embedding, Head
 from framework.training.optimizers import Betas
@@ -26,6 +27,7 @@ class Muon(torch.optim.Optimizer):
         momentum: How much of the last update is kept.
         betas: AdamW's, for the parameters that are left to it; null is `[momentum, 0.98]`.
         eps: AdamW's too.
+        iterations: Of Newton and Schulz's. Fewer are quicker, and leave an update's weakest directions smaller.
     """
 
     def __init__(
@@ -37,10 +39,11 @@ class Muon(torch.optim.Optimizer):
         momentum: Rate = 0.9,
         betas: Betas | None = None,
         eps: Positive = 1e-8,
+        iterations: Count = _ITERATIONS,
     ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
         self._hidden: set[Tensor] = set()
-        self._betas, self._eps = betas or [momentum, 0.98], eps
+        self._betas, self._eps, self._iterations = betas or [momentum, 0.98], eps, iterations
 
     def look_at(self, model: nn.Module) -> None:
         """Find the hidden matrices. torch's own Muon takes no others, and needs bfloat16 on every processor."""
@@ -53,6 +56,7 @@ class Muon(torch.optim.Optimizer):
             loss = closure() if closure else None
         for group in self.param_groups:
             alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = {}  # Matrices of one shape share their products.
+            others = []
             for parameter in (parameter for parameter in group["params"] if parameter.grad is not None):
                 state = self.state[parameter]
                 if not state:
@@ -64,32 +68,34 @@ class Muon(torch.optim.Optimizer):
                     ahead = parameter.grad.lerp(mean, group["momentum"])  # Nesterov's.
                     alike.setdefault(parameter.shape, []).append((parameter, ahead))
                 else:
-                    _adam(parameter, state, group["lr"], self._betas, self._eps)
+                    others.append(parameter)
+            self._adam(others, group["lr"])
             for shape, pairs in alike.items():
-                updates = orthogonalized(torch.stack([ahead for _, ahead in pairs]))
+                updates = orthogonalized(torch.stack([ahead for _, ahead in pairs]), self._iterations)
                 for (parameter, _), update in zip(pairs, updates, strict=True):
                     parameter.sub_(update, alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
         return loss
 
+    def _adam(self, parameters: list[Any], lr: float) -> None:
+        states = [self.state[parameter] for parameter in parameters]
+        for state in (state for state in states if "step" not in state):
+            state.update(step=torch.zeros(()), squares=torch.zeros_like(state["mean"]))
+        means, squares, steps = ([state[name] for state in states] for name in ("mean", "squares", "step"))
+        # The steps are counted on the CPU, and the fused kernel wants them beside the parameters.
+        fused = all(parameter.is_cpu for parameter in parameters)
+        settings: Any = {"beta1": self._betas[0], "beta2": self._betas[1], "lr": lr, "eps": self._eps}
+        settings |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False, "fused": fused or None}
+        adamw(parameters, [parameter.grad for parameter in parameters], means, squares, [], steps, **settings)
 
-def _adam(parameter: Any, state: dict[str, Any], lr: float, betas: Betas, eps: float) -> None:
-    if "step" not in state:
-        state.update(step=torch.zeros(()), squares=torch.zeros_like(parameter))
-    steps = float(state["step"].add_(1))
-    mean = state["mean"].lerp_(parameter.grad, 1 - betas[0])
-    squares = state["squares"].mul_(betas[1]).addcmul_(parameter.grad, parameter.grad, value=1 - betas[1])
-    sizes = (squares / (1 - betas[1] ** steps)).sqrt_().add_(eps)
-    parameter.addcdiv_(mean, sizes, value=-lr / (1 - betas[0] ** steps))
 
-
-def orthogonalized(matrices: Tensor) -> Tensor:
+def orthogonalized(matrices: Tensor, iterations: int = _ITERATIONS) -> Tensor:
     """A batch of matrices with their singular values brought near 1, by Newton and Schulz's iteration."""
     if matrices.size(1) > matrices.size(2):
-        return orthogonalized(matrices.mT).mT
+        return orthogonalized(matrices.mT, iterations).mT
     x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     x = x.bfloat16() if "bf16-mixed" in mixed_precisions(x.device.type) else x
     a, b, c = _QUINTIC
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x.to(matrices.dtype)

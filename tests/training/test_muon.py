@@ -28,15 +28,17 @@ def test_the_directions_stay_and_their_sizes_come_near_one(rows, columns, seed):
     assert (sizes - sizes.diag().diag()).abs().max() < 1e-3 and (sizes.diag() - 1).abs().max() < 0.35
 
 
-@pytest.mark.parametrize("adam", [{}, {"betas": [0.5, 0.7], "eps": 0.1}])
-def test_hidden_matrices_move_as_under_torchs_muon_and_the_rest_as_under_adamw(adam):
+@pytest.mark.parametrize(("adam", "iterations"), [({}, 5), ({"betas": [0.5, 0.7], "eps": 0.1}, 2)])
+def test_hidden_matrices_move_as_under_torchs_muon_and_the_rest_as_under_adamw(adam, iterations):
     torch.manual_seed(0)
     ours = nn.ModuleList([nn.Linear(6, 8, bias=False), PooledHead(8, 3).requires_grad_(True)])
     theirs, start = copy.deepcopy(ours), copy.deepcopy(ours)
-    optimizer = muon.Muon(list(ours.parameters()), lr=0.01, weight_decay=0, **adam)
+    optimizer = muon.Muon(list(ours.parameters()), lr=0.01, weight_decay=0, iterations=iterations, **adam)
     optimizer.look_at(ours)
     references = [
-        torch.optim.Muon(theirs[0].parameters(), 0.01, 0, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.Muon(
+            theirs[0].parameters(), 0.01, 0, momentum=0.9, ns_steps=iterations, adjust_lr_fn="match_rms_adamw"
+        ),
         torch.optim.AdamW(theirs[1].parameters(), 0.01, weight_decay=0, **{"betas": (0.9, 0.98)} | adam),
     ]
     for _ in range(3):
