@@ -77,7 +77,7 @@ class Bench:
                     answers[name].append(workers[name].turn())
             results = {name: [_joined(part) for part in _groups(own, turns)] for name, own in answers.items()}
             profiles: dict[str, Rounds] = {}
-            for name in [*profiled] * (3 * self.rounds if self.device == "cpu" else 0):
+            for name in [*profiled] * (2 * self.rounds if self.device == "cpu" else 0):
                 profiles.setdefault(name, []).append(workers[name].profile())
         for name, own in profiles.items():
             results[name][-1] |= {kind: median(profile[kind] for profile in own) for kind in own[0]}

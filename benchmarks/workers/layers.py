@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from benchmarks.workers.meter import Meter
+from benchmarks.workers.profile import Profile
 from framework.core.registry import Part, register
 from framework.nn.cells.lstm import PeepholeCell
 from framework.nn.dispatch import compile_steps
@@ -66,6 +67,10 @@ def main(meter: Meter) -> None:
                 start = meter.now()
                 work()
                 seconds[name].append(meter.now() - start)
+            for name in meter.job.get("profiled", ()):
+                profile = Profile()
+                works[name]()
+                seconds.setdefault(f"{name}, products alone", []).append(profile.stop()["products"])
         meter.answer({name: statistics.median(times) for name, times in seconds.items()})
         repeats = meter.job["steps"]
 
