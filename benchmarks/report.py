@@ -31,14 +31,16 @@ class Comparison:
     @property
     def goal(self) -> str:
         """The goal, and whether the median ratio meets it."""
-        ratio = median(self.ratios)
         if self.at_least:
-            return f"at least {self.at_least:g}: {'met' if ratio >= self.at_least else 'MISSED'}"
-        return f"at most {self.at_most:.3g}: {'met' if ratio <= self.at_most else 'MISSED'}" if self.at_most else ""
+            return f"at least {self.at_least:g}: {'met' if median(self.ratios) >= self.at_least else 'MISSED'}"
+        if self.at_most:
+            return f"at most {self.at_most:.3g}: {'met' if median(self.ratios) <= self.at_most else 'MISSED'}"
+        return ""
 
     def __str__(self) -> str:
         ours, theirs = (f"{_number(median(side))} {self.unit}" for side in (self.ours, self.theirs))
-        ratio = f"{median(self.ratios):.2f} ({min(self.ratios):.2f} to {max(self.ratios):.2f})"
+        ratios = self.ratios if min(self.theirs) > 0 else []
+        ratio = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})" if ratios else ""
         return f"| {' | '.join([self.work, ours, self.other, theirs, ratio, self.goal, self.notes])} |"
 
 
@@ -74,7 +76,7 @@ def profile(work: str, results: Mapping[str, Rounds], peer: str) -> Iterator[Com
     times = {kind: [side[kind] for side in sides] for kind in KINDS}
     times["the rest"] = [side["all"] - sum(side[kind] for kind in KINDS) for side in sides]
     for kind, both in times.items():
-        if both[1]:
+        if any(both):
             ours, theirs = ([100 * seconds / sides[1]["all"]] for seconds in both)
             yield Comparison(f"{work}, time in {kind}", "%", ours, peer, theirs)
 

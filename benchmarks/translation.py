@@ -136,7 +136,7 @@ def beam(bench: Bench) -> Iterator[Comparison]:
         export = folder / precision
         export_model(saved, export, precision == "int8", "ctranslate2")
         jobs[f"export in {precision}"] = ours | {"run": str(export)}
-        peer = {"worker": "with_ctranslate2", "source": str(folder / "numbers")}
+        peer = {"worker": "with_ctranslate2", "source": str(folder / "numbers"), "max_tokens": field.max_length - 1}
         jobs[f"CTranslate2 in {precision}"] = peer | {"model": str(export / "ctranslate2")}
     search = {"do": "translate", "beam": 5, "batch": 64, "lines": 64, "steps": 1}
     jobs = {side: job | search | {"output": str(folder / side)} for side, job in jobs.items()}

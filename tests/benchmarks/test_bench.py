@@ -71,6 +71,8 @@ def test_a_profile_is_in_hundredths_of_the_peers_time():
         "Work, time in other operations": (12.5, 50),
         "Work, time in the rest": (12.5, 25),
     }
+    results["seqlab"][-1] = ours | {"attention": 1}  # A kind of work that only one side has gets no ratio.
+    assert "| Work, time in attention | 12.5 % | peer | 0 % |  |  |  |" in map(str, profile("Work", results, "peer"))
     assert not list(profile("Work", {"seqlab": [{}], "peer": [{}]}, "peer"))
 
 
