@@ -87,7 +87,7 @@ class Bench:
     def limit(self) -> float:
         """Floating-point operations a second in large matrix products, at their best size."""
         sides = [1024, 2048]
-        rounds = self.race({"limit": {"worker": "layers", "do": "products", "sides": sides, "steps": 5}})["limit"]
+        rounds = self.race({"limit": {"worker": "layers", "do": "products", "sides": sides, "steps": 30}})["limit"]
         return max(2 * side**3 / figures[str(side)] for figures in rounds for side in sides)
 
     @contextmanager
