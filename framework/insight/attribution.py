@@ -70,7 +70,9 @@ def _tokens(task: Any, model: Any, question: Question) -> dict[str, Any]:
     blank = batch | {"tokens": ids.masked_fill(own, text.pad)[None]}
     if "spelling" in batch:
         blank["spelling"] = torch.zeros_like(batch["spelling"])
-    weights = _of_vectors(model, question, embedded(model, batch)[0], embedded(model, blank)[0])
+    with torch.no_grad():  # The blank's own mask has holes, so no encoder may read it.
+        vectors, blank_vectors = (model.embedding(inputs)[0] for inputs in (batch, blank))
+    weights = _of_vectors(model, question, vectors, blank_vectors)
     places = own.nonzero()[:, 0].tolist()
     return {"tokens": [{"token": text.tokenizer.tokens[ids[place]], "weight": weights[place]} for place in places]}
 

@@ -65,13 +65,14 @@ def _by_examples(ranking: Ranking, names: list[str]) -> str:
         return ""
     if first.mean() > second.mean():
         first, second, names = second, first, names[::-1]
-    gap = second.mean() - first.mean()
+    shared = f"on the same {first.shape[1]:,} {kind} examples"
+    if not (gap := second.mean() - first.mean()):
+        return f"Too close to call: {shared}, {names[0]} and {names[1]} are level in {unit} ({first.mean():.4g})."
     margins = {"the choice of examples": paired_margin(second.mean(0) - first.mean(0))}
     if (by_seeds := seed_margin(first.mean(1).tolist(), second.mean(1).tolist())) is not None:
         margins["the variation between seeds"] = by_seeds
     lead = (
-        f"on the same {first.shape[1]:,} {kind} examples, {names[0]} leads {names[1]} by {gap:.2g} in {unit} "
-        f"({first.mean():.4g} against {second.mean():.4g})"
+        f"{shared}, {names[0]} leads {names[1]} by {gap:.2g} in {unit} ({first.mean():.4g} against {second.mean():.4g})"
     )
     return _judged(lead, gap, margins, repeated=by_seeds is not None or len(folds) > 1)
 

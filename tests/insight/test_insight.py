@@ -55,6 +55,19 @@ def test_the_weights_add_up_to_the_change_from_a_blank_input(run_of):
     assert np.sum(found["pixels"]) == pytest.approx(log_odds(found) - before, rel=0.1, abs=2e-3)
 
 
+def test_a_bidirectional_models_token_weights_add_up_too(trained):
+    model = framework.load(trained(f"model=bidirectional_rnn {RECALL}"))
+    (example,) = validation(model)
+    found, module = model.explain(example), model.module.eval()
+    tokens = batch_of(model, example)["tokens"]
+    blank = tokens.clone()
+    blank[:, 1:-1] = model.task.text.pad
+    encoding = module.encoder(module.embedding({"tokens": blank})[0], torch.ones_like(tokens, dtype=torch.bool))
+    before = module.head(encoding, None)[0].softmax(0)[model.task.labels.names.index(found["prediction"])]
+    change = log_odds(found) - before.logit().item()
+    assert sum(part["weight"] for part in found["tokens"]) == pytest.approx(change, rel=0.1, abs=2e-3)
+
+
 PARTS = {"regress": ["columns"], "images": ["pixels"], "forecast": ["steps"], "text_and_columns": ["tokens", "columns"]}
 
 

@@ -175,6 +175,12 @@ def test_two_models_are_judged_on_their_paired_examples_until_the_data_changes()
     assert "same 11" not in verdict(Comparison(runs).rankings[0])
 
 
+def test_of_two_models_with_the_same_errors_neither_leads():
+    runs = [framework.train(recipe("regress", "trainer.max_steps=2", f"patience={n}")) for n in (7, 8)]
+    sentence = verdict(Comparison(runs).rankings[0])
+    assert sentence.startswith("Too close to call: on the same 11") and "are level" in sentence
+
+
 @given(st.lists(st.integers(-5, 5), min_size=3, max_size=50).filter(lambda values: len(set(values)) > 1))
 def test_the_paired_margin_is_scipys(differences):
     low, high = stats.ttest_1samp(differences, 0).confidence_interval(0.95)
