@@ -13,7 +13,8 @@ def review(label: str, chance: random.Random) -> str:
     other = "bad" if label == "good" else "good"
     first, second = chance.sample(THINGS, 2)
     verdict = chance.choice([chance.choice(WORDS[label])] * 2 + [f"not {chance.choice(WORDS[other])}"])
-    return f"{chance.choice(OPENINGS)}The {first} was {chance.choice(WORDS[other])}, but the {second} was {verdict}."
+    aside = chance.choice(WORDS["good"] + WORDS["bad"])  # If it always differed, it would give the label away.
+    return f"{chance.choice(OPENINGS)}The {first} was {aside}, but the {second} was {verdict}."
 
 
 if __name__ == "__main__":
