@@ -1,0 +1,120 @@
+task:
+  name: tag
+data:
+  name: conll
+  train: entities.conll
+  val: null
+  test: null
+  val_share: 0.15
+  test_share: 0.2
+  folds: null
+  fold: null
+  group_repeats: true
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 7
+  folder: null
+  download: null
+  encoding: null
+  max_length: 256
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  word: null
+  tag: null
+tokenizer:
+  name: word
+  vocab_size: 2000
+  min_count: 1
+  unknown: keep
+  lowercase: false
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 8
+  positions: auto
+  scale: null
+  init_std: null
+  segments: false
+  norm_eps: null
+  dropout: 0.2
+  token_dropout: 0.0
+  vectors: null
+  freeze: false
+cell:
+  name: gru
+  reset: after
+  update_bias: 1.0
+  initialization: orthogonal
+encoder:
+  name: recurrent
+  cell:
+    name: gru
+    reset: after
+    update_bias: 1.0
+    initialization: orthogonal
+  width: 8
+  layers: 1
+  bidirectional: false
+  dropout: 0.1
+head:
+  name: crf
+  dropout: 0.0
+optimizer:
+  name: adamw
+  lr: 0.003
+  weight_decay: 0.01
+  betas:
+  - 0.9
+  - 0.98
+  eps: 1.0e-08
+schedule:
+  name: linear
+  warmup: 0.1
+  floor: 0.0
+trainer:
+  max_epochs: null
+  max_steps: 6
+  max_time: null
+  min_epochs: null
+  min_steps: null
+  accelerator: cpu
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: norm
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  overfit_batches: 0
+  fast_dev_run: false
+  num_sanity_val_steps: 0
+  log_every_n_steps: 20
+  num_workers: 0
+  logger: false
+  enable_checkpointing: true
+  enable_progress_bar: true
+seed: 1
+run_dir: entities
+data_dir: data
+init: null
+lora: null
+freeze: null
+plugins: null
+callbacks: null
+logger: tensorboard
+monitor: null
+patience: null
+planned_steps: null
+checkpoint_minutes: 5.0
+compile: false
+fast: true
+threads: null

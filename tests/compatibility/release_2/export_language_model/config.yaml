@@ -1,0 +1,65 @@
+task:
+  name: language_model
+  carry_state: true
+data:
+  name: corpus
+  train: prose.txt
+  val: null
+  test: null
+  val_share: 0.15
+  test_share: 0.2
+  folds: null
+  fold: null
+  group_repeats: true
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 7
+  folder: null
+  download: null
+  encoding: null
+  max_length: 24
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  documents: blank_line
+tokenizer:
+  name: char
+  vocab_size: null
+  min_count: 1
+  unknown: keep
+  lowercase: null
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 8
+  positions: auto
+  scale: null
+  init_std: null
+  segments: false
+  norm_eps: null
+  dropout: 0.2
+  token_dropout: 0.0
+  vectors: null
+  freeze: false
+encoder:
+  name: recurrent
+  cell:
+    name: lstm
+    forget_bias: 1.0
+    initialization: orthogonal
+  width: 8
+  layers: 2
+  bidirectional: false
+  dropout: 0.1
+head:
+  name: token
+  tie: true
+  transform: null
+  norm_eps: 1.0e-05
+  dropout: 0.0
+  scale: false
+  bias: true

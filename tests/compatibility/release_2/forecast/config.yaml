@@ -1,0 +1,111 @@
+task:
+  name: forecast
+  error: squared
+data:
+  name: series
+  train: sales.csv
+  val: null
+  test: null
+  val_share: 0.1
+  test_share: 0.0
+  folds: null
+  fold: null
+  group_repeats: true
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 32
+  folder: null
+  download: null
+  time: date
+  target: sold
+  past: null
+  known: null
+  id: null
+  label: null
+  horizon: 3
+  lookback: null
+  season: null
+  calendar: true
+  steps: null
+  frequency: null
+  repeats: null
+  day_first: null
+  time_format: null
+  columns: null
+  encoding: null
+  delimiter: null
+  quoted: null
+  decimal: null
+embedding:
+  name: steps
+  width: null
+  patch: 1
+  stride: null
+  positions: auto
+  dropout: 0.0
+encoder:
+  name: feed_forward
+  width: 128
+  layers: 0
+  dropout: 0.1
+head:
+  name: horizon
+  pooling: flatten
+  shortcut: false
+  hidden: null
+  dropout: 0.0
+optimizer:
+  name: adamw
+  lr: 0.003
+  weight_decay: 0.01
+  betas:
+  - 0.9
+  - 0.98
+  eps: 1.0e-08
+schedule:
+  name: linear
+  warmup: 0.1
+  floor: 0.0
+trainer:
+  max_epochs: null
+  max_steps: 6
+  max_time: null
+  min_epochs: null
+  min_steps: null
+  accelerator: cpu
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: norm
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  overfit_batches: 0
+  fast_dev_run: false
+  num_sanity_val_steps: 0
+  log_every_n_steps: 20
+  num_workers: 0
+  logger: false
+  enable_checkpointing: true
+  enable_progress_bar: true
+seed: 1
+run_dir: forecast
+data_dir: data
+init: null
+lora: null
+freeze: null
+plugins: null
+callbacks: null
+logger: tensorboard
+monitor: null
+patience: null
+planned_steps: null
+checkpoint_minutes: 5.0
+compile: false
+fast: true
+threads: null

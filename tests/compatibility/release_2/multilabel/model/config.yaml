@@ -1,0 +1,71 @@
+task:
+  name: multilabel
+  threshold: null
+  balance: 0.5
+data:
+  name: table
+  train: labels.csv
+  val: null
+  test: null
+  val_share: 0.15
+  test_share: 0.2
+  folds: null
+  fold: null
+  group_repeats: true
+  limit: null
+  label_map: null
+  only_labels: null
+  batch_size: 7
+  folder: null
+  download: null
+  encoding: null
+  max_length: 256
+  keep: head
+  fixed_length: false
+  batch_tokens: null
+  label: null
+  labels: animals
+  label_separator: null
+  text: text
+  sentence: null
+  group: null
+  numeric: null
+  categorical: null
+  columns: null
+  delimiter: null
+  quoted: null
+  decimal: null
+tokenizer:
+  name: word
+  vocab_size: 20000
+  min_count: 1
+  unknown: keep
+  lowercase: null
+  strip_html: false
+  strip_punctuation: false
+  stop_words: null
+  spelling: false
+embedding:
+  name: learned
+  width: 8
+  positions: auto
+  scale: null
+  init_std: null
+  segments: false
+  norm_eps: null
+  dropout: 0.1
+  token_dropout: 0.2
+  vectors: null
+  freeze: false
+encoder:
+  name: convolutional
+  width: 8
+  window: 5
+  layers: 1
+  dropout: 0.1
+head:
+  name: pooled
+  pooling: summary
+  hidden: null
+  activation: tanh
+  dropout: 0.1
