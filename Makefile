@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test lint bench reference
 
-demo: $(VENV)/.has-demo
+demo: $(VENV)/.has-tables
 	$(BIN)/seqlab train -m data=digits model=simple_rnn,lstm,gru,vit seed=1,2,3
 
 test: $(VENV)/.has-dev

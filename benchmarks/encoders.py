@@ -10,8 +10,8 @@ from benchmarks.bench import Bench, Rounds
 from benchmarks.report import Comparison, memory, profile, shares, throughput
 from benchmarks.subject import Subject
 from benchmarks.workers.with_seqlab import work
-from framework.artifacts.weights import count_parameters
 from framework.nn import Batch
+from framework.store.weights import count_parameters
 from framework.training.datamodule import Batches, Data
 from framework.training.progress import Progress
 

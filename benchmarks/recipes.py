@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchmarks.bench import CHECKOUT, Bench, BenchmarkError
 from benchmarks.report import Comparison
 from benchmarks.subject import Subject
-from framework.artifacts.run_folder import Run
+from framework.store.run_folder import Run
 
 _FIRST_RELEASE = "4a569be"
 

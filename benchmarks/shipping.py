@@ -16,11 +16,11 @@ import framework
 from benchmarks.bench import Bench, BenchmarkError, Job, Rounds
 from benchmarks.report import Comparison, throughput
 from benchmarks.waiting import in_turns
-from framework.artifacts.exporting import export_model
-from framework.artifacts.importing import import_model
-from framework.artifacts.model_folder import SavedModel
 from framework.config.composition import plan
 from framework.core.messages import silenced
+from framework.export import export_model
+from framework.huggingface.importing import import_model
+from framework.store.saved_model import SavedModel
 from framework.tasks import build_task
 
 _MINILM, _MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"

@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from framework.core.storage import cache_folder, read_yaml
 from framework.data.readers.folders import TextFolderReader
+from framework.io.storage import cache_folder, read_yaml
 
 MEGABYTE = 10**6
 

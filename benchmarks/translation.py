@@ -17,8 +17,8 @@ import framework
 from benchmarks.bench import Bench, BenchmarkError, Job
 from benchmarks.report import Comparison, memory, profile, shares, throughput
 from benchmarks.subject import Subject
-from framework.artifacts.exporting import export_model
-from framework.artifacts.model_folder import WEIGHTS, SavedModel
+from framework.export import export_model
+from framework.store.saved_model import WEIGHTS, SavedModel
 from framework.training.precision import mixed_precisions
 
 _SPECIAL = ("<blank>", "<unk>", "<s>", "</s>")  # eole's names for seqlab's first four ids.

@@ -1,6 +1,5 @@
 """seqlab: sequence models from config files. Nothing heavy is imported until it is used."""
 
-from framework import old_names
 from framework.api import build, load, resume, train
 from framework.core.errors import ConfigError, DataError, SeqlabError, UserError
 from framework.core.registry import Part, register, register_kind
@@ -20,5 +19,3 @@ __all__ = [
     "resume",
     "train",
 ]
-
-old_names.install()

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from framework.artifacts.run_folder import Run
     from framework.config.resolution import Plan
     from framework.core.plugins import Plugins
+    from framework.store.run_folder import Run
     from framework.training.datamodule import Data
     from framework.training.module import Learner
 
@@ -76,9 +76,9 @@ def build(
 
 def load(path: "Folder | Run", *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> Any:
     """Open a run, its folder, a saved model or an export. `plugins` names the files of any components of your own."""
-    from framework.artifacts.model_folder import SavedModel
-    from framework.artifacts.predictor import open_model
     from framework.core.plugins import load_plugins
+    from framework.inference.predictor import open_model
+    from framework.store.saved_model import SavedModel
 
     load_plugins(plugins)
     return open_model(SavedModel.open(str(getattr(path, "dir", path))), device, fast=fast)

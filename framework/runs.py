@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from framework.artifacts.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run, flat_settings, refuse_used
 from framework.config.catalog import default_settings
 from framework.config.overrides import key_of, value_of
 from framework.config.resolution import Plan, absolute
@@ -19,7 +18,8 @@ from framework.core.errors import ConfigError, DataError, SeqlabError, Stopped, 
 from framework.core.messages import log, notice
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import KINDS, Part, lookup
-from framework.core.storage import write_yaml, writing
+from framework.io.storage import write_yaml, writing
+from framework.store.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run, flat_settings, refuse_used
 from framework.training.job import Job
 from framework.training.processes import process_rank, run_workers
 

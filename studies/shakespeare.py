@@ -4,7 +4,7 @@ from bisect import bisect_left
 from pathlib import Path
 
 import framework
-from framework.artifacts.weights import count_parameters
+from framework.store.weights import count_parameters
 from studies.curves import Curves
 from studies.sweeping import sweep
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from framework.artifacts.run_folder import Run, find_runs
 from framework.cli import main
+from framework.store.run_folder import Run, find_runs
 
 
 def sweep(folder: Path, *overrides: str) -> list[Run]:

@@ -24,6 +24,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.archives", "tests.checkpoints"]
+
 ROOT = Path(__file__).parents[1]
 REAL_DATA = os.environ.get("SEQLAB_DATA")
 

@@ -91,7 +91,7 @@ def test_a_stack_passes_the_checks(seqlab, name):
     ("overrides", "faint"),
     [
         ("model=lstm data=python_docs data.limit=20 task=language_model tokenizer=char", False),
-        ("model=lstm data=python_docs data.limit=20 task=language_model tokenizer=char embedding.spread=0.03", True),
+        ("model=lstm data=python_docs data.limit=20 task=language_model tokenizer=char embedding.init_std=0.03", True),
         ("model=lstm data=recall data.examples=60 tokenizer=char", True),
     ],
 )

@@ -41,7 +41,7 @@ def _pooled(job: dict[str, Any], states_of: Callable[[dict[str, np.ndarray]], np
 
 
 def _onnx(job: dict[str, Any]) -> Predict:
-    from framework.artifacts.exported import Graph  # The same runtime, with the same settings.
+    from framework.inference.onnx import Graph  # The same runtime, with the same settings.
 
     graph = Graph(Path(job["model"]), job["device"])
     return _pooled(job, lambda inputs: graph(inputs)["last_hidden_state"])

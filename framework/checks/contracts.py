@@ -9,10 +9,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from framework.artifacts.weights import load_weights, snapshot
 from framework.checks.placements import Placement
 from framework.models import EncoderDecoder
 from framework.nn import Batch, set_fast
+from framework.store.weights import load_weights, snapshot
 
 _TOLERANCE = 5e-4  # As a share of the largest value. Float32 sums differ with their order.
 _SEQUENCES = ("tokens", "previous")

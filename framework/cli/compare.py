@@ -13,11 +13,11 @@ from framework.cli.arguments import add_plugins
 from framework.cli.output import print_table
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice, say
-from framework.core.storage import is_foreign
+from framework.io.storage import is_foreign
 
 if TYPE_CHECKING:
-    from framework.artifacts.run_folder import Run
     from framework.reports.comparison import Comparison
+    from framework.store.run_folder import Run
 
 _REPORT, _CSV = "report.html", "leaderboard.csv"
 
@@ -70,7 +70,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _runs_in(folders: Sequence[Path]) -> list["Run"]:
-    from framework.artifacts.run_folder import RECORD, find_runs
+    from framework.store.run_folder import RECORD, find_runs
 
     found: dict[Path, Run] = {}
     for folder in folders:

@@ -27,10 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
     """The task of some overrides, with its data prepared as `train` would."""
-    from framework.artifacts.transfer import inherited_fields, open_source
     from framework.config.composition import plan
     from framework.tasks import build_task
     from framework.tasks.preparation import prepare
+    from framework.training.transfer import inherited_fields, open_source
 
     planned = plan(arguments.overrides, arguments.config_dir, arguments.plugins)
     for text in planned.notices:
@@ -42,8 +42,8 @@ def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.artifacts.weights import count_parameters
     from framework.insight.layers import trace_layers
+    from framework.store.weights import count_parameters
 
     if any(os.path.isdir(os.path.expanduser(word)) or not {"=", "~"} & {*word} for word in arguments.overrides):
         task, model, batch = _saved(arguments)
@@ -63,10 +63,10 @@ def run(arguments: Namespace) -> None:
 
 def _saved(arguments: Namespace) -> tuple["Task", Any, Any]:
     """A saved model's task and module, and a batch if its data is still there."""
-    from framework.artifacts.model import Model
-    from framework.artifacts.model_folder import SavedModel
     from framework.core.plugins import load_plugins
+    from framework.inference.torch_model import Model
     from framework.insight.embedded import single_model
+    from framework.store.saved_model import SavedModel
     from framework.tasks.sampling import sample_batch
 
     if len(arguments.overrides) > 1:

@@ -24,8 +24,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.artifacts.scores import score
     from framework.core.plugins import load_plugins
+    from framework.inference.scores import score
     from framework.reports.scoring import on_data
 
     load_plugins(arguments.plugins)

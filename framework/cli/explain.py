@@ -7,7 +7,7 @@ from typing import Any
 from framework.cli.arguments import add_model, add_one_input
 from framework.cli.output import print_table, print_text
 from framework.core.messages import say
-from framework.core.spreadsheets import flat, json_line
+from framework.io.spreadsheets import flat, json_line
 
 _MOST_ROWS, _BAR = 40, 20
 

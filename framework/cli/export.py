@@ -24,21 +24,21 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.artifacts.model_folder import SavedModel
     from framework.core.plugins import load_plugins
+    from framework.store.saved_model import SavedModel
 
     if arguments.int8 and arguments.format == "hub":
         raise ConfigError("--int8 is for --format onnx and --format ctranslate2.")
     load_plugins(arguments.plugins)
     saved, folder = SavedModel.open(arguments.run), Path(arguments.output).expanduser()
     if arguments.format == "hub":
-        from framework.artifacts.publishing import publish
+        from framework.huggingface.publishing import publish
 
         architecture, difference = publish(saved, folder)
         print(f"largest difference  {difference:.2g}")
         say(f"Wrote {arguments.output}, a {architecture} for transformers.")
         return
-    from framework.artifacts.exporting import export_model
+    from framework.export import export_model
 
     say(f"Exporting {arguments.run}")
     export = export_model(saved, folder, arguments.int8, arguments.format)

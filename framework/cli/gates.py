@@ -7,7 +7,7 @@ from framework.cli.arguments import add_model, add_one_input
 from framework.cli.output import print_table, print_text
 from framework.core.errors import ConfigError
 from framework.core.messages import say
-from framework.core.spreadsheets import json_line
+from framework.io.spreadsheets import json_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.artifacts.model import load_torch_model
     from framework.cli.inputs import one_input
+    from framework.inference.torch_model import load_torch_model
     from framework.insight.embedded import single_model
     from framework.insight.gates import trace_cells
     from framework.pictures.canvas import save

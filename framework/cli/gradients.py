@@ -8,7 +8,7 @@ from framework.cli.arguments import add_plugins
 from framework.cli.output import print_table, print_text
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import say
-from framework.core.spreadsheets import json_line
+from framework.io.spreadsheets import json_line
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,10 +22,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.artifacts.model_folder import find_model
-    from framework.artifacts.run_folder import find_runs
     from framework.pictures.canvas import save
     from framework.pictures.inside import gradients_figure
+    from framework.store.run_folder import find_runs
+    from framework.store.saved_model import find_model
 
     folders = []
     for folder in (Path(name).expanduser() for name in arguments.runs):
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _curve(folder: Path, arguments: Namespace) -> Any:
-    from framework.artifacts.model import load_torch_model
+    from framework.inference.torch_model import load_torch_model
     from framework.insight.embedded import single_model
     from framework.insight.gradients import gradient_by_distance
     from framework.tasks.batches import to_device

@@ -20,8 +20,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.artifacts.importing import import_model
-    from framework.artifacts.model_folder import SavedModel
+    from framework.huggingface.importing import import_model
+    from framework.store.saved_model import SavedModel
 
     folder = Path(arguments.folder).expanduser()
     import_model(arguments.source, folder)

@@ -13,22 +13,22 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from framework.artifacts.predictor import Predictor
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice, say
-from framework.core.spreadsheets import Numeral
 from framework.data import Example
-from framework.data.files import images
-from framework.data.files.folders import legible, walk
-from framework.data.files.locating import locate
-from framework.data.files.numbers import number_reader
-from framework.data.files.tables import Table, is_table
-from framework.data.files.texts import announce_skipped, text_files
-from framework.data.files.typed_tables import Number
 from framework.data.readers.series import SeriesReader
 from framework.data.readers.table import TableReader, listed
-from framework.files.compression import BLOCK, content_suffix
-from framework.files.textfile import read_lines, read_text
+from framework.inference.predictor import Predictor
+from framework.io import images
+from framework.io.compression import BLOCK, content_suffix
+from framework.io.folders import legible, walk
+from framework.io.locating import locate
+from framework.io.numbers import number_reader
+from framework.io.spreadsheets import Numeral
+from framework.io.tables import Table, is_table
+from framework.io.textfile import read_lines, read_text
+from framework.io.texts import announce_skipped, text_files
+from framework.io.typed_tables import Number
 
 
 class Inputs(NamedTuple):

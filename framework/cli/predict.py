@@ -11,11 +11,11 @@ from framework.cli.arguments import add_model
 from framework.cli.output import print_text
 from framework.core.errors import ConfigError
 from framework.core.messages import say
-from framework.core.spreadsheets import distinct_names, flat, is_spreadsheet, json_line, typed, write_spreadsheet
-from framework.core.storage import replacing
+from framework.io.spreadsheets import distinct_names, flat, is_spreadsheet, json_line, typed, write_spreadsheet
+from framework.io.storage import replacing
 
 if TYPE_CHECKING:
-    from framework.artifacts.predictor import Predictor
+    from framework.inference.predictor import Predictor
 
 Results = Iterator[tuple[list[str], dict[str, Any]]]  # The cells of each input, and its prediction.
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from framework.cli.arguments import add_model
 from framework.core.errors import ConfigError
 from framework.core.messages import say
-from framework.core.storage import is_foreign
+from framework.io.storage import is_foreign
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -19,8 +19,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from framework import runs
-    from framework.artifacts.run_folder import SWEEP_RECORD
     from framework.core.plugins import load_plugins
+    from framework.store.run_folder import SWEEP_RECORD
     from framework.sweeps.resuming import resume_sweep
     from framework.training.processes import process_rank
 

@@ -56,9 +56,9 @@ def run(arguments: Namespace) -> int:
 
 def conclude(folder: Path) -> int:
     """Show the result of a run or a sweep, and what to type next. Returns the exit status."""
-    from framework.artifacts.run_folder import SWEEP_RECORD, Run, find_runs
     from framework.cli.compare import show_leaderboard
     from framework.runs import command, shown
+    from framework.store.run_folder import SWEEP_RECORD, Run, find_runs
 
     if (folder / SWEEP_RECORD).exists():
         trials = find_runs(folder)

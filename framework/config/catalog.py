@@ -14,8 +14,8 @@ from framework.config.parts import INTERPOLATED
 from framework.core.errors import ConfigError
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import KINDS, components, slot_kind
-from framework.core.storage import cache_folder, cached_folder
-from framework.files.textfile import read_text
+from framework.io.storage import cache_folder, cached_folder
+from framework.io.textfile import read_text
 from framework.training.settings import Settings, TrainerOptions
 
 _PACKAGE = Path(__file__).parent.parent

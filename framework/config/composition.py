@@ -21,7 +21,7 @@ from framework.config.replacing import replacements
 from framework.config.resolution import Plan, resolve
 from framework.core.errors import ConfigError, SeqlabError, suggest
 from framework.core.plugins import load_plugins
-from framework.core.storage import read_yaml
+from framework.io.storage import read_yaml
 
 ConfigDir = str | PathLike[str] | None
 

@@ -1,12 +1,11 @@
 """From the composed config of one component to the part itself, with all the parts that it holds."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from framework.config.overrides import mapping_from
 from framework.core.errors import ConfigError
 from framework.core.messages import notice
-from framework.core.options import Option, old_option_names, options_of
+from framework.core.options import Option, options_of
 from framework.core.registry import Part, components, holds_list, lookup, no_such_option, slot_kind
 from framework.nn import AddedPositions
 
@@ -55,7 +54,7 @@ class PartResolver:
             return node
         component = lookup(kind, node["name"], key)
         whole = isinstance(node, Explicit)  # Nothing in it is left to the top level.
-        schema, node = options_of(component), self._with_present_names(key, node, old_option_names(component))
+        schema, node = options_of(component), dict(node)
         slots = {name: inner for name, option in schema.items() if (inner := slot_kind(option))}
         kept, below = {"name": node["name"]}, above.union(slots.values())
         for name, inner in slots.items():
@@ -74,16 +73,11 @@ class PartResolver:
                 continue
             elif self.is_typed(key, name):
                 self.refusals[full] = no_such_option(key, kind, node["name"], name)
-            elif any(name in (*options_of(other), *old_option_names(other)) for other in components(kind).values()):
+            elif any(name in options_of(other) for other in components(kind).values()):
                 notice(f'{full} is dropped: {kind} "{node["name"]}" has no such option.')
             else:
                 raise ConfigError(no_such_option(key, kind, node["name"], name))
         return kept
-
-    def _with_present_names(self, key: str, node: Mapping[str, Any], renamed: Mapping[str, str]) -> dict[str, Any]:
-        """An old name comes from the user, and so wins over a packaged file, unless the new one is typed."""
-        present = {name: value for name, value in node.items() if name not in renamed}
-        return present | {new: node[old] for old, new in renamed.items() if old in node and not self.is_typed(key, new)}
 
     def _nested(self, kind: str, key: str, node: Any, option: Option, above: frozenset[str]) -> Any:
         """A part that another holds: the top-level one of its kind, that one with changes, or its own."""

@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from framework.artifacts.model_folder import SavedModel
-from framework.artifacts.transfer import inherited_parts, open_source, rehearse_transfer
 from framework.config import fine_tuning
 from framework.config.catalog import BY_FORM
 from framework.config.overrides import key_of
@@ -17,11 +15,13 @@ from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.messages import collected_notices, notice
 from framework.core.options import options_of
 from framework.core.registry import Part, components, lookup
+from framework.store.saved_model import SavedModel
 from framework.tasks import Slot
 from framework.tasks.batches import open_reader
-from framework.tasks.complete import NO_DECODER
+from framework.tasks.complete.task import NO_DECODER
 from framework.training.job import Job
 from framework.training.settings import Settings, settings_of
+from framework.training.transfer import inherited_parts, open_source, rehearse_transfer
 
 _PATHS = ("train", "val", "test", "folder")
 

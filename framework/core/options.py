@@ -4,11 +4,10 @@ import dataclasses
 import inspect
 import re
 import typing
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, wraps
-from typing import Annotated, Any, TypeVar, cast
+from functools import cache
+from typing import Annotated, Any
 
 from annotated_types import Ge, Gt, Le, Lt
 
@@ -22,8 +21,6 @@ Rate = Annotated[float, Ge(0), Lt(1)]
 Share = Annotated[float, Gt(0), Le(1)]
 
 REQUIRED: Any = inspect.Parameter.empty
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -48,25 +45,6 @@ def options_of(component: type) -> dict[str, Option]:
         for name, parameter in inspect.signature(constructor).parameters.items()
         if parameter.kind is parameter.KEYWORD_ONLY
     }
-
-
-def renamed(**new_names: str) -> Callable[[Function], Function]:
-    """Keep the released name of an option working, in calls and in configs: `@renamed(old="new")`."""
-
-    def decorate(function: Function) -> Function:
-        @wraps(function)
-        def translated(*arguments: Any, **options: Any) -> Any:
-            return function(*arguments, **{new_names.get(name, name): value for name, value in options.items()})
-
-        vars(translated)["new_names"] = new_names
-        return cast(Function, translated)
-
-    return decorate
-
-
-def old_option_names(component: type) -> dict[str, str]:
-    """For each name that an option once had, its present one."""
-    return getattr(inspect.getattr_static(component, "__init__"), "new_names", {})
 
 
 def summary_of(component: type) -> str:

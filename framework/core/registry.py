@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.messages import notice
-from framework.core.options import REQUIRED, Option, check_value, old_option_names, options_of
+from framework.core.options import REQUIRED, Option, check_value, options_of
 
 T = TypeVar("T")
 Class = TypeVar("Class", bound=type)
@@ -122,8 +122,7 @@ class Part(Generic[T]):
             raise ConfigError(f"{key}: found {config!r}, but it should name a {kind}.")
         name = given["name"]
         component = lookup(kind, name, key)
-        schema, renamed = options_of(component), old_option_names(component)
-        given = {renamed.get(option, option): value for option, value in given.items()}
+        schema = options_of(component)
         for option in given:
             if option != "name" and option not in schema:
                 raise ConfigError(no_such_option(key, kind, name, str(option)))

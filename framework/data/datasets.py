@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from framework.core.errors import DataError
-from framework.core.storage import cache_folder, cached_folder
 from framework.data.example import Example
 from framework.data.readers.table import listed
+from framework.io.storage import cache_folder, cached_folder
 
 
 def items_of(dataset: Any) -> list[Any]:

@@ -12,9 +12,9 @@ import narwhals as nw
 import numpy as np
 
 from framework.core.errors import DataError
-from framework.core.storage import cache_folder, cached_folder
-from framework.data.files.tables import Table
-from framework.data.files.typed_tables import as_cell
+from framework.io.storage import cache_folder, cached_folder
+from framework.io.tables import Table
+from framework.io.typed_tables import as_cell
 
 Columns = dict[str, list[Any]]
 

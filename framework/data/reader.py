@@ -16,14 +16,14 @@ from framework.core.errors import DataError, OptionError, suggest
 from framework.core.inputs import DataKind
 from framework.core.messages import collected_notices, counted, notice
 from framework.core.options import Count, Natural, Rate, Share
-from framework.core.storage import cache_folder, cached_folder, read_json, write_json
 from framework.core.version import VERSION
 from framework.data import holdout
 from framework.data.example import Example, Stream, Targets, label_key
-from framework.data.files.digests import digest
-from framework.data.files.locating import locate
 from framework.data.folds import assign_folds
 from framework.data.replay import Replay
+from framework.io.digests import digest
+from framework.io.locating import locate
+from framework.io.storage import cache_folder, cached_folder, read_json, write_json
 
 SPLITS = ("train", "val", "test")
 

@@ -7,8 +7,8 @@ import weakref
 from collections.abc import Iterator
 from itertools import islice
 
-from framework.core.storage import cache_folder, writing
 from framework.data.example import Example, Stream
+from framework.io.storage import cache_folder, writing
 
 _CHUNK = 256
 

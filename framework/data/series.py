@@ -29,7 +29,7 @@ class Series:
 
     def continued(self, steps: int) -> "Series":
         """With so many further steps, whose values are missing."""
-        from framework.data.files.frequencies import grid
+        from framework.data.formats.frequencies import grid
 
         values = np.pad(self.values, ((0, steps), (0, 0)), constant_values=np.nan)
         return replace(self, values=values, times=grid(self.times[0], self.frequency, len(values)))

@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from framework.core.arrays import as_tensor
-from framework.core.storage import read_json, write_json
+from framework.io.storage import read_json, write_json
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -1,7 +1,7 @@
 """The block of every stack: a mixer, perhaps attention over a source, and an MLP (Vaswani et al., 2017)."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from torch import Tensor, nn
 
@@ -15,7 +15,6 @@ from framework.nn.mixers.mixer import Bidirectional, Mixer, Recurrence
 from framework.nn.mlps import MLP, Activation, zero_biases
 from framework.nn.normalizations import Normalization
 from framework.nn.positions import AttentionPositions
-from framework.nn.renaming import Renamed
 
 Norm = Literal["before", "after", "none"]
 
@@ -82,7 +81,7 @@ class BlockShape:
         return self.normalization(self.width, self.norm_eps) if self.norm == place else nn.Identity()
 
 
-class Residual(Renamed):
+class Residual(nn.Module):
     """The wiring round a sub-layer `f`: `norm(x + f(x))`, or `x + f(norm(x))`."""
 
     def __init__(self, shape: BlockShape) -> None:
@@ -97,8 +96,6 @@ class Residual(Renamed):
 
 class MixingLayer(Residual):
     """Moves information along time."""
-
-    formerly: ClassVar = {"attention": "mixer"}
 
     def __init__(self, shape: BlockShape, causal: bool, mixer: Part[Any] = ATTENTION) -> None:
         super().__init__(shape)
@@ -123,8 +120,6 @@ class CrossAttentionLayer(Residual):
 class FeedForwardLayer(Residual):
     """Works on each position alone."""
 
-    formerly: ClassVar = {name: f"mlp.{name}" for name in ("expand", "activation", "contract")}
-
     def __init__(self, shape: BlockShape) -> None:
         super().__init__(shape)
         self.mlp = shape.build_mlp()
@@ -133,10 +128,8 @@ class FeedForwardLayer(Residual):
         return self.add(x, self.mlp(self.before(x)))
 
 
-class Block(Renamed):
+class Block(nn.Module):
     """One layer of a stack."""
-
-    formerly: ClassVar = {"self_attention": "mixing"}
 
     def __init__(self, shape: BlockShape, causal: bool, source_width: int | None, mixer: Part[Any] = ATTENTION) -> None:
         super().__init__()

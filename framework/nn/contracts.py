@@ -57,14 +57,7 @@ class Score(nn.Module):
 
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
         """Logits, (batch, head, query, key), from queries and prepared keys."""
-        if self.dot_scale is None:
-            raise NotImplementedError
-        return queries @ keys.transpose(-1, -2) * self.dot_scale
-
-    @property
-    def dot_scale(self) -> float | None:
-        """If the score is `scale * query . prepared_key`, that scale."""
-        return None
+        raise NotImplementedError
 
 
 class SequenceModule(nn.Module):

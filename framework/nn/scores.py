@@ -22,10 +22,6 @@ class Dot(Score):
     def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
         return queries @ keys.transpose(-1, -2) * self.scale
 
-    @property
-    def dot_scale(self) -> float:
-        return self.scale
-
 
 @register("score", "scaled_dot")
 class ScaledDot(Dot):

@@ -19,7 +19,7 @@ from matplotlib.text import Text
 from framework.core.errors import ConfigError
 from framework.core.extras import install_hint
 from framework.core.messages import notice, printable
-from framework.core.storage import replacing
+from framework.io.storage import replacing
 from framework.text.scripts import chinese_share
 
 _LEAST_DPI = 150

@@ -27,11 +27,6 @@ class Contender(NamedTuple):
     parameters: float
     seconds: float
 
-    @property
-    def spread(self) -> float:
-        """The name of `std` in the first release."""
-        return self.std
-
 
 def curves_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
     """The monitored metric and the losses against steps, for the best few."""

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from framework.metrics.confusion import Confusion, by_class
 from framework.pictures.canvas import label, style
-from framework.tasks.confusion import Confusion, by_class
 
 _MOST_CLASSES, _MOST_WITH_COUNTS = 40, 20
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from framework.artifacts.outcomes import Outcome, mistakes
 from framework.core.messages import printable
-from framework.core.spreadsheets import flat
-from framework.data.files.images import open_image
+from framework.inference.outcomes import Outcome, mistakes
+from framework.io.images import open_image
+from framework.io.spreadsheets import flat
 from framework.pictures.forecast import forecast_figure
 from framework.pictures.judging import calibration_figure, precision_recall_figure, residuals_figure
 from framework.reports.page import Marked, Page, Thumbnail, data_url

@@ -11,7 +11,7 @@ import numpy as np
 
 from framework.data import Example, Reader
 from framework.data.example import label_key
-from framework.tasks import confusion, entity_scores
+from framework.metrics import confusion, entity_scores
 from framework.text.entities import marks_entities
 from framework.text.scripts import split_words
 

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from framework.artifacts.comparable import yardstick
-from framework.artifacts.run_folder import Run, flat_settings
 from framework.core.errors import DataError
 from framework.core.messages import notice, printable
+from framework.store.comparable import yardstick
+from framework.store.run_folder import Run, flat_settings
 
 T = TypeVar("T")
 
@@ -26,7 +26,6 @@ _INCIDENTAL = frozenset(
 _PLACES = ("data", "data.train", "data.val", "data.test")
 # Shown whenever they differ, typed or not: a resumed run may have been given a new length.
 _PROMINENT = ("model", "experiment", "trainer.max_epochs", "trainer.max_steps", "trainer.max_time")
-_RENAMED = {"embedding.spread": "embedding.init_std", "target_embedding.spread": "target_embedding.init_std"}
 
 
 def _incidental(key: str) -> bool:
@@ -56,8 +55,7 @@ class Result:
         """A DataError if the folder is damaged."""
         record, config = run.record, run.config
         try:
-            flat = flat_settings(config, record.get("names", {}))
-            settings = {_RENAMED.get(key, key): value for key, value in flat.items()}
+            settings = flat_settings(config, record.get("names", {}))
             result = cls(run, run.status, record, settings, run.metrics)
             if result.status == "done":
                 settings["reader"] = config["data"]["name"]
@@ -70,7 +68,7 @@ class Result:
     def typed(self) -> dict[str, str]:
         """The overrides that say what was trained, by key."""
         pairs = (override.partition("=") for override in self.record.get("overrides", ()))
-        return {_RENAMED.get(key, key): value for key, _, value in pairs if not _incidental(key)}
+        return {key: value for key, _, value in pairs if not _incidental(key)}
 
     @property
     def fold(self) -> int | None:
@@ -129,8 +127,6 @@ class Entry:
         """The sample standard deviation over the seeds and folds."""
         values, mean = self.values(metric), self.mean(metric) or 0.0
         return (sum((v - mean) ** 2 for v in values) / (len(values) - 1)) ** 0.5 if len(values) > 1 else None
-
-    spread = std  # Its name in the first release.
 
 
 @dataclass

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from framework.artifacts.outcomes import Outcome, mistakes, outcomes
-from framework.artifacts.predictor import Predictor
-from framework.core.spreadsheets import distinct_names, write_spreadsheet
+from framework.inference.outcomes import Outcome, mistakes, outcomes
+from framework.inference.predictor import Predictor
+from framework.io.spreadsheets import distinct_names, write_spreadsheet
 
 
 def write_errors(model: Predictor, split: str | None, path: Path) -> int:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from framework.core.errors import UserError
 from framework.core.messages import collected_notices, say
-from framework.core.storage import cache_folder, cached_folder, read_json, write_json
 from framework.core.version import VERSION
+from framework.io.storage import cache_folder, cached_folder, read_json, write_json
 from framework.reports.comparison import Result
 
 if TYPE_CHECKING:
-    from framework.artifacts.model_folder import SavedModel
+    from framework.store.saved_model import SavedModel
 
 _NAIVE_FORECASTS = {"last_value_": "last value", "last_season_": "last season"}
 
@@ -49,14 +49,14 @@ def errors_of(result: Result, split: str) -> tuple[str, list[float]] | None:
     """What the task's error measures, and its value for each example of a split."""
 
     def predict(saved: "SavedModel", reader: Any) -> Any:
-        from framework.artifacts.outcomes import outcomes
-        from framework.artifacts.predictor import open_model
+        from framework.inference.outcomes import outcomes
+        from framework.inference.predictor import open_model
 
         model = open_model(saved)
         return model.task.error_unit, [outcome.error for outcome in outcomes(model, split)]
 
     def key(saved: "SavedModel", reader: Any) -> Any:
-        from framework.data.files.digests import digest
+        from framework.io.digests import digest
 
         return split, digest(saved.folder)
 
@@ -67,7 +67,7 @@ def errors_of(result: Result, split: str) -> tuple[str, list[float]] | None:
 def _cached(result: Result, kind: str, key: Callable[..., Any], compute: Callable[..., Any]) -> Any:
     if not result.run.model_dir.is_dir():
         return None
-    from framework.artifacts.model_folder import SavedModel
+    from framework.store.saved_model import SavedModel
     from framework.tasks import build_task
 
     def fill(folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from framework.core.spreadsheets import write_spreadsheet
+from framework.io.spreadsheets import write_spreadsheet
 from framework.reports.comparison import Comparison, Entry, Ranking, spelled
 
 CSV_START = ("ranking", "rank", "status")

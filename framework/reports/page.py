@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 import jinja2
 
 from framework.core.messages import collected_notices, notice
-from framework.core.spreadsheets import write_spreadsheet
-from framework.core.storage import read_json, replacing, write_json
+from framework.io.spreadsheets import write_spreadsheet
+from framework.io.storage import read_json, replacing, write_json
 from framework.pictures.canvas import render
 from framework.reports.latex import latex_table
 

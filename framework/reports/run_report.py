@@ -4,13 +4,11 @@ from pathlib import Path
 
 import yaml
 
-from framework.artifacts.model_folder import SavedModel
-from framework.artifacts.outcomes import outcomes
-from framework.artifacts.predictor import Predictor, open_model
-from framework.artifacts.run_folder import RECORD, Run
-from framework.artifacts.scores import score, split_to_score
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, notice, printable
+from framework.inference.outcomes import outcomes
+from framework.inference.predictor import Predictor, open_model
+from framework.inference.scores import score, split_to_score
 from framework.pictures.comparison import curves_figure
 from framework.pictures.confusion import confusion_figure
 from framework.reports.analysis import add_analysis
@@ -18,6 +16,8 @@ from framework.reports.comparison import Comparison
 from framework.reports.leaderboard import duration, mean_and_spread
 from framework.reports.page import Page
 from framework.reports.report import add_baselines, contender
+from framework.store.run_folder import RECORD, Run
+from framework.store.saved_model import SavedModel
 
 _SPLIT_NAMES = {"train": "Training", "val": "Validation", "test": "Test"}
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import yaml
 
-from framework.artifacts.model_folder import SavedModel
-from framework.artifacts.predictor import Predictor, open_model
-from framework.artifacts.scores import Scores, score
 from framework.core.errors import ConfigError
 from framework.core.options import options_of
 from framework.core.registry import lookup
+from framework.inference.predictor import Predictor, open_model
+from framework.inference.scores import Scores, score
+from framework.store.saved_model import SavedModel
 
 # How inputs are shaped and held out belongs to the model, whichever data it is given.
 _MODELS_OWN = ("max_length", "keep", "size", "channels", "group_repeats")

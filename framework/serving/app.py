@@ -14,9 +14,9 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ValidationError
 from starlette.routing import Route
 
-from framework.artifacts.predictor import Predictor
 from framework.core.errors import UserError
 from framework.core.version import VERSION
+from framework.inference.predictor import Predictor
 from framework.serving.batcher import Batcher, Busy
 from framework.serving.requests import Limits, Request, TooLarge, examples_of, search_of
 

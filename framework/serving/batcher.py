@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
-from framework.artifacts.predictor import Predictor
 from framework.data import Example
+from framework.inference.predictor import Predictor
 from framework.tasks.task import Prediction
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from framework.artifacts.inputs import items_of
-from framework.artifacts.predictor import Predictor
 from framework.core.errors import DataError, UserError
 from framework.data import Example
-from framework.data.files.images import open_image
+from framework.inference.inputs import items_of
+from framework.inference.predictor import Predictor
+from framework.io.images import open_image
 
 
 @dataclass(frozen=True)

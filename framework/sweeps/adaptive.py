@@ -16,8 +16,6 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from framework import runs
-from framework.artifacts.comparable import yardstick
-from framework.artifacts.run_folder import STOP_REQUEST, Run, flat_settings
 from framework.config.catalog import CONF
 from framework.config.composition import ConfigDir, Request, explained
 from framework.config.overrides import key_of, value_of
@@ -26,6 +24,8 @@ from framework.core.errors import ConfigError, suggest
 from framework.core.extras import require
 from framework.core.messages import counted, notice, say
 from framework.core.options import Count, Natural, check_value
+from framework.store.comparable import yardstick
+from framework.store.run_folder import STOP_REQUEST, Run, flat_settings
 from framework.sweeps.launching import Dispatcher, Trial
 from framework.sweeps.planning import Candidate, Compose, vet
 from framework.sweeps.sweepers import PlanningSweeper

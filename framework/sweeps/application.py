@@ -11,7 +11,6 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from framework import runs
-from framework.artifacts.run_folder import RECORD, SWEEP_RECORD, Run
 from framework.config.composition import Request, explained, plan_composed
 from framework.config.hydra_private import show_hydra_help
 from framework.config.overrides import key_of
@@ -19,6 +18,7 @@ from framework.config.resolution import Plan, SeveralFolds, absolute
 from framework.core.errors import ConfigError, suggest
 from framework.core.messages import notice
 from framework.core.plugins import load_plugins
+from framework.store.run_folder import RECORD, SWEEP_RECORD, Run
 from framework.sweeps.execution import Outcome, run_trial
 from framework.sweeps.launching import require_launcher
 from framework.sweeps.trials import create_sweep

@@ -14,10 +14,10 @@ import torch
 from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
 
-from framework.artifacts.run_folder import Run
 from framework.core.errors import Stopped
 from framework.core.messages import say
 from framework.core.signals import stopping_before
+from framework.store.run_folder import Run
 from framework.sweeps.launching import THREADS
 from framework.sweeps.trials import attempt, attempt_here
 from framework.training.cpu import set_threads

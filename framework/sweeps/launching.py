@@ -12,12 +12,12 @@ from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, OmegaConf
 
-from framework.artifacts.run_folder import RECORD, STOP_REQUEST, Run
 from framework.config.hydra_private import error_of
 from framework.config.overrides import key_of, quoted
 from framework.core.errors import ConfigError
 from framework.core.extras import require
 from framework.core.messages import notice, say
+from framework.store.run_folder import RECORD, STOP_REQUEST, Run
 from framework.sweeps.submitting import submit
 
 THREADS = "OMP_NUM_THREADS"

@@ -12,15 +12,15 @@ from hydra.core.utils import env_override
 from omegaconf import DictConfig
 
 from framework import runs
-from framework.artifacts.formats import check_format
-from framework.artifacts.run_folder import SWEEP_RECORD, Run
 from framework.config.composition import ConfigDir, Request
 from framework.config.hydra_private import context_of
 from framework.config.overrides import key_of, quoted
 from framework.core.errors import SeqlabError
 from framework.core.messages import notice
 from framework.core.plugins import load_plugins
-from framework.core.storage import read_json, write_json
+from framework.io.storage import read_json, write_json
+from framework.store.migrations import check_format, migrate_overrides
+from framework.store.run_folder import SWEEP_RECORD, Run
 from framework.sweeps.execution import Outcome, run_trial
 from framework.sweeps.launching import LAUNCHERS, Dispatcher, Trial, cut_off, require_launcher, stamp
 from framework.sweeps.trials import stoppable, trials_of
@@ -45,6 +45,7 @@ def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str],
     if "search" in record:
         from framework.sweeps.adaptive import ResumedSearch
 
+        record["search"]["overrides"] = migrate_overrides(record["search"]["overrides"])
         search = ResumedSearch(folder, record, overrides, plugins, config_dir)
         overrides = search.for_trials
     left = [run for run in trials_of(folder) if run.config and (overrides or run.status != "done")]

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from framework import runs
-from framework.artifacts.formats import FORMAT_VERSION
-from framework.artifacts.run_folder import STOP_REQUEST, SWEEP_RECORD, Run, claiming, find_runs
 from framework.config.overrides import key_of
 from framework.core.errors import SeqlabError, Stopped
 from framework.core.messages import notice, say
 from framework.core.signals import DeferredSignals
-from framework.core.storage import write_json
+from framework.io.storage import write_json
+from framework.store.migrations import FORMAT_VERSION
+from framework.store.run_folder import STOP_REQUEST, SWEEP_RECORD, Run, claiming, find_runs
 from framework.sweeps.launching import Trial
 from framework.sweeps.planning import Candidate
 from framework.training.processes import process_rank

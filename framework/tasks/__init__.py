@@ -1,21 +1,9 @@
 """What is learned: targets, loss, metrics and prediction. Importing the package registers the tasks."""
 
 from framework.core.discovery import import_all
-from framework.tasks import classify, language_model, pretrain, regress, tag, translate
 from framework.tasks.assembly import Slot
 from framework.tasks.task import Loss, Task, build_task
 
-__all__ = [
-    "Loss",
-    "Slot",
-    "Task",
-    "build_task",
-    "classify",
-    "language_model",
-    "pretrain",
-    "regress",
-    "tag",
-    "translate",
-]
+__all__ = ["Loss", "Slot", "Task", "build_task"]
 
 import_all(__name__)

@@ -80,15 +80,11 @@ class BatchMaker:
         """Learn vocabularies, labels and statistics from the training split."""
         for name, field in self.fields.items():
             if name not in self.adopted:
-                field.fit(self.material(name, examples()))
+                field.fit(self.training_data(name, examples()))
 
     def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         """What the named field is fitted on."""
         return examples
-
-    def material(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
-        """The released name of `training_data`, which a plug-in may still override."""
-        return self.training_data(name, examples)
 
     def encode_inputs(self, example: Example) -> Row:
         """The arrays of an example's inputs."""

@@ -12,11 +12,11 @@ from typing import Any
 
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, notice, say
-from framework.core.storage import cache_folder, cached_folder, read_json, write_json
 from framework.data.example import Example
-from framework.data.files.digests import digest
 from framework.data.reader import BATCHING, PLACES, SPLITS
 from framework.data.store import Row, Split, write_split
+from framework.io.digests import digest
+from framework.io.storage import cache_folder, cached_folder, read_json, write_json
 from framework.tasks.survey import SplitSurvey, concerns, label_concerns
 from framework.tasks.task import Task
 

@@ -12,7 +12,7 @@ import numpy as np
 from framework.core.messages import counted
 from framework.data import Example
 from framework.data.example import alike_labels, fingerprint
-from framework.data.files.label_lists import SEPARATORS
+from framework.data.formats.label_lists import SEPARATORS
 from framework.data.store import Row
 from framework.tasks.task import Task
 

@@ -10,7 +10,7 @@ import regex
 
 from framework.core.errors import DataError
 from framework.core.extras import require
-from framework.files.textfile import read_text
+from framework.io.textfile import read_text
 from framework.text.scripts import split_words
 
 _TAG = regex.compile(r"</?[A-Za-z][^<>]{0,500}>")

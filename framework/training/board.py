@@ -14,7 +14,6 @@ from tensorboard.compat.proto.summary_pb2 import DATA_CLASS_TENSOR, Summary
 from tensorboard.plugins.hparams import summary_v2
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from framework.artifacts.run_folder import Run
 from framework.core.messages import printable
 from framework.insight.gates import trace_cells
 from framework.insight.gradients import gradient_by_distance
@@ -22,6 +21,7 @@ from framework.insight.layers import trace_layers
 from framework.models import EncoderDecoder, EncoderModel
 from framework.nn import Batch
 from framework.nn.attention import ShowsWeights
+from framework.store.run_folder import Run
 from framework.tasks.batches import to_device
 from framework.tasks.evaluation import evaluating
 from framework.tasks.task import Tally

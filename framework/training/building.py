@@ -5,21 +5,21 @@ from typing import Any
 import torch
 from torch import nn
 
-from framework.artifacts.model_folder import SavedModel
-from framework.artifacts.transfer import inherited_fields, open_source, transfer_weights
-from framework.artifacts.weights import load_weights
 from framework.core.messages import notice
 from framework.core.registry import is_built_in
 from framework.nn import Cell, Embedding, set_fast
 from framework.nn.blocks import Block
 from framework.nn.dispatch import compile_steps
 from framework.nn.mixers.recurrent import RecurrentMixer
+from framework.store.saved_model import SavedModel
+from framework.store.weights import load_weights
 from framework.tasks.preparation import prepare
 from framework.tasks.survey import concerns
 from framework.training.datamodule import Data
 from framework.training.job import Job
 from framework.training.lora import add_adapters
 from framework.training.module import Learner
+from framework.training.transfer import inherited_fields, open_source, transfer_weights
 
 
 def starting_model(job: Job, source: SavedModel | None, checkpoint: dict[str, Any] | None = None) -> nn.Module:

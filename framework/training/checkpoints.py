@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from framework.artifacts.formats import FORMAT_VERSION, check_format
 from framework.core.errors import DataError
 from framework.core.messages import notice
-from framework.core.storage import replacing
+from framework.io.storage import replacing
+from framework.store.migrations import FORMAT_VERSION, check_format
 from framework.training.progress import Progress
 from framework.training.sharding import gathered, gathered_weights
 

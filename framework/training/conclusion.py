@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from framework.artifacts.model_folder import save_model
-from framework.artifacts.run_folder import Run
-from framework.artifacts.weights import count_parameters, load_weights, with_present_names
 from framework.core.messages import log, notice
-from framework.core.storage import write_json
+from framework.io.storage import write_json
 from framework.nn import set_fast
+from framework.store.run_folder import Run
+from framework.store.saved_model import save_model
+from framework.store.weights import count_parameters, load_weights, with_present_names
 from framework.tasks.evaluation import evaluating, tally_batches
 from framework.training.datamodule import Data
 from framework.training.lora import merged

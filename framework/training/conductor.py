@@ -16,11 +16,11 @@ import lightning
 from lightning.pytorch.callbacks import Checkpoint
 from torch import Tensor
 
-from framework.artifacts.model_folder import save_model
-from framework.artifacts.run_folder import Run
 from framework.core.errors import DataError
 from framework.core.signals import DeferredSignals
-from framework.core.storage import write_json
+from framework.io.storage import write_json
+from framework.store.run_folder import Run
+from framework.store.saved_model import save_model
 from framework.tasks.task import Tally
 from framework.training import lightning_private
 from framework.training.checkpoints import restore_callbacks, save_checkpoint

@@ -7,7 +7,7 @@ from typing import Any
 
 from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
 
-from framework.artifacts.run_folder import SWEEP_RECORD, Run, flat_settings
+from framework.store.run_folder import SWEEP_RECORD, Run, flat_settings
 from framework.tasks.task import Tally
 from framework.training.loggers import build_logger
 from framework.training.module import Learner

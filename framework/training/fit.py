@@ -11,12 +11,11 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.loggers.logger import DummyLogger
 from torch import Tensor
 
-from framework.artifacts.run_folder import Run
-from framework.artifacts.transfer import inherited_fields, open_source
-from framework.artifacts.weights import count_parameters
 from framework.core.errors import ConfigError, DataError, Stopped
 from framework.core.messages import collected_notices, counted, notice, say
-from framework.core.storage import writing
+from framework.io.storage import writing
+from framework.store.run_folder import Run
+from framework.store.weights import count_parameters
 from framework.tasks.preparation import prepare
 from framework.tasks.survey import concerns
 from framework.training.board import Board, quiet_event_writer
@@ -36,6 +35,7 @@ from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
 from framework.training.sharding import gathered_weights
 from framework.training.trainer import calm_lightning, make_trainer
+from framework.training.transfer import inherited_fields, open_source
 
 _ENDINGS = {"patience": "has reached its patience", "callback": "was stopped by a callback"}
 

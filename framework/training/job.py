@@ -9,7 +9,6 @@ from torch import nn
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.plugins import load_plugins
 from framework.core.registry import Part, parts_from_config
-from framework.nn.renaming import present_name
 from framework.tasks import build_task
 from framework.training.lora import add_adapters
 from framework.training.settings import SHARDED, lora_options, settings_of, trainer_options
@@ -65,7 +64,7 @@ class Job:
         """Keep the parts in `freeze` as they are, running statistics included."""
         names = [self.settings.freeze] if isinstance(self.settings.freeze, str) else self.settings.freeze or []
         parts = {name: module for name, module in model.named_modules() if name}
-        for name in (present_name(model, name) for name in names):
+        for name in names:
             if name not in parts:
                 near = parts if "." in name else dict(model.named_children())
                 raise ConfigError(f'freeze: the model has no part "{name}". {suggest(name, near)}')

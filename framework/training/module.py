@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from framework.artifacts.model_folder import find_model, save_model
 from framework.core.errors import ConfigError, TrainingError
 from framework.nn import Batch
 from framework.nn.state import map_state, state_tensors
+from framework.store.saved_model import find_model, save_model
 from framework.tasks.evaluation import evaluating, joined
 from framework.tasks.task import Tally
 from framework.training import collectives

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from framework.core.options import renamed
 from framework.training.settings import TrainerOptions
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 50
@@ -73,7 +72,6 @@ class Budget:
         return "time" if self.seconds and seconds >= self.seconds else ""
 
 
-@renamed(spread="evenly")
 def limited(plan: Sequence[Any], limit: float | None, evenly: bool = False) -> Sequence[Any]:
     """So many batches of a plan, or that share of them: the first, or taken `evenly` from a plan sorted by length."""
     count = limit if isinstance(limit, int) else len(plan) if limit is None else max(1, int(limit * len(plan)))

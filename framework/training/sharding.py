@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from framework.artifacts.weights import tensors_of
 from framework.nn.attention import Attention
 from framework.nn.blocks import CrossAttentionLayer, FeedForwardLayer, MixingLayer
+from framework.store.weights import tensors_of
 
 
 def shard(root: nn.Module, entry: str, mesh: Any) -> None:

@@ -12,7 +12,7 @@ from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.strategies import ModelParallelStrategy
 
 from framework.core.errors import ConfigError
-from framework.core.storage import cache_folder
+from framework.io.storage import cache_folder
 from framework.training import devices
 from framework.training.job import Job
 from framework.training.precision import choose_precision

@@ -5,10 +5,10 @@ import sys
 import threading
 from pathlib import Path
 
-from framework.artifacts.run_folder import Run
 from framework.core.errors import Stopped
 from framework.core.messages import collected_notices, log
 from framework.core.plugins import load_plugins
+from framework.store.run_folder import Run
 from framework.training.fit import Fit
 from framework.training.job import Job
 from framework.training.processes import follow_parent, process_rank, report_ending

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from framework.core.storage import read_yaml, write_yaml
+from framework.io.storage import read_yaml, write_yaml
 
 
 def test_a_run_or_its_model_is_described_as_its_overrides_are(seqlab, trained):

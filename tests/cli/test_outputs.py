@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import framework
-from framework.artifacts.scores import Scores
-from framework.tasks.classify import Classify
+from framework.inference.scores import Scores
+from framework.tasks.classify.task import Classify
 
 LSTM = "model=lstm data=recall data.examples=100"
 TABLE = ["data=table", "data.train=a.csv", "data.label=y", "trainer.max_steps=2", "run_dir=run"]

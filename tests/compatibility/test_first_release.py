@@ -1,23 +1,16 @@
 """Programs, plug-ins and stored runs of the first release. Its own code wrote the files in `release_1/`."""
 
-import importlib
 import json
 import shutil
 from pathlib import Path
 
 import pytest
-import safetensors.torch
-import torch
-from torch import nn
 
 import framework
 
 RELEASE = Path(__file__).parent / "release_1"
 EXPECTED = json.loads((RELEASE / "expected.json").read_text(encoding="utf-8"))
-NAMES = json.loads((RELEASE / "names.json").read_text(encoding="utf-8"))
 PLUGINS = RELEASE / "plugins.py"
-# Helpers of mechanisms that no longer exist. No documented interface ever took or returned them.
-REMOVED = {"framework.nn.deferred": {"worth_deferring", "deferred_gradients"}}
 
 
 def assert_same(found, expected):
@@ -29,12 +22,6 @@ def assert_same(found, expected):
             assert_same(*pair)
     else:
         assert found == (pytest.approx(expected, abs=2e-4) if isinstance(expected, float) else expected)
-
-
-@pytest.mark.parametrize("module", NAMES)
-def test_every_name_is_importable_from_its_old_place(module):
-    imported = importlib.import_module(module)
-    assert {name for name in NAMES[module] if not hasattr(imported, name)} == REMOVED.get(module, set())
 
 
 @pytest.mark.parametrize("fast", [True, False])
@@ -61,13 +48,3 @@ def test_a_stored_sweep_is_compared_and_extended(seqlab):
 def test_a_stored_model_can_be_fine_tuned(seqlab):
     quick = ["data=recall", "data.examples=100", "trainer.max_steps=1", "trainer.logger=false"]
     assert "Loaded: embedding, encoder" in seqlab("train", f"init={RELEASE / 'frozen'}", *quick).err
-
-
-def test_a_blocks_parts_are_read_replaced_and_loaded_by_their_old_names():
-    module = framework.load(RELEASE / "frozen", device="cpu").module
-    stored = safetensors.torch.load_file(RELEASE / "frozen/model/model.safetensors")
-    block = module.encoder.blocks[0]
-    block.feed_forward.expand = replacement = nn.Linear(4, 6)
-    module.load_state_dict(stored)
-    assert block.feed_forward.mlp.expand is replacement and block.self_attention.attention is block.mixing.mixer
-    assert torch.equal(replacement.weight, stored["encoder.blocks.0.feed_forward.expand.weight"])

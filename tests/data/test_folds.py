@@ -13,11 +13,11 @@ from sklearn.model_selection import StratifiedKFold
 
 import framework
 from framework import ConfigError, DataError
-from framework.artifacts.run_folder import find_runs
 from framework.data import Example
 from framework.data.folds import assign_folds
 from framework.data.readers.series import SeriesReader
 from framework.data.readers.table import TableReader
+from framework.store.run_folder import find_runs
 from tests.training.recipes import recipe
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from framework.core.arrays import as_array
 from framework.nn.crf import Crf
-from framework.tasks.paths import path_loss, viterbi
+from framework.tasks.tag.paths import path_loss, viterbi
 
 
 def problem(seed, lengths, size):

@@ -140,10 +140,6 @@ def test_an_option_with_no_effect_is_announced(overrides, key):
     assert [text.partition(" has no effect")[0] for text in plan(overrides.split()).notices] == [key] * bool(key)
 
 
-def test_an_options_released_name_still_works():
-    assert plan(["model=transformer_lm", "embedding.spread=0.7"]).config["embedding"]["init_std"] == 0.7
-
-
 def test_the_pictures_show_any_mixer_that_offers_weights(private_registry):
     @framework.register("mixer", "mean")
     class RunningMean(framework.nn.Mixer):

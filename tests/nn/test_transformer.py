@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from framework.nn.embeddings.positions import sinusoids
 from framework.nn.transformer import TransformerDecoder, TransformerEncoder
 from torch import nn
 from torch.func import functional_call
 
 from framework.nn import Encoding
+from framework.nn.positions import sinusoids
 
 SIZE = {"width": 8, "layers": 2, "heads": 2, "feed_forward": 12, "dropout": 0.0}
 styles = pytest.mark.parametrize(("norm", "activation"), [("before", "relu"), ("after", "gelu")])
@@ -19,13 +19,17 @@ def torch_names(stack):
     weights = {}
     for depth, block in enumerate(stack.blocks):
         prefix = f"layers.{depth}."
-        layers = [layer for layer in (block.self_attention, block.cross_attention, block.feed_forward) if layer]
+        layers = [layer for layer in (block.mixing, block.cross_attention, block.feed_forward) if layer]
         for number, layer in enumerate(layers, 1):
             modules[f"{prefix}norm{number}"] = layer.before if isinstance(layer.before, nn.LayerNorm) else layer.after
-        modules |= {f"{prefix}linear1": block.feed_forward.expand, f"{prefix}linear2": block.feed_forward.contract}
+        modules |= {
+            f"{prefix}linear1": block.feed_forward.mlp.expand,
+            f"{prefix}linear2": block.feed_forward.mlp.contract,
+        }
         for name, layer in zip(("self_attn", "multihead_attn"), layers[:-1], strict=False):
-            modules[f"{prefix}{name}.out_proj"] = layer.attention.output
-            projections = layer.attention.query, layer.attention.key, layer.attention.value
+            attention = layer.mixer if layer is block.mixing else layer.attention
+            modules[f"{prefix}{name}.out_proj"] = attention.output
+            projections = attention.query, attention.key, attention.value
             for part in ("weight", "bias"):
                 weights[f"{prefix}{name}.in_proj_{part}"] = torch.cat([getattr(p, part) for p in projections])
     return weights | {f"{name}.{part}": p for name, module in modules.items() for part, p in module.named_parameters()}

@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from framework.artifacts.run_folder import Run
-from framework.core.storage import write_json
+from framework.io.storage import write_json
 from framework.reports.comparison import Comparison
 from framework.reports.verdicts import seed_margin, verdict
+from framework.store.run_folder import Run
 
 _numbers = itertools.count()
 

@@ -14,8 +14,8 @@ from scipy import stats
 from sklearn.calibration import calibration_curve
 
 import framework
-from framework.artifacts.outcomes import outcomes
 from framework.data.readers.table import TableReader
+from framework.inference.outcomes import outcomes
 from framework.pictures import canvas
 from framework.pictures.confusion import confusion_figure
 from framework.pictures.judging import calibration_bins

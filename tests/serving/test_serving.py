@@ -151,7 +151,7 @@ def test_an_export_is_tried_in_a_browser(seqlab, run_of):
 
 SLOW = """
 import pathlib, time
-from framework.artifacts.predictor import Predictor
+from framework.inference.predictor import Predictor
 answer = Predictor.answer
 def slowly(*arguments):
     pathlib.Path("begun").touch()

@@ -21,7 +21,7 @@ def listed(seqlab):
 def mock_training(monkeypatch, no_report, tiny):
     """Trials get their metrics from `score(config)` instead of from training. `order` lists those that ran."""
     from framework import runs
-    from framework.core.storage import write_json
+    from framework.io.storage import write_json
 
     training = SimpleNamespace(order=[], score=lambda config: 0.5)
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framework.artifacts.run_folder import find_runs
 from framework.config.overrides import parse
 from framework.core.errors import Stopped
+from framework.store.run_folder import find_runs
 from framework.sweeps.planning import Candidate
 
 pytest.importorskip("optuna", reason="needs the sweeps extra")

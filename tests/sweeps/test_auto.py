@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import framework
-from framework.artifacts.run_folder import Run, find_runs
 from framework.core.errors import Stopped
 from framework.data.readers.table import TableReader
+from framework.store.run_folder import Run, find_runs
 from framework.sweeps.auto import race
 from framework.sweeps.auto.deadline import interrupted_after
 from framework.sweeps.auto.portfolio import portfolio

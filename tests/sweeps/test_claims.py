@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from framework.artifacts import run_folder
-from framework.artifacts.run_folder import Run
 from framework.core.errors import ConfigError
-from framework.core.storage import read_json
+from framework.io.storage import read_json
+from framework.store import run_folder
+from framework.store.run_folder import Run
 from framework.sweeps.trials import create_sweep
 
 

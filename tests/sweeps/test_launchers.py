@@ -11,9 +11,9 @@ import torch
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import OmegaConf
 
-from framework.artifacts.run_folder import Run
 from framework.core import registry
 from framework.core.signals import handling
+from framework.store.run_folder import Run
 from framework.sweeps.execution import Outcome, gpu_in_turn
 from framework.sweeps.launching import Dispatcher, Trial
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from framework.artifacts.run_folder import find_runs
+from framework.store.run_folder import find_runs
 
 GATES = """
 import framework

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from framework.artifacts.run_folder import find_runs
 from framework.core.messages import collected_notices
-from framework.core.storage import read_json, write_json
+from framework.io.storage import read_json, write_json
+from framework.store.run_folder import find_runs
 from framework.sweeps.launching import Dispatcher
 from framework.sweeps.resuming import stored_launcher
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from framework.artifacts.run_folder import Run
 from framework.core.errors import Stopped
+from framework.store.run_folder import Run
 from framework.sweeps.trials import trial_name
 from framework.training.module import Learner
 

@@ -73,7 +73,7 @@ def test_looking_ahead_or_reading_columns_still_needs_a_decoder(overrides):
 )
 def test_a_perfect_output_has_a_bleu_of_100_in_any_script(reference, tokenizer):
     # This model learned from other text, as one of the first release may have: the references alone decide.
-    task = framework.load(Path(__file__).parents[1] / "artifacts/format_1/translate").task
+    task = framework.load(Path(__file__).parents[1] / "compatibility/format_1/translate").task
     tally = {"sentences": [([], reference, reference)], "loss": 0.0, "tokens": 1}
     assert task.metrics(tally)["bleu"] == pytest.approx(100)
     assert f"|tok:{tokenizer}|" in task.details(None, tally)["signature"]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import framework
-from framework.tasks import confusion
+from framework.metrics import confusion
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1))

@@ -20,7 +20,7 @@ from framework.core.registry import components
 from framework.data import Example
 from framework.tasks import build_task
 from framework.tasks.evaluation import joined
-from framework.tasks.thresholds import best_thresholds, default_thresholds, histogram
+from framework.tasks.multilabel.thresholds import best_thresholds, default_thresholds, histogram
 from tests.training.recipes import QUICK, assert_same_outcome, stop_at
 
 NAMES = ["cat", "dog", "鱼"]

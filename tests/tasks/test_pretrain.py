@@ -15,7 +15,7 @@ from framework.core.errors import DataError
 from framework.data import Example
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
-from framework.tasks.pretrain import FOLLOWS
+from framework.tasks.pretrain.task import FOLLOWS
 
 DOCUMENTS, SENTENCES = 40, 6
 FILLER = "one two three four five six seven eight nine ten"
@@ -200,7 +200,7 @@ def test_every_mask_of_a_long_text_or_pair_is_filled(corpus):
 
 
 def test_training_learns_to_fill_masks_from_fresh_ones(seqlab, monkeypatch):
-    from framework.tasks.pretrain import Pretrain
+    from framework.tasks.pretrain.task import Pretrain
 
     seen, loss = [], Pretrain.loss
 

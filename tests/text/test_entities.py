@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from framework.core.messages import collected_notices
 from framework.data import Example
-from framework.data.fields.scheme import TagScheme
-from framework.tasks import entity_scores
+from framework.metrics import entity_scores
+from framework.tasks.tag.scheme import TagScheme
 from framework.text.entities import Entity, find_entities, marks_entities, may_follow
 
 # The letters of a single word, and of the first, an inner and the last word of a longer entity.

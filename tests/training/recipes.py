@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import framework
-from framework.artifacts.run_folder import Run
 from framework.core.errors import Stopped
+from framework.store.run_folder import Run
 
 QUICK = ["trainer.accelerator=cpu", "trainer.logger=false", "patience=null"]
 

@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import framework
-from framework.artifacts.run_folder import Run
 from framework.config.catalog import CONF
+from framework.store.run_folder import Run
 from tests.training.recipes import TASKS, checkpoint, recipe, stop_at
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None

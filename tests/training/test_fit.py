@@ -12,9 +12,9 @@ import torch
 from safetensors.torch import load_file
 
 import framework
-from framework.artifacts.run_folder import Run
-from framework.artifacts.weights import snapshot
-from framework.tasks.classify import Classify
+from framework.store.run_folder import Run
+from framework.store.weights import snapshot
+from framework.tasks.classify.task import Classify
 from framework.tasks.preparation import prepare
 from framework.training import conductor
 from framework.training.job import Job

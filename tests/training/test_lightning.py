@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch.utils.data import DataLoader
 
 import framework
-from framework.artifacts.weights import snapshot
+from framework.store.weights import snapshot
 from tests.training.recipes import QUICK, TASKS, assert_same_outcome, checkpoint, recipe, stop_at
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")

@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import load_file
 
 import framework
-from framework.artifacts.weights import snapshot
 from framework.config.composition import plan
+from framework.store.weights import snapshot
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 from framework.training.lora import Adapted, add_adapters, merged

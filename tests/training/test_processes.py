@@ -14,7 +14,7 @@ import torch
 from filelock import FileLock
 
 import framework
-from framework.artifacts.run_folder import Run, find_runs
+from framework.store.run_folder import Run, find_runs
 from framework.training import processes
 from tests.training.forks import PATIENCE_SECONDS, Fault, Fork
 from tests.training.recipes import TASKS, assert_same_outcome, checkpoint, recipe

@@ -12,8 +12,8 @@ import torch
 import yaml
 
 import framework
-from framework.artifacts.run_folder import Run
-from framework.core.storage import cache_folder
+from framework.io.storage import cache_folder
+from framework.store.run_folder import Run
 from tests.training.recipes import assert_same_outcome, checkpoint, recipe, stop_at
 
 
@@ -118,7 +118,7 @@ def test_a_run_and_its_data_can_move_to_a_machine_with_no_cache(seqlab, monkeypa
 
 
 def test_the_checkpoints_vocabulary_wins_over_one_that_is_learned_again(seqlab, monkeypatch):
-    from framework.tasks.classify import Classify
+    from framework.tasks.classify.task import Classify
 
     overrides = recipe("classify", "trainer.max_epochs=2")
     framework.train([*overrides, "run_dir=whole"])
@@ -133,7 +133,7 @@ def test_the_checkpoints_vocabulary_wins_over_one_that_is_learned_again(seqlab, 
 def test_carried_state_may_be_of_any_class(seqlab, monkeypatch):
     from collections import namedtuple
 
-    from framework.tasks.language_model import LanguageModelling
+    from framework.tasks.language_model.task import LanguageModelling
 
     Wrapped, loss = namedtuple("Wrapped", "inner"), LanguageModelling.loss
 

@@ -9,7 +9,7 @@ from signal import SIGINT, SIGTERM
 import pytest
 
 import framework
-from framework.artifacts.run_folder import STOP_REQUEST, Run
+from framework.store.run_folder import STOP_REQUEST, Run
 from tests.training.forks import Fault, Fork
 from tests.training.recipes import assert_same_outcome, checkpoint, recipe
 

@@ -13,9 +13,9 @@ from framework.core.messages import notice
 from framework.core.registry import Part, register
 from framework.data.example import Example
 from framework.data.fields.field import InputField
-from framework.data.files.images import open_image
 from framework.data.reader import ImageReader
 from framework.data.store import Row
+from framework.io.images import open_image
 from framework.text import Usage
 
 _LARGEST_KEPT = 64

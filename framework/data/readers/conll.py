@@ -14,9 +14,9 @@ from framework.core.messages import notice
 from framework.core.options import Natural
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.files.tagged import tagged
+from framework.data.formats.tagged import tagged
 from framework.data.reader import TextReader
-from framework.files.textfile import detect_encoding, read_lines
+from framework.io.textfile import detect_encoding, read_lines
 
 _CONLLU_COLUMNS = {"lemma": 2, "upos": 3, "xpos": 4, "feats": 5, "deprel": 7}
 _NO_WORD = ("#", "-DOCSTART-")

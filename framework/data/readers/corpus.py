@@ -11,11 +11,11 @@ from typing import Literal
 from framework.core.errors import OptionError
 from framework.core.registry import register
 from framework.data.example import Example, Stream
-from framework.data.files.folders import legible, walk
-from framework.data.files.locating import as_folder
-from framework.data.files.texts import text_files
 from framework.data.reader import SPLITS, TextReader
-from framework.files.textfile import read_blocks, read_lines
+from framework.io.folders import legible, walk
+from framework.io.locating import as_folder
+from framework.io.textfile import read_blocks, read_lines
+from framework.io.texts import text_files
 
 _TITLE = re.compile(r"\s*= [^=](?:.*[^=])? =\s*")  # WikiText's article; it stands between blank lines.
 _MARKDOWN_TITLE = re.compile(r"# \S")

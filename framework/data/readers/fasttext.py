@@ -10,7 +10,7 @@ from framework.core.messages import counted, notice
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.reader import TextReader
-from framework.files.textfile import read_lines
+from framework.io.textfile import read_lines
 
 
 @register("data", "fasttext")

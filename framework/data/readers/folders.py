@@ -8,12 +8,12 @@ from framework.core.errors import DataError
 from framework.core.messages import notice
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.files import images
-from framework.data.files.folders import entries, legible, walk
-from framework.data.files.locating import as_folder
-from framework.data.files.texts import announce_skipped, text_files
 from framework.data.reader import ImageReader, TextReader
-from framework.files.textfile import read_text
+from framework.io import images
+from framework.io.folders import entries, legible, walk
+from framework.io.locating import as_folder
+from framework.io.textfile import read_text
+from framework.io.texts import announce_skipped, text_files
 
 _UNLABELLED = "unsup"  # IMDB's archive keeps 50,000 reviews without a label beside its two classes.
 

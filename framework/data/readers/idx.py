@@ -12,7 +12,7 @@ from framework.core.errors import DataError
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.reader import ImageReader
-from framework.files.compression import check_unpacked, open_bytes
+from framework.io.compression import check_unpacked, open_bytes
 
 
 @register("data", "idx")

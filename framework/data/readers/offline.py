@@ -15,11 +15,11 @@ from annotated_types import Interval
 from framework.core.options import Count, Natural
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.files.tables import Table
 from framework.data.readers.corpus import CorpusReader
 from framework.data.readers.folders import ImageFolderReader
 from framework.data.readers.pairs import PairsReader
 from framework.data.readers.table import TableReader
+from framework.io.tables import Table
 
 # `calendar` would give the names in the user's language, and the set must be the same everywhere.
 _MONTHS = "January February March April May June July August September October November December".split()

@@ -12,10 +12,10 @@ from framework.core.messages import counted, notice
 from framework.core.options import Natural
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.files.delimited import Record, is_blank, split_records, tabs_are_quoted
-from framework.data.files.tagged import tagged_line
+from framework.data.formats.tagged import tagged_line
 from framework.data.reader import TextReader
-from framework.files.textfile import detect_encoding, read_lines
+from framework.io.delimited import Record, is_blank, split_records, tabs_are_quoted
+from framework.io.textfile import detect_encoding, read_lines
 
 _COLUMN_NAMES = frozenset(
     "source target src tgt trg input output text translation summary question answer prompt response "

@@ -15,10 +15,10 @@ from framework.core.messages import notice
 from framework.core.options import Count, Natural, Positive, Rate, Share
 from framework.core.registry import register
 from framework.data.example import Example, Stream
-from framework.data.files.tables import Table, open_table
 from framework.data.reader import Reader
 from framework.data.readers.table import Names, listed
 from framework.data.series import Series
+from framework.io.tables import Table, open_table
 
 CalendarPart = Literal["minute", "hour", "weekday", "day", "month"]
 
@@ -122,7 +122,7 @@ class SeriesReader(Reader):
             raise OptionError("folds", "each fold validates on the steps just before its test. Leave out data.val.")
         self._check_idle(forecasts)
         if isinstance(self.frequency, str):
-            from framework.data.files.frequencies import duration
+            from framework.data.formats.frequencies import duration
 
             try:
                 if duration(self.frequency) <= 0:
@@ -159,7 +159,7 @@ class SeriesReader(Reader):
 
     def examples_in(self, table: Table, label: str | None = None) -> Iterator[Example]:
         """The series of a table."""
-        from framework.data.files.series_tables import SeriesTable
+        from framework.data.formats.series_tables import SeriesTable
 
         rows = SeriesTable(table, self.time)
         rows.read(self.value_columns, self.id, label, self.decimal)
@@ -196,7 +196,7 @@ class SeriesReader(Reader):
     def _divide_in_time(
         self, examples: list[Example], val_share: float, test_share: float, later_tests: int = 0
     ) -> dict[str, Stream]:
-        from framework.data.files.frequencies import grid, season_of
+        from framework.data.formats.frequencies import grid, season_of
 
         examples = [replace(e, value=e.value.until(self.steps or len(e.value))) for e in examples]
         examples = self._observed(examples)

@@ -13,10 +13,10 @@ from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.files.annotations import annotations_in, locate_span
-from framework.data.files.tables import Table, open_table
-from framework.data.files.typed_tables import as_cell
+from framework.data.formats.annotations import annotations_in, locate_span
 from framework.data.reader import TextReader
+from framework.io.tables import Table, open_table
+from framework.io.typed_tables import as_cell
 from framework.text.cutting import WordCutter
 from framework.text.entities import Entity, bio_tags
 

@@ -15,11 +15,11 @@ from framework.core.inputs import DataKind
 from framework.core.messages import counted, notice
 from framework.core.registry import register
 from framework.data.example import Example, label_key
-from framework.data.files.label_lists import find_separator, flag_reader, list_reader, refuse_objects
-from framework.data.files.numbers import number_reader
-from framework.data.files.tables import Table, open_table
-from framework.data.files.tagged import sentences, tagged_line
+from framework.data.formats.label_lists import find_separator, flag_reader, list_reader, refuse_objects
+from framework.data.formats.tagged import sentences, tagged_line
 from framework.data.reader import TextReader
+from framework.io.numbers import number_reader
+from framework.io.tables import Table, open_table
 
 Names = str | list[str] | None
 

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from framework.core.errors import OptionError
 from framework.core.inputs import TextInput
 from framework.core.messages import notice, say
-from framework.core.options import Count, Positive, Rate, renamed
+from framework.core.options import Count, Positive, Rate
 from framework.core.registry import register
 from framework.nn.contracts import Batch, Embedding
 from framework.nn.dropout import Dropout
@@ -65,7 +65,6 @@ class LearnedEmbedding(Embedding):
 
     reads = "text"
 
-    @renamed(spread="init_std")
     def __init__(
         self,
         text: TextInput,

@@ -1,7 +1,7 @@
 """Attention in one fused kernel, and over the caches that a beam's hypotheses share."""
 
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -41,7 +41,7 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
     rate = attention.dropout.rate if attention.dropout.training else 0.0
     if rate and not queries.is_cuda:  # The CPU's kernel has no dropout, and Apple's fails at it in a frozen layer.
         return NotImplemented
-    scale, time, grouped = attention.score.dot_scale or 1.0, queries.size(2), attention.key_heads != attention.heads
+    scale, time, grouped = cast(Dot, attention.score).scale, queries.size(2), attention.key_heads != attention.heads
     if isinstance(memory, BeamCache) and time == 1 and bias is None and not attention.window and not grouped:
         return memory.attend(queries, scale).transpose(1, 2).flatten(2)
     keys, values, mask = memory

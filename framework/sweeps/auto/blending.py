@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from framework.artifacts.model import Model
-from framework.artifacts.model_folder import SavedModel
-from framework.artifacts.run_folder import Run
 from framework.data import Example
+from framework.inference.torch_model import Model
+from framework.store.run_folder import Run
+from framework.store.saved_model import SavedModel
 from framework.tasks.evaluation import evaluating
 
 BLENDABLE = ("label", "labels", "number")  # The targets whose outputs mean the same in every model.

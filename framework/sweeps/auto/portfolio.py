@@ -7,8 +7,8 @@ from pathlib import Path
 from framework.config.catalog import CONF, user_configs
 from framework.core.errors import ConfigError, suggest
 from framework.core.options import Count, check_value
-from framework.core.storage import read_yaml
 from framework.data import Reader
+from framework.io.storage import read_yaml
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from framework import runs
-from framework.artifacts.run_folder import Run, refuse_used
 from framework.config.composition import plan
 from framework.config.overrides import key_of
 from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
 from framework.core.messages import collected_notices, counted, notice, say, silenced
+from framework.store.run_folder import Run, refuse_used
 from framework.sweeps.auto.blending import BLENDABLE, Blender, Member
 from framework.sweeps.auto.deadline import interrupted_after
 from framework.sweeps.auto.portfolio import Entrant, portfolio

@@ -4,13 +4,13 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from framework.artifacts.model import Model
-from framework.artifacts.model_folder import MEMBERS, SavedModel, save_task
-from framework.artifacts.run_folder import Run
-from framework.artifacts.scores import score
 from framework.core.errors import Stopped
 from framework.core.signals import DeferredSignals
-from framework.core.storage import write_json, write_yaml, writing
+from framework.inference.scores import score
+from framework.inference.torch_model import Model
+from framework.io.storage import write_json, write_yaml, writing
+from framework.store.run_folder import Run
+from framework.store.saved_model import MEMBERS, SavedModel, save_task
 
 _ADDED_UP = ("parameters", "train_seconds")
 

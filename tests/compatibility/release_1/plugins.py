@@ -11,8 +11,8 @@ from framework.data.fields import Labels
 from framework.nn import Cell, Decoder, Embedding, Encoder, Encoding, Head, Score
 from framework.nn.attention import Attention, Source
 from framework.nn.contracts import mean_real
-from framework.nn.embeddings.positions import Positions
-from framework.nn.transformer import TransformerEncoder
+from framework.nn.positions import added_positions
+from framework.nn.stack import TransformerEncoder
 from framework.tasks.classify import Classify
 from framework.text import SplittingTokenizer
 from framework.training.schedules import Schedule
@@ -47,7 +47,7 @@ class Table(Embedding):
     def __init__(self, text, needs_positions, *, width: int = 4):
         super().__init__()
         self.output_width, self.rows = width, nn.Embedding(len(text.tokens), width)
-        self.positions = Positions("learned", needs_positions, text.max_length, width, 0.1)
+        self.positions = added_positions("learned", needs_positions, text.max_length, width, 0.1)
 
     def forward(self, batch, offset=0):
         return self.positions(self.rows(batch["tokens"]), offset), batch["tokens"] != 0
@@ -71,7 +71,7 @@ class OneLook(Encoder):
 class Doubled(TransformerEncoder):
     def __init__(self, input_width: int):
         super().__init__(input_width, width=4, layers=1, heads=2)
-        self.blocks[0].feed_forward.activation = nn.Tanh()
+        self.blocks[0].feed_forward.mlp.activation = nn.Tanh()
 
     def forward(self, x, mask, state=None):
         return super().forward(2 * x, mask, state)

@@ -1,1 +1,0 @@
-"""Saving, loading and importing models, and the layout of a run folder."""

@@ -1,1 +1,0 @@
-"""Users' files as bytes and as text, whatever their compression and encoding."""

@@ -1,0 +1,1 @@
+"""The one route from inputs to predictions and scores, whatever runs the network."""

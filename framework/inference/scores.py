@@ -1,0 +1,83 @@
+"""Scoring a loaded model on a split of its task's data."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from framework.core.errors import ConfigError, DataError
+from framework.core.messages import notice
+from framework.data import Reader
+from framework.data.store import Split
+from framework.metrics.confusion import by_class
+from framework.tasks.evaluation import evaluating, tally_batches
+from framework.tasks.preparation import encode_splits
+from framework.tasks.survey import concerns
+from framework.tasks.task import Task
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_LENGTH_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What `seqlab evaluate` reports."""
+
+    metrics: dict[str, float]
+    details: dict[str, Any]
+    by_length: list[dict[str, float]]  # `shortest`, `longest`, `examples` and the metrics of each group
+
+    @property
+    def by_class(self) -> list[dict[str, Any]]:
+        """The `label`, `precision`, `recall`, `f1` and `support` of each class, if the task has classes."""
+        if "by_class" in self.details or "confusion" not in self.details:
+            return list(self.details.get("by_class", ()))
+        classes = by_class(self.details["confusion"]).items()
+        return [{"label": self.details["labels"][index], **scores._asdict()} for index, scores in classes]
+
+
+def split_to_score(reader: Reader, split: str | None) -> str:
+    """The named split or the default one, if the reader has it."""
+    name = split or ("test" if reader.has_test else "val")
+    if name not in ("train", "val", "test"):
+        raise ConfigError(f'split: found "{name}", but it should be train, val or test.')
+    if not (getattr(reader, name) or reader.train or reader.generated) or (name == "test" and not reader.has_test):
+        raise DataError(f"This model names no {name} data. Give some with data.{name}=FILE.")
+    return name
+
+
+def score(task: Task, module: nn.Module, split: str | None = None, by_length: bool = False) -> Scores:
+    """The default split is the test split or, if there is none, the validation split."""
+    name = split_to_score(task.reader, split)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        for concern in concerns(encode_splits(task, [name], Path(folder))):
+            notice(concern)
+        rows = Split(Path(folder) / name)
+        tally = tally_batches(task, module, rows, task.plan(rows, None))
+        with evaluating(module):
+            details = task.details(module, tally)
+        metrics = {f"{name}/{metric}": value for metric, value in task.metrics(tally).items()}
+        return Scores(metrics, details, _by_length(task, module, rows) if by_length else [])
+
+
+def _by_length(task: Task, module: nn.Module, rows: Split) -> list[dict[str, float]]:
+    if "tokens" not in rows.values or task.targets in ("stream", "sentences"):
+        raise ConfigError("--by-length needs a model that reads one text for each example.")
+    lengths = rows.lengths("tokens") - task.text.before - task.text.after
+    ends = np.unique(np.quantile(lengths, np.arange(1, _LENGTH_GROUPS + 1) / _LENGTH_GROUPS, method="lower"))
+    groups = []
+    for shorter, longest in pairwise([-1, *ends.tolist()]):
+        inside = (lengths > shorter) & (lengths <= longest)
+        plan = [item[inside[item]] for item in task.plan(rows, None) if inside[item].any()]
+        metrics = task.metrics(tally_batches(task, module, rows, plan))
+        groups.append(
+            {"shortest": int(lengths[inside].min()), "longest": longest, "examples": int(inside.sum())} | metrics
+        )
+    return groups

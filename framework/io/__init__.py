@@ -1,0 +1,1 @@
+"""Bytes, lines, tables and folders: reading what people keep, and writing files safely."""

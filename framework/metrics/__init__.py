@@ -1,0 +1,1 @@
+"""Metrics as sums and counts, which add up exactly over batches and devices."""

@@ -1,0 +1,1 @@
+"""What seqlab keeps on disk: run folders, saved models and their migrations."""

@@ -1,0 +1,62 @@
+"""The version of what seqlab stores, and every change that brings an older folder up to it.
+
+Folders are migrated as they are read, and never rewritten for it. A resumed run may mix files of several versions, so
+each migration leaves alone what is already new.
+"""
+
+import re
+from collections.abc import Container
+from pathlib import Path
+from typing import Any
+
+from framework.core.errors import DataError
+
+FORMAT_VERSION = 3
+
+# Format 2 renamed the parts of a block.
+_RENAMED_PARTS = {
+    r"\bself_attention\.attention\b": "mixing.mixer",
+    r"\bself_attention\b": "mixing",
+    r"\bfeed_forward\.(expand|activation|contract)\b": r"feed_forward.mlp.\1",
+}
+
+
+def check_format(record: Any, path: Path) -> int:
+    """The version of a record. What a later release wrote is refused, since it would be misread."""
+    version = record.get("format_version") if isinstance(record, dict) else None
+    if not isinstance(version, int):
+        raise DataError(f"{path} is damaged: it names no format version.")
+    if version > FORMAT_VERSION:
+        raise DataError(
+            f"{path} has format version {version}, from a newer seqlab. This one reads up to {FORMAT_VERSION}: "
+            "upgrade it."
+        )
+    return version
+
+
+def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
+    """A run's or a saved model's config, changed in place to say what it ran with in today's options."""
+    if version < 2:
+        for key in ("embedding", "target_embedding"):
+            if isinstance(node := config.get(key), dict) and "spread" in node and node["name"] == "learned":
+                node["init_std"] = node.pop("spread")
+        if frozen := config.get("freeze"):
+            names = [frozen] if isinstance(frozen, str) else frozen
+            config["freeze"] = [_renamed(name) if ".blocks." in name else name for name in names]
+    return config
+
+
+def migrate_overrides(overrides: list[str]) -> list[str]:
+    """What was typed for a run or a search."""
+    return [re.sub(r"^(\+*[\w.]*embedding[\w.]*)\.spread=", r"\1.init_std=", override) for override in overrides]
+
+
+def migrate_tensor_name(name: str, known: Container[str]) -> str:
+    """What a stored tensor is called among the `known` ones of a model. A user's own layers keep their names."""
+    return _renamed(name) if name not in known and _renamed(name) in known else name
+
+
+def _renamed(name: str) -> str:
+    for old, new in _RENAMED_PARTS.items():
+        name = re.sub(old, new, name)
+    return name

@@ -1,0 +1,149 @@
+"""The saved model: a folder of YAML, JSON and safetensors that can be moved anywhere."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from framework.core.errors import ConfigError, DataError
+from framework.core.registry import is_built_in, lookup
+from framework.core.version import VERSION
+from framework.io.storage import read_json, read_yaml, replacing, write_json, write_yaml
+from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config
+from framework.tasks import Task, build_task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+MEMBERS = "members"  # An ensemble has a saved model in here for each member but the first, numbered from 1.
+MANIFEST, CONFIG, WEIGHTS = "manifest.json", "config.yaml", "model.safetensors"
+
+
+def save_model(folder: Path, task: Task, weights: Mapping[str, Tensor]) -> None:
+    """Write a model. The manifest comes last, so a folder that has one is whole."""
+    save_weights(folder, weights)
+    save_task(folder, task)
+
+
+def save_task(folder: Path, task: Task, **facts: Any) -> None:
+    """Write the config and all that was learned of the data, and then the manifest, with these facts in it."""
+    write_yaml(folder / CONFIG, config := {key: part.to_config() for key, part in task.parts.items()})
+    facts |= {"config_digest": _digest(config)} if "export" in facts else {}
+    for name, state in task.state().items():
+        write_json(folder / f"{name}.json", state)
+    versions = {"format_version": FORMAT_VERSION, "seqlab_version": VERSION}
+    write_json(folder / MANIFEST, versions | {"plugins": plugin_parts(task)} | facts)
+
+
+def _digest(config: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(config, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def plugin_parts(task: Task) -> list[str]:
+    """The components that are a user's own."""
+    parts = (part for top in task.parts.values() for part in top.within())
+    return sorted({f"{part.kind}={part.name}" for part in parts if not is_built_in(part.component)})
+
+
+def save_weights(folder: Path, weights: Mapping[str, Tensor]) -> None:
+    """Replace the weights of a saved model."""
+    import safetensors.torch
+
+    with replacing(folder / WEIGHTS) as partial:
+        partial.write_bytes(safetensors.torch.save(dict(weights)))
+
+
+def find_model(path: str | Path) -> Path | None:
+    """The model's folder, given that or its run's."""
+    folder = Path(path).expanduser()
+    return next((place for place in (folder, folder / "model") if (place / MANIFEST).is_file()), None)
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model's files, read as plain data."""
+
+    folder: Path
+    config: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: str | Path) -> SavedModel:
+        """Open a run folder or a saved model."""
+        folder = find_model(path)
+        if folder is None:
+            place = Path(path).expanduser()
+            if not place.exists():
+                raise DataError(f"There is no {path}. Name a run folder or a saved model.")
+            inside = sorted(manifest.parent.parent for manifest in place.glob(f"*/model/{MANIFEST}"))
+            advice = f" Name one of the runs in it, such as {inside[0]}." if inside else ""
+            raise DataError(f"{path} holds no saved model: there is no {MANIFEST} in it or in model/.{advice}")
+        version = check_format(read_json(folder / MANIFEST), folder / MANIFEST)
+        config = read_yaml(folder / CONFIG)
+        if not all(isinstance(config.get(key), dict) for key in ("task", "data")):
+            raise DataError(f"{folder / CONFIG} is damaged: it names no task or no data.")
+        if config["data"].get("download"):  # Whoever made the folder must not be able to fetch files here.
+            config["data"]["download"] = None
+        return cls(folder, migrate_config(config, version))
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        """The format's version, and what else the folder holds."""
+        return dict(read_json(self.folder / MANIFEST))
+
+    @property
+    def export(self) -> dict[str, Any] | None:
+        """The facts of its graphs, if it is an export."""
+        return self.manifest.get("export")
+
+    @cached_property
+    def members(self) -> list[SavedModel]:
+        """An ensemble's further members."""
+        return [SavedModel.open(self.folder / MEMBERS / str(n)) for n in range(1, len(self.manifest.get("shares", ())))]
+
+    def task(self, config: Mapping[str, Any] | None = None) -> Task:
+        """The task with all that it learned from the data; `config` may change how data is read."""
+        for kind, _, name in (str(item).partition("=") for item in self.manifest.get("plugins", ())):
+            if is_built_in(lookup(kind, name)):
+                raise ConfigError(
+                    f'This model was trained with a plug-in\'s {kind} "{name}", not the built-in one of that name. '
+                    "Name its file with --plugins."
+                )
+        config = config or self.config
+        untouched = bool(self.export) and self.manifest.get("config_digest") == _digest(config)
+        task = build_task(config, exported=bool(self.export), checked=untouched)
+        for name, field in task.fields.items():
+            if getattr(field, "may_be_absent", False) and not (self.folder / f"{name}.json").exists():
+                continue  # The model is older than this field.
+            with self._damage(f"{name}.json"):
+                task.adopt({name: self.field(name)})
+        task.join([member.task() for member in self.members])
+        vars(task).update({name: self.export[name] for name in task.from_layers} if self.export else {})
+        return task
+
+    def field(self, name: str) -> Any:
+        """What a field learned."""
+        return read_json(self.folder / f"{name}.json")
+
+    def weights(self) -> dict[str, Tensor]:
+        """The tensors by name."""
+        if self.export:
+            raise DataError(f"{self.folder} is an export, which can only predict. Name the run that it came from.")
+        import safetensors.torch
+
+        with self._damage(WEIGHTS):
+            return safetensors.torch.load_file(self.folder / WEIGHTS)
+
+    @contextmanager
+    def _damage(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except DataError:
+            raise
+        except Exception as error:  # The Rust libraries raise no narrower class.
+            raise DataError(f"{self.folder / name} is missing or damaged: {error}") from error

@@ -1,0 +1,124 @@
+"""A target text from a model that has no decoder: it reads the source, and goes on with the target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from framework.core.errors import ConfigError
+from framework.core.inputs import TextInput
+from framework.core.options import Count, NonNegative, Rate
+from framework.core.registry import register
+from framework.data import Reader
+from framework.data.fields import InputField, TextField
+from framework.data.store import Row
+from framework.decoding import Hypothesis, Search
+from framework.tasks.assembly import Slot
+from framework.tasks.batches import Parts
+from framework.tasks.generation import continue_prompts, ids_for
+from framework.tasks.translate.task import BleuTokenizer, Translate
+from framework.text.tokenizer import Framing
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from framework.nn import Batch
+    from framework.tasks.attention_maps import AttentionMap
+
+NO_DECODER = (
+    "decoder: this task writes a text, but the model has no decoder. Choose one that has, such as "
+    "model=seq2seq_attention or model=transformer, or add decoder=recurrent."
+)
+
+
+class PromptField(TextField):
+    """A source that its target will follow in the same sequence. Each may have `max_length` tokens."""
+
+    @property
+    def framing(self) -> Framing:
+        """Where a published tokenizer closes a text with no token, a line break does."""
+        before, _, after = framing = self.tokenizer.framing
+        if after:
+            return framing
+        line_break = self.tokenizer.encode("\n")
+        return Framing(before, line_break, line_break)
+
+    def describe(self) -> TextInput:
+        return replace(super().describe(), max_length=2 * self.max_length)
+
+
+@register("task", "complete")
+class Complete(Translate):
+    """`translate` for a decoder-only model, with the loss on the target alone. Such a model chooses it by itself.
+
+    Options:
+        label_smoothing: The share of the target that is spread over all tokens in training.
+        beam: The beam width for the final metrics and for `predict`. Between epochs the search is greedy.
+        length_penalty: A beam ranks by log-probability over the length to this power.
+        bleu_tokenizer: sacreBLEU's tokenizer; null chooses it by the targets' script.
+    """
+
+    needs_causal = True
+
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        label_smoothing: Rate = 0.1,
+        beam: Count = 5,
+        length_penalty: NonNegative = 1.0,
+        bleu_tokenizer: BleuTokenizer | None = None,
+    ) -> None:
+        super().__init__(
+            parts,
+            label_smoothing=label_smoothing,
+            beam=beam,
+            length_penalty=length_penalty,
+            bleu_tokenizer=bleu_tokenizer,
+        )
+
+    @classmethod
+    def input_kinds(cls, reader: Reader) -> dict[str, type[InputField]]:
+        if list(super().input_kinds(reader)) != ["text"]:  # Only text can share a sequence with the target.
+            raise ConfigError(NO_DECODER)
+        return {"text": PromptField}
+
+    @classmethod
+    def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
+        return {key: slot for key, slot in super().slots(reader, options).items() if key != "decoder"}
+
+    def teacher_forcing(self, row: Row) -> tuple[np.ndarray, np.ndarray]:
+        prompt, target = row["tokens"], row["target_tokens"][1:]  # The prompt's last token serves as the start.
+        return np.concatenate([prompt, target[:-1]]), np.concatenate([np.full(len(prompt) - 1, -1), target])
+
+    def build(self) -> nn.Module:
+        from framework.models import LanguageModel
+
+        embedding, encoder, _ = self.build_reader()
+        if not encoder.causal:
+            raise ConfigError(NO_DECODER)
+        vocabulary, table = len(self.text.tokenizer.tokens), getattr(embedding, "table", None)
+        head = self.build_head("head", "token", encoder.output_width, vocabulary, table)
+        return LanguageModel(embedding, encoder, head, None)
+
+    def decoded(self, model: Any, batch: Batch) -> Tensor:
+        return model.encode({"tokens": batch["previous"]}).states
+
+    def before_target(self, model: Any, batch: Batch) -> Any:
+        return model.start(batch["previous"][:, :0])
+
+    def write(
+        self, model: Any, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
+    ) -> list[list[Hypothesis]]:
+        prompts = [[token for token in row if token != self.text.pad] for row in batch["tokens"].tolist()]
+        return continue_prompts(model, self.text.tokenizer, prompts, limits, search, numbers)
+
+    def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
+        from framework.tasks.attention_maps import collect_maps
+
+        output = self.generate(model, batch, self.search, [0])[0][0].tokens
+        whole = {"tokens": ids_for(model, [batch["tokens"][0].tolist() + output])}
+        return collect_maps(model, whole, self.input_labels(whole))

@@ -1,0 +1,5 @@
+"""The next token of running text."""
+
+from framework.tasks.language_model.task import LanguageModelling
+
+__all__ = ["LanguageModelling"]

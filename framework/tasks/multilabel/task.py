@@ -1,0 +1,168 @@
+"""Any number of labels for each example."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from annotated_types import Ge, Le
+
+from framework.core.arrays import as_array
+from framework.core.errors import DataError
+from framework.core.messages import notice
+from framework.core.registry import register
+from framework.data import Example, Stream
+from framework.data.example import label_key
+from framework.data.fields import Labels
+from framework.data.store import Row
+from framework.metrics.confusion import ClassScores
+from framework.tasks.batches import Parts
+from framework.tasks.multilabel.thresholds import Thresholds, best_thresholds, default_thresholds, histogram
+from framework.tasks.task import Loss, Prediction, Tally, Task
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from framework.nn import Batch
+
+Fraction = Annotated[float, Ge(0), Le(1)]
+
+
+@register("task", "multilabel")
+class MultiLabel(Task):
+    """Decide for each label whether a text or a row of columns has it. A row may have several, or none.
+
+    Options:
+        threshold: The probability from which a label is predicted: one for all, or `{label: threshold}` for some.
+            Null chooses each label's on the validation data.
+        balance: How much more the rows that have a rare label weigh in its training loss. With 0 all rows weigh
+            the same, and with 1 those that have it weigh as much together as those that lack it.
+    """
+
+    targets = "labels"
+    needs = "a list of labels for each example"
+    error_unit = "wrong labels"
+
+    def __init__(
+        self, parts: Parts, *, threshold: Fraction | dict[str, Fraction] | None = None, balance: Fraction = 0.5
+    ) -> None:
+        super().__init__(parts)
+        self.reports = {"macro_f1": True, "micro_f1": True, "loss": False}
+        self.labels = self.fields["labels"] = Labels()
+        self.tuned = self.fields["thresholds"] = Thresholds()
+        self.threshold, self.balance = threshold, balance
+        self._unseen: set[str] = set()
+
+    def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
+        if name != "labels":
+            return examples
+        labels = [label for example in examples for label in example.target]
+        if len(set(map(label_key, labels))) < 2:
+            found = f"only the label {labels[0]!r}" if labels else "no label in any row"
+            raise DataError(f"The training data has {found}; two are needed. For one yes or no, use data.label.")
+        return labels
+
+    def fit(self, examples: Stream) -> None:
+        super().fit(examples)
+        self.thresholds()  # Refuses a misspelled label in the option before any training.
+        columns = getattr(self.reader, "labels", None)
+        for column in columns if isinstance(columns, list) else ():
+            if self.labels.find((self.reader.label_map or {}).get(column) or column) is None:
+                notice(f'No training row has a 1 in the column "{column}", so the model will not have that label.')
+
+    def prior(self) -> np.ndarray:
+        """The log-odds of each label in the training data."""
+        counts = np.minimum(self.labels.counts, self.tuned.rows)
+        return np.log((counts + 0.5) / (self.tuned.rows - counts + 0.5))
+
+    def thresholds(self) -> np.ndarray:
+        """Each label's threshold: the option's, or else the one chosen after training, or else its default."""
+        if isinstance(self.threshold, int | float):
+            return np.full(len(self.labels.names), self.threshold)
+        values = default_thresholds(self.prior())
+        for name, value in (self.tuned.chosen | (self.threshold or {})).items():
+            values[self.labels.index(name, "task.threshold")] = value
+        return values
+
+    def encode(self, example: Example) -> list[Row]:
+        numbers = []  # From 1, as batches are padded with 0.
+        for label in example.target:
+            if (index := self.labels.find(label)) is not None:
+                numbers.append(index + 1)
+            elif label not in self._unseen:
+                self._unseen.add(label)
+                notice(
+                    f"{example.origin}: the label {label!r} never occurs in the training data, so the scores leave "
+                    "it out. If it is another spelling of one, rename it with data.label_map."
+                )
+        return [self.encode_inputs(example) | {"labels": np.array(numbers, np.int32)}]
+
+    def build(self) -> nn.Module:
+        import torch
+
+        model = self.build_pooled(len(self.labels.names))
+        # Starting at the labels' frequencies, the model need not spend its first steps on learning to say no.
+        if (bias := dict(model.head.named_parameters()).get("output.bias")) is not None:
+            with torch.no_grad():
+                bias.copy_(torch.from_numpy(self.prior()))
+        return model
+
+    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+        from torch.nn import functional as F
+
+        logits = model(batch).float()
+        # A weight multiplies the odds that a model learns. Adding its logarithm here leaves the model's own fair.
+        shift = logits.new_tensor(-self.balance * self.prior())
+        truth = logits.new_zeros(len(logits), 1 + logits.size(1)).scatter(1, batch["labels"], 1.0)[:, 1:]
+        total = F.binary_cross_entropy_with_logits(logits + shift, truth, pos_weight=shift.exp(), reduction="sum")
+        return Loss(total, len(logits), self.count_tokens(batch))
+
+    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+        logits = self.outputs(model, batch)["logits"]
+        true = (as_array(batch["labels"])[..., None] == np.arange(1, 1 + logits.shape[1])).any(1)
+        predicted = _probabilities(logits) >= self.thresholds()
+        return {
+            "rows": len(logits),
+            "loss": float(np.logaddexp(0, np.where(true, -logits, logits)).sum()),
+            "counts": np.stack([true & predicted, true, predicted], -1).sum(0),  # (labels, 3)
+            "histogram": histogram(logits, true, self.prior()),
+        }
+
+    def metrics(self, tally: Tally) -> dict[str, float]:
+        each = [ClassScores.from_counts(*counts).f1 for counts in tally["counts"].tolist()]
+        pooled = ClassScores.from_counts(*tally["counts"].sum(0).tolist())
+        return {"macro_f1": sum(each) / len(each), "micro_f1": pooled.f1, "loss": tally["loss"] / tally["rows"]}
+
+    def calibrate(self, tally: Tally) -> bool:
+        best = best_thresholds(tally["histogram"], self.prior())
+        self.tuned.chosen = dict(zip(self.labels.names, best.tolist(), strict=True))
+        return True
+
+    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+        rows = zip(self.labels.names, tally["counts"].tolist(), self.thresholds().tolist(), strict=True)
+        return {
+            "by_class": [
+                {"label": name, **ClassScores.from_counts(*counts)._asdict(), "threshold": threshold}
+                for name, counts, threshold in rows
+            ]
+        }
+
+    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+        batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
+        names, thresholds = self.labels.names, self.thresholds()
+        return [
+            {
+                "prediction": [names[i] for i in sorted(np.flatnonzero(row >= thresholds), key=lambda i: -row[i])],
+                "probabilities": dict(zip(names, row.tolist(), strict=True)),
+            }
+            for row in _probabilities(self.outputs(model, batch)["logits"])
+        ]
+
+    def error(self, example: Example, prediction: Prediction) -> float:
+        true, predicted = (set(map(self.labels.find, names)) for names in (example.target, prediction["prediction"]))
+        return len((true - {None}) ^ predicted)
+
+
+def _probabilities(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.astype(np.float64).clip(-700)))
