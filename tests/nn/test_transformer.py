@@ -2,12 +2,12 @@
 
 import pytest
 import torch
-from framework.nn.transformer import TransformerDecoder, TransformerEncoder
 from torch import nn
 from torch.func import functional_call
 
 from framework.nn import Encoding
 from framework.nn.positions import sinusoids
+from framework.nn.stack import TransformerDecoder, TransformerEncoder
 
 SIZE = {"width": 8, "layers": 2, "heads": 2, "feed_forward": 12, "dropout": 0.0}
 styles = pytest.mark.parametrize(("norm", "activation"), [("before", "relu"), ("after", "gelu")])
