@@ -29,7 +29,7 @@ _CLIENTS, _REQUESTS = 32, 10_000
 
 def _sentences() -> list[str]:
     """SST-2's validation sentences, of about 20 words."""
-    examples = build_task(plan(["model=lstm", "data=sst2"]).config).reader.split("val")()
+    examples = build_task(plan(["model=lstm", "data=sst2"]).config).reader.read_split("val")
     return [example.texts[0] for example in islice(examples, 864)]
 
 

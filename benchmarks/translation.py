@@ -123,7 +123,7 @@ def beam(bench: Bench) -> Iterator[Comparison]:
     """Beam search over test2016 with the same weights."""
     run, folder = trained_run(bench), bench.scratch()
     saved, field = SavedModel.open(run), framework.load(run, device="cpu").task.text
-    examples = list(Subject(["experiment=speed_transformer"]).task.reader.split("test")())
+    examples = list(Subject(["experiment=speed_transformer"]).task.reader.read_split("test"))
     examples.sort(key=lambda example: len(field.encode(example)["tokens"]))  # So all sides form the same batches.
     (folder / "text").write_text("".join(f"{example.texts[0]}\n" for example in examples), encoding="utf-8")
     ids = [field.encode(example)["tokens"].tolist() for example in examples]

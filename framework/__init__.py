@@ -2,7 +2,7 @@
 
 from framework.api import build, load, resume, train
 from framework.core.errors import ConfigError, DataError, SeqlabError, UserError
-from framework.core.registry import Part, register, register_kind
+from framework.core.registry import Part, register, register_kind, register_module
 from framework.core.version import VERSION as __version__
 
 __all__ = [
@@ -19,3 +19,13 @@ __all__ = [
     "resume",
     "train",
 ]
+
+# Imported on demand, since most need torch, which an export does without.
+register_module("framework.nn", "embedding", "positions", "cell", "score", "mixer", "mlp", "normalization")
+register_module("framework.nn", "encoder", "decoder", "head")
+register_module("framework.training.optimizers", "optimizer")
+register_module("framework.training.muon", "optimizer")
+register_module("framework.training.schedules", "schedule")
+register_module("framework.training.callbacks", "callback")
+register_module("framework.training.loggers", "logger")
+register_module("framework.tasks", "task", "data", "input", "tokenizer")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from framework.config.resolution import Plan
     from framework.core.plugins import Plugins
+    from framework.inference.model import Model
     from framework.store.run_folder import Run
     from framework.training.datamodule import Data
     from framework.training.module import Learner
@@ -42,14 +43,14 @@ def train(
 
 
 def resume(
-    run: "Folder | Run", overrides: Overrides = (), *, plugins: "Plugins" = (), callbacks: Any = (), logger: Any = ()
+    run: Folder, overrides: Overrides = (), *, plugins: "Plugins" = (), callbacks: Any = (), logger: Any = ()
 ) -> "Run":
     """Go on with a stopped run, or extend a finished one. A callback of your own gets back its saved state."""
     from framework import runs
     from framework.config.arguments import as_overrides
     from framework.core.plugins import load_plugins
 
-    folder, changes = Path(getattr(run, "dir", run)).expanduser().absolute(), as_overrides(overrides)  # type: ignore[arg-type]
+    folder, changes = Path(run).expanduser().absolute(), as_overrides(overrides)
     return runs.resume(
         folder, changes, load_plugins(plugins), lambda fit: fit.attach(_listed(callbacks), _listed(logger))
     )
@@ -74,14 +75,14 @@ def build(
     return build_modules(Job(planned.config))
 
 
-def load(path: "Folder | Run", *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> Any:
+def load(path: Folder, *, plugins: "Plugins" = (), device: str = "auto", fast: bool = True) -> "Model":
     """Open a run, its folder, a saved model or an export. `plugins` names the files of any components of your own."""
     from framework.core.plugins import load_plugins
-    from framework.inference.predictor import open_model
+    from framework.inference.model import Model
     from framework.store.saved_model import SavedModel
 
     load_plugins(plugins)
-    return open_model(SavedModel.open(str(getattr(path, "dir", path))), device, fast=fast)
+    return Model(SavedModel.open(Path(path)), device, fast=fast)
 
 
 def _plan(overrides: Overrides, config_dir: Folder | None, **splits: Any) -> "Plan":

@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any
 from framework.config.catalog import default_settings
 from framework.config.overrides import key_of, value_of
 from framework.config.resolution import Plan, absolute
-from framework.core.errors import ConfigError, DataError, SeqlabError, Stopped, TrainingError
+from framework.core.errors import ConfigError, DataError, Interrupted, SeqlabError, Stopped, TrainingError
 from framework.core.messages import log, notice
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import KINDS, Part, lookup
 from framework.io.storage import write_yaml, writing
 from framework.store.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run, flat_settings, refuse_used
 from framework.training.job import Job
+from framework.training.memory import is_out_of_memory
 from framework.training.processes import process_rank, run_workers
 
 if TYPE_CHECKING:
@@ -201,10 +202,16 @@ def _prepare(config: dict[str, Any], resumed: Run | None) -> "Fit":
 def _train(fit: "Fit", run: Run) -> None:
     reader = fit.task.reader
     run.update(status="running", reason=None, data=reader.identity(), files=reader.digests)
-    if fit.workers_needed:
-        run_workers(run.dir, fit.workers_needed, fit.job.config["plugins"] or [])
-    else:
-        fit.train(run)
+    run.remove_reports()
+    (run.dir / "metrics.json").unlink(missing_ok=True)
+    try:
+        if fit.workers_needed:
+            run_workers(run.dir, fit.workers_needed, fit.job.config["plugins"] or [])
+        else:
+            fit.train(run)
+    finally:
+        with suppress(SeqlabError):
+            run.remove_reports()  # One may have been written of the model half-way.
 
 
 @contextmanager
@@ -223,12 +230,12 @@ def _recorded(run: Run, plugins: Sequence[str] | None) -> Iterator[None]:
         except Exception as error:
             log.debug(traceback.format_exc())
             reason = str(error) if isinstance(error, SeqlabError) else f"{type(error).__name__}: {error}"
-            if re.search("^MemoryError|out of memory|can't allocate", reason) or isinstance(error, MemoryError):
+            if is_out_of_memory(error):
                 reason = f"Out of memory. Lower data.batch_size, data.max_length or the model's width. ({reason})"
                 record("failed", reason)
                 raise TrainingError(reason) from error
             record("failed", reason)
-            if reason.startswith(("Cannot write", "A training process")):  # The run itself is not at fault.
+            if isinstance(error, Interrupted):
                 raise TrainingError(f"{reason} {go_on}") from error
             raise
     run.update(status="done")

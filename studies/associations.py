@@ -29,7 +29,7 @@ def run(folder: Path) -> list[Curves]:
             model = framework.load(trial.dir)
             with torch.no_grad():
                 state = model.module.encode({"tokens": torch.ones(1, 2 * PAIRS, dtype=torch.long)}).state[1]
-            questions = list(model.task.reader.split("test")())
+            questions = list(model.task.reader.read_split("test"))
             answers = model.predict([question.words for question in questions])
             right = sum(
                 ours == true

@@ -9,6 +9,7 @@ import torch
 from framework import ConfigError
 from framework.config.catalog import config_files
 from framework.config.composition import plan
+from framework.core.arrays import as_tensors
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 
@@ -62,7 +63,7 @@ def test_a_pair_trains_a_step_or_is_refused_with_its_reason(model_name, task_nam
         return
     task = build_task(plan(overrides).config)
     split, chance = prepare(task).splits["train"], np.random.default_rng(0)
-    batch = task.collate(split, task.plan(split, chance)[0], chance)
+    batch = as_tensors(task.collate(split, task.plan(split, chance)[0], chance))
     torch.manual_seed(0)
     model = task.build().eval()
     before = task.loss(model, batch).total

@@ -26,7 +26,6 @@ def add_one_input(parser: ArgumentParser) -> None:
     """The input of a command that looks at a single one."""
     parser.add_argument("texts", nargs="*", metavar="INPUT", help="a text, two for a pair, or the path of an image")
     parser.add_argument("--input", "-i", metavar="FILE", help="take the first line or row of this file instead")
-    parser.set_defaults(encoding=None, delimiter=None, quoted=None, decimal=None, text=None, day_first=None)
 
 
 def add_model(parser: ArgumentParser) -> None:

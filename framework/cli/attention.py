@@ -1,7 +1,6 @@
 """`seqlab attention`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from framework.cli.arguments import add_model, add_one_input
 from framework.core.errors import ConfigError
@@ -21,11 +20,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from framework.api import load
-    from framework.cli.inputs import one_input
+    from framework.cli.files import one_input, output_path
     from framework.pictures.attention import attention_figure
     from framework.pictures.canvas import save
 
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
+    output = output_path("--output", arguments, model)
     maps = model.attention(one_input(model, arguments))
     parts = [part for part in _PARTS if any(found.part == part for found in maps)]
     if not parts:
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
     maps = [found for found in maps if found.part == (arguments.part or parts[0])]
     layers = _chosen("--layer", arguments.layer or str(len(maps)), len(maps))
     heads = [None] if arguments.head == "mean" else _chosen("--head", arguments.head, len(maps[0].weights))
-    save(attention_figure([maps[layer - 1] for layer in layers], heads), Path(arguments.output).expanduser())
+    save(attention_figure([maps[layer - 1] for layer in layers], heads), output)
     say(f"Wrote {arguments.output}")
 
 

@@ -3,7 +3,6 @@
 import os
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framework.cli.arguments import add_config
@@ -12,6 +11,7 @@ from framework.core.errors import ConfigError, UserError
 from framework.core.messages import notice, say
 
 if TYPE_CHECKING:
+    from framework.inference.model import Model
     from framework.tasks import Task
     from framework.tasks.preparation import Prepared
 
@@ -42,30 +42,33 @@ def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
 
 
 def run(arguments: Namespace) -> None:
+    from framework.cli.files import output_path
+    from framework.core.arrays import as_tensors
     from framework.insight.layers import trace_layers
     from framework.store.weights import count_parameters
 
     if any(os.path.isdir(os.path.expanduser(word)) or not {"=", "~"} & {*word} for word in arguments.overrides):
-        task, model, batch = _saved(arguments)
+        saved, batch = _saved(arguments)
+        task, model, loaded = saved.task, saved.layers(), [saved]
     else:
         task, prepared = prepared_task(arguments)
+        loaded = []
         model, batch = task.build(), _first_batch(task, prepared.splits["train"])
-    layers = trace_layers(task, model, batch, arguments.depth)
+    layers = trace_layers(task, model, batch and as_tensors(batch), arguments.depth)
     print_table(["layer", "kind", "output for one batch", "parameters"], layers)
     print(f"Total: {count_parameters(model):,} parameters")
     if arguments.diagram:
         from framework.pictures.canvas import save
         from framework.pictures.diagram import diagram_figure
 
-        save(diagram_figure(layers), Path(arguments.diagram).expanduser(), "--diagram")
+        save(diagram_figure(layers), output_path("--diagram", arguments, *loaded, reader=task.reader), "--diagram")
         say(f"Wrote {arguments.diagram}")
 
 
-def _saved(arguments: Namespace) -> tuple["Task", Any, Any]:
-    """A saved model's task and module, and a batch if its data is still there."""
+def _saved(arguments: Namespace) -> tuple["Model", Any]:
+    """A saved model, and a batch if its data is still there."""
     from framework.core.plugins import load_plugins
-    from framework.inference.torch_model import Model
-    from framework.insight.embedded import single_model
+    from framework.inference.model import Model
     from framework.store.saved_model import SavedModel
     from framework.tasks.sampling import sample_batch
 
@@ -78,7 +81,7 @@ def _saved(arguments: Namespace) -> tuple["Task", Any, Any]:
         batch = sample_batch(task, "train")
     if batch is None:
         notice("The shapes are left out, because the data that this model was trained on is not here.")
-    return task, single_model(saved.module), batch
+    return saved, batch
 
 
 def _first_batch(task: "Task", split: Any) -> Any:

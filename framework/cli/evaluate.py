@@ -3,12 +3,14 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from framework.cli.arguments import add_model
 from framework.cli.output import print_metrics, print_table
-from framework.core.errors import ConfigError
 from framework.core.messages import collected_notices, counted, notice, say
+
+if TYPE_CHECKING:
+    from framework.inference.model import Model
 
 _HEADINGS = {"label": "class", "support": "examples"}
 
@@ -24,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from framework.cli.files import output_path
     from framework.core.plugins import load_plugins
     from framework.inference.scores import score
     from framework.reports.scoring import on_data
@@ -32,7 +35,7 @@ def run(arguments: Namespace) -> None:
     model, split = on_data(arguments.run, arguments.overrides, arguments.split, arguments.device)
     model.task.reader.keeps_cells = bool(arguments.errors)
     if arguments.errors:
-        _write_errors(model, split, Path(arguments.errors).expanduser())
+        _write_errors(model, split, output_path("--errors", arguments, model))
     scores = score(model.task, model.module, split, arguments.by_length)
     if arguments.json:
         tables = {"by_class": scores.by_class, "by_length": scores.by_length}
@@ -48,12 +51,9 @@ def run(arguments: Namespace) -> None:
         print(scores.details["signature"])
 
 
-def _write_errors(model: Any, split: str | None, path: Path) -> None:
+def _write_errors(model: "Model", split: str | None, path: Path) -> None:
     from framework.reports.errors import write_errors
 
-    for name in ("train", "val", "test"):
-        if (data := getattr(model.task.reader, name)) and Path(data).expanduser().resolve() == path.resolve():
-            raise ConfigError(f"--errors: {path} is this model's data.{name}. Write to another file.")
     with collected_notices() as notices:
         count = write_errors(model, split, path)
     for text in notices:

@@ -1,12 +1,11 @@
 """`seqlab explain`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
 from framework.cli.arguments import add_model, add_one_input
 from framework.cli.output import print_table, print_text
-from framework.core.messages import say
+from framework.core.messages import notice, say
 from framework.io.spreadsheets import flat, json_line
 
 _MOST_ROWS, _BAR = 40, 20
@@ -23,24 +22,26 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from framework.api import load
-    from framework.cli.inputs import one_input
+    from framework.cli.files import one_input, output_path
 
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
+    output = output_path("--output", arguments, model) if arguments.output else None
     item = one_input(model, arguments)
     explanation = model.explain(item, arguments.target)
-    if arguments.output:
+    if output:
         from framework.pictures.canvas import save
         from framework.pictures.explanation import explanation_figure
 
-        inputs = model.task.stack([model.task.attention_inputs(model.example(item))]) if "pixels" in explanation else {}
-        image = inputs["image"][0].numpy() if inputs else None
-        save(explanation_figure(explanation, image), Path(arguments.output).expanduser())
+        image = model.task.inspected(item)["image"][0] if "pixels" in explanation else None
+        save(explanation_figure(explanation, image), output)
         say(f"Wrote {arguments.output}")
     if arguments.json:
         print_text(json_line(explanation))
         return
-    if "prediction" in explanation:
+    if explanation.get("prediction") is not None:
         print_text(f"Prediction: {flat(explanation['prediction'])}")
+    for text in explanation.get("notices", ()):
+        notice(text)
     print_text(f"Weights in {explanation['target']}\n")
     rows = enumerate(explanation.get("pixels", ()), 1)
     pixels = [{"row": y, "column": x, "weight": weight} for y, row in rows for x, weight in enumerate(row, 1)]

@@ -1,7 +1,6 @@
 """`seqlab gates`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from framework.cli.arguments import add_model, add_one_input
 from framework.cli.output import print_table, print_text
@@ -19,23 +18,22 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.cli.inputs import one_input
-    from framework.inference.torch_model import load_torch_model
-    from framework.insight.embedded import single_model
+    from framework.api import load
+    from framework.cli.files import one_input, output_path
     from framework.insight.gates import trace_cells
     from framework.pictures.canvas import save
     from framework.pictures.inside import gates_figure
 
-    model = load_torch_model(arguments.run, arguments.plugins, arguments.device)
-    task, module = model.task, single_model(model.module)
-    batch = task.batch_for(module, [task.attention_inputs(model.example(one_input(model, arguments)))])
+    model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
+    task, module, output = model.task, model.layers(), output_path("--output", arguments, model)
+    batch = task.backend(module).place(task.inspected(one_input(model, arguments)))
     traces = trace_cells(module, batch)
     if not traces:
         raise ConfigError("This model's encoder has no recurrent cell. Try `seqlab gradients` or `seqlab attention`.")
     if not 1 <= arguments.layer <= len(traces):
         raise ConfigError(f"--layer: found {arguments.layer}, but it should be from 1 to {len(traces)}.")
     trace, names = traces[arguments.layer - 1], task.input_labels(batch)
-    save(gates_figure(trace, names), Path(arguments.output).expanduser())
+    save(gates_figure(trace, names), output)
     if arguments.json:
         values = {name: array.tolist() for name, array in (trace.gates | trace.state).items()}
         print_text(json_line({"layer": trace.layer, "tokens": names} | values))

@@ -2,13 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from framework.cli.arguments import add_plugins
 from framework.cli.output import print_table, print_text
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import say
 from framework.io.spreadsheets import json_line
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from framework.inference.model import Model
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,6 +27,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from framework.api import load
+    from framework.cli.files import output_path
     from framework.pictures.canvas import save
     from framework.pictures.inside import gradients_figure
     from framework.store.run_folder import find_runs
@@ -32,8 +39,12 @@ def run(arguments: Namespace) -> None:
         inside = [] if find_model(folder) else [run.dir for run in find_runs(folder) if find_model(run.dir)]
         folders += inside or [folder]
     distinct = len({folder.name for folder in folders}) == len(folders)
-    curves = {folder.name if distinct else str(folder): _curve(folder, arguments) for folder in folders}
-    save(gradients_figure(curves), Path(arguments.output).expanduser())
+    curves = {}
+    for folder in folders:
+        model = load(folder, plugins=arguments.plugins, device=arguments.device)
+        output = output_path("--output", arguments, model)
+        curves[folder.name if distinct else str(folder)] = _curve(model, arguments.text)
+    save(gradients_figure(curves), output)
     if arguments.json:
         print_text(json_line({name: norms.tolist() for name, norms in curves.items()}))
     else:
@@ -43,20 +54,18 @@ def run(arguments: Namespace) -> None:
     say(f"Wrote {arguments.output}")
 
 
-def _curve(folder: Path, arguments: Namespace) -> Any:
-    from framework.inference.torch_model import load_torch_model
-    from framework.insight.embedded import single_model
+def _curve(model: "Model", text: str | None) -> "np.ndarray":
+    task, module = model.task, model.layers()
     from framework.insight.gradients import gradient_by_distance
-    from framework.tasks.batches import to_device
     from framework.tasks.sampling import sample_batch
 
-    model = load_torch_model(folder, arguments.plugins, arguments.device)
-    task, module = model.task, single_model(model.module)
-    if arguments.text is None:
+    if text is None:
         try:
-            return gradient_by_distance(module, to_device(sample_batch(task, "val"), module))
+            batch = sample_batch(task, "val")
         except DataError as error:
             raise DataError(f"{error} To use a text of your own instead, add --text.") from None
-    if task.reader.gives != "text":
-        raise ConfigError(f"--text: {folder} does not read text.")
-    return gradient_by_distance(module, task.batch_for(module, [task.attention_inputs(model.example(arguments.text))]))
+    elif task.inputs[0] is task.fields.get("tokenizer"):
+        batch = task.inspected(model.example(text))
+    else:
+        raise ConfigError(f"--text: {model.saved.folder} does not read text.")
+    return gradient_by_distance(module, task.backend(module).place(batch))

@@ -1,24 +1,27 @@
 """`seqlab predict`."""
 
+import pickle
 import sys
+import tempfile
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Iterator
-from itertools import chain, tee
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framework.cli.arguments import add_model
 from framework.cli.output import print_text
 from framework.core.errors import ConfigError
-from framework.core.messages import say
+from framework.core.messages import counted, notice, say
 from framework.io.spreadsheets import distinct_names, flat, is_spreadsheet, json_line, typed, write_spreadsheet
 from framework.io.storage import replacing
 
 if TYPE_CHECKING:
-    from framework.inference.predictor import Predictor
+    from framework.inference.model import Model
 
 Results = Iterator[tuple[list[str], dict[str, Any]]]  # The cells of each input, and its prediction.
 
+_MOST_NOTICES = 5
 _LINE_BREAKS = {ord(character): ascii(character)[1:-1] for character in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"}
 _SEARCH_OPTIONS: dict[str, tuple[type, str]] = {
     "beam": (int, "the beam width; 1 is greedy"),
@@ -60,58 +63,71 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from framework.api import load
-    from framework.cli.inputs import read_inputs
+    from framework.cli.files import output_path, source_of
 
-    output = Path(arguments.output).expanduser() if arguments.output else None
-    if output and arguments.input and output.resolve() == Path(arguments.input).expanduser().resolve():
-        raise ConfigError("--output is the input file. Write to another one.")
     if arguments.plot and Path(arguments.plot).suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
         raise ConfigError(f"--plot: {arguments.plot} should end in .png, .svg, .pdf or .jpg.")
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
-    typing = not (arguments.texts or arguments.input) and sys.stdin.isatty()
-    options = {name: getattr(arguments, name) for name in (*_SEARCH_OPTIONS, "vectors", "batch_size")}
-    if arguments.plot and model.task.targets != "future":
+    task, output = model.task, output_path("--output", arguments, model) if arguments.output else None
+    options = {name: vars(arguments)[name] for name in (*_SEARCH_OPTIONS, "vectors", "batch_size")}
+    if arguments.plot and not task.answers_in_rows:
         raise ConfigError("--plot: this model does not forecast.")
-    if arguments.probabilities and model.task.targets not in ("label", "labels"):
+    if arguments.probabilities and not task.has_probabilities:
         raise ConfigError("--probabilities: this model does not predict labels for whole inputs.")
-    with read_inputs(model, arguments) as inputs:
-        if model.task.targets == "future":
-            _forecast(model, [example for example, _ in inputs.items], options, output, arguments)
+    with source_of(arguments) as source:
+        inputs = task.converter.from_command(source)
+        if task.answers_in_rows:
+            _in_rows(model, [example for example, _ in inputs.items], options, output, arguments)
             return
         items, cells = tee(inputs.items)
-        predictions = model.stream((item for item, _ in items), **options | {"batch_size": 1} if typing else options)
+        options |= {"batch_size": 1} if source.is_typed else {}
+        predictions = _announced(model.stream((item for item, _ in items), **options))
         results = ((row, prediction) for prediction, (_, row) in zip(predictions, cells, strict=True))
-        # What a language model writes is running text, whose line breaks are part of it.
-        breaks = {} if model.task.targets == "stream" else _LINE_BREAKS
         if output and _is_table(output, inputs.is_table, arguments.json):
             _write_table(output, inputs.header, results, arguments.json, arguments.probabilities)
             return
         if output and inputs.is_table:
             results = ((row, r | {"row": dict(zip(inputs.header, map(typed, row), strict=True))}) for row, r in results)
-        lines = (_line(result, arguments, breaks) for _, result in results)
-        _write_lines(output, lines, flush=typing or arguments.batch_size == 1)
+        lines = (_line(result, arguments, {} if task.writes_lines else _LINE_BREAKS) for _, result in results)
+        _write_lines(output, lines, flush=options["batch_size"] == 1)
 
 
-def _forecast(model: "Predictor", examples: list[Any], options: Any, output: Path | None, arguments: Namespace) -> None:
-    steps = model.predict(examples, **options)
+def _announced(predictions: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """Say the notices of the first few predictions, and count the rest."""
+    noticed = 0
+    for number, prediction in enumerate(predictions, 1):
+        noticed += "notices" in prediction
+        if "notices" in prediction and noticed <= _MOST_NOTICES:
+            notice(f"Input {number:,}: {' '.join(prediction['notices'])}")
+        yield prediction
+    if noticed > _MOST_NOTICES:
+        notice(f"There are notices for {counted(noticed, 'input')} in all. --json, or a table as --output, has each.")
+
+
+def _in_rows(model: "Model", examples: list[Any], options: Any, output: Path | None, arguments: Namespace) -> None:
+    """Predictions that are a table of their own, such as the steps of forecasts."""
+    from framework.cli.files import output_path
+
+    picture = output_path("--plot", arguments, model) if arguments.plot else None
+    if picture and output and picture.resolve() == output.resolve():
+        raise ConfigError("--plot and --output name one file.")
+    lines = model.predict(examples, **options)
+    for text in list(dict.fromkeys(text for line in lines for text in line.get("notices", ())))[:_MOST_NOTICES]:
+        notice(text)
     as_json = arguments.json or bool(output and output.suffix.lower() == ".jsonl")
     if output and _is_table(output, True, as_json):
-        _write_table(output, [], (([], step) for step in steps), everything=True)
+        _write_table(output, [], (([], line) for line in lines), everything=True)
     elif as_json:
-        _write_lines(output, map(json_line, steps))
+        _write_lines(output, map(json_line, lines))
     else:
-        rows = [_fields(step, everything=True) for step in steps]
+        rows = [{key: cell for key, cell in _fields(line, True).items() if key != "notices"} for line in lines]
         say("\t".join(rows[0]))
         cells = ([str(cell).translate(_LINE_BREAKS | {9: "\\t"}) for cell in row.values()] for row in rows)
         _write_lines(None, map("\t".join, cells))
-    if arguments.plot:
+    if picture:
         from framework.pictures.canvas import save
-        from framework.pictures.forecast import forecast_figure
 
-        field = model.task.fields["series"]
-        histories = [e.value.until(model.task.reader.observed_steps(e.value)) for e in examples]
-        figure = forecast_figure(histories, steps, max(field.lookback, 4 * field.horizon))
-        save(figure, Path(arguments.plot).expanduser())
+        save(model.task.plot(examples, lines), picture)
         say(f"Wrote {arguments.plot}")
 
 
@@ -142,25 +158,36 @@ def _line(prediction: dict[str, Any], arguments: Namespace, breaks: dict[int, st
     if arguments.json:
         return json_line(prediction)
     shares = prediction["probabilities"].items() if arguments.probabilities else ()
-    return "\t".join([str(flat(_answer(prediction))), *(f"{label}={p:.4f}" for label, p in shares)]).translate(breaks)
+    answer = "" if (found := _answer(prediction)) is None else str(flat(found))
+    return "\t".join([answer, *(f"{label}={p:.4f}" for label, p in shares)]).translate(breaks)
 
 
 def _fields(prediction: dict[str, Any], everything: bool, probabilities: bool = False) -> dict[str, Any]:
     """The columns that a prediction adds to a table. A mapping, such as `probabilities`, gives one for each key."""
     if not everything:
-        kept = {"entities", *["probabilities"] * probabilities} & set(prediction)
+        kept = [
+            key for key in prediction if key in ("entities", "notices") or (key == "probabilities" and probabilities)
+        ]
         prediction = {"prediction": _answer(prediction)} | {key: prediction[key] for key in kept}
     fields: dict[str, Any] = {}
     for name, value in prediction.items():
         fields |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
-    return fields
+    return fields | ({"notices": " ".join(fields["notices"])} if "notices" in fields else {})
 
 
 def _write_table(
     path: Path, header: list[str], results: Results, everything: bool, probabilities: bool = False
 ) -> None:
-    added = ((row, _fields(prediction, everything, probabilities)) for row, prediction in results)
-    first = next(added, None)
-    keys = list(first[1]) if first else ["prediction"]
-    names = header + distinct_names([*header, *keys])[len(header) :]
-    write_spreadsheet(path, names, ([*row, *map(new.get, keys)] for row, new in chain([first] if first else [], added)))
+    """The rows wait in a file, since only the last may show that a column is needed."""
+    keys: dict[str, None] = {}
+    with tempfile.TemporaryFile() as spool:
+        count = 0
+        for row, prediction in results:
+            added = _fields(prediction, everything, probabilities)
+            keys |= dict.fromkeys(added)
+            pickle.dump((row, added), spool)
+            count += 1
+        spool.seek(0)
+        names = header + distinct_names([*header, *(keys or ["prediction"])])[len(header) :]
+        waiting = (pickle.load(spool) for _ in range(count))
+        write_spreadsheet(path, names, ([*row, *map(added.get, keys)] for row, added in waiting))

@@ -21,8 +21,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from framework.core.plugins import load_plugins
-    from framework.reports.page import REPORT_START, files_folder
     from framework.reports.run_report import write_run_report
+    from framework.store.run_folder import REPORT_START, files_folder
 
     load_plugins(arguments.plugins)
     folder = Path(arguments.run).expanduser()

@@ -1,11 +1,9 @@
 """`seqlab serve`."""
 
-import socket
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 
 from framework.cli.arguments import add_model
-from framework.core.errors import ConfigError
 from framework.core.extras import require
 from framework.core.messages import say
 from framework.core.options import Count, check_value
@@ -25,6 +23,13 @@ def configure(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on; 0.0.0.0 opens it to the network")
     parser.add_argument("--port", type=int, default=8000, help="0 takes a free one")
+    parser.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="also answer under this name, such as a proxy's",
+    )
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     limits = parser.add_argument_group("limits, whose values GET /health shows")
     for flag, (name, purpose) in _LIMITS.items():
@@ -32,10 +37,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    uvicorn, _ = (require(module, "serve", "Serving") for module in ("uvicorn", "fastapi"))
+    for module in ("uvicorn", "fastapi"):
+        require(module, "serve", "Serving")
     from framework.api import load
     from framework.serving.app import create_app
     from framework.serving.requests import Limits
+    from framework.serving.server import Server, listening
 
     given = {
         name: check_value(flag, Count, getattr(arguments, name))
@@ -43,18 +50,9 @@ def run(arguments: Namespace) -> None:
         if getattr(arguments, name) is not None
     }
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
-    app = create_app(model, Limits(**given), check_value("--batch-size", Count, arguments.batch_size))
-    with _listening(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
+    batch_size = check_value("--batch-size", Count, arguments.batch_size)
+    app = create_app(model, Limits(**given), batch_size, arguments.host, arguments.allow_host)
+    with listening(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
         host, port = listener.getsockname()[:2]
         say(f"Serving {arguments.run} at http://{f'[{host}]' if ':' in host else host}:{port}")
-        # On a signal uvicorn answers the requests that it has, and then passes the signal on.
-        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
-
-
-def _listening(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        raise ConfigError(f"Cannot listen on {host}, port {port}: {error}. See --host and --port.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # Or each answer would wait 40 ms for its end.
-    return listener
+        Server(app).run([listener])

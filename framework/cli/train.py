@@ -59,6 +59,7 @@ def conclude(folder: Path) -> int:
     from framework.cli.compare import show_leaderboard
     from framework.runs import command, shown
     from framework.store.run_folder import SWEEP_RECORD, Run, find_runs
+    from framework.tasks import build_task
 
     if (folder / SWEEP_RECORD).exists():
         trials = find_runs(folder)
@@ -76,10 +77,7 @@ def conclude(folder: Path) -> int:
     print_metrics(finished.metrics)
     if "signature" in record:
         print(record["signature"])
-    reads_rows = (
-        "columns" in config or config["embedding"]["name"] == "columns" or isinstance(config["data"].get("text"), list)
-    )
-    example = "--input TABLE" if reads_rows else '"some text"' if "max_length" in config["data"] else "IMAGE"
+    example = build_task(config, layers=False).converter.usage
     say(f"\nSaved in {shown(folder)}. Next:")
     say(f"  {command('predict', folder, config['plugins'])} {example}")
     say(f"  tensorboard --logdir {shown(folder)}")

@@ -8,8 +8,6 @@ from typing import Any
 
 from hydra.core.config_store import ConfigStore
 
-import framework.tasks
-import framework.training  # noqa: F401
 from framework.config.parts import INTERPOLATED
 from framework.core.errors import ConfigError
 from framework.core.options import REQUIRED, options_of

@@ -13,17 +13,15 @@ from framework.config.parts import PartResolver
 from framework.config.unused import notice_idle_options, top_level_keys, why_unused
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.messages import collected_notices, notice
-from framework.core.options import options_of
+from framework.core.options import Effect, options_of, options_with
 from framework.core.registry import Part, components, lookup
 from framework.store.saved_model import SavedModel
 from framework.tasks import Slot
+from framework.tasks.assembly import NO_DECODER
 from framework.tasks.batches import open_reader
-from framework.tasks.complete.task import NO_DECODER
 from framework.training.job import Job
 from framework.training.settings import Settings, settings_of
-from framework.training.transfer import inherited_parts, open_source, rehearse_transfer
-
-_PATHS = ("train", "val", "test", "folder")
+from framework.training.transfer import check_transfer, inherited_parts, open_source
 
 
 class SeveralFolds(ConfigError):
@@ -83,7 +81,7 @@ def resolve(
         job = Job(config)
         job.rehearse()
         if config["init"]:
-            rehearse_transfer(open_source(config["init"]), job.task)
+            check_transfer(open_source(config["init"]), job.task)
     names = {group: choices[group] for group in ("model", "data", "experiment") if choices.get(group)}
     if config["init"] and "model" not in resolver.typed:
         names["model"] = os.path.basename(config["init"])
@@ -112,15 +110,20 @@ class _Resolver(PartResolver):
         self.resolved["task"] = None  # It stands first in a run's config, though it depends on the data.
         data = self.part("data", "data", self.composed.get("data"))
         task = self.part("task", "task", self._task_for(data))
-        places = {name: absolute(data.options[name]) for name in _PATHS if data.options.get(name)}
+        paths = ((name, data.options[name]) for name in options_with(data.component, Effect.LOCATION))
+        places = {name: absolute(path) for name, path in paths if path and isinstance(path, str)}
         self.resolved["data"] |= places
         self._complete("data", data)
 
         source = open_source(settings.init) if settings.init else None
-        if task.name == "translate" and self._lacks_decoder(source):
-            kept = {n: v for n, v in task.options.items() if n != "vocabulary" or self.is_typed("task", n)}
-            task = self.part("task", "task", kept | {"name": "complete"})
-            notice("The model has no decoder, so it learns to continue each source with its target (task=complete).")
+        if (other := task.component.without_decoder()) and self._lacks_decoder(source):
+            kept = {
+                n: v
+                for n, v in task.options.items()
+                if n in options_of(lookup("task", other)) or self.is_typed("task", n)
+            }
+            task = self.part("task", "task", kept | {"name": other})
+            notice(f"The model has no decoder, so it learns to continue each source with its target (task={other}).")
         slots = task.component.slots(open_reader(task, data), task.options)
         inherited = inherited_parts(source, slots) if source else {}
         chosen = {"task": task, "data": data}
@@ -159,7 +162,7 @@ class _Resolver(PartResolver):
         """The default model's decoder is not added to a language model that `init=` names."""
         if source and "decoder" in source.config:
             return False
-        writes = source and source.config["task"]["name"] in ("language_model", "complete")
+        writes = source and source.task().needs_causal
         if writes and not any(map(self.typed_under, ("model", "decoder", "experiment"))):
             return True
         return not (isinstance(own := self.composed.get("decoder"), dict) and own.get("name"))

@@ -1,8 +1,11 @@
 """numpy arrays, in which all that comes before and after a network is done, so that an export needs no torch."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+
+Arrays = dict[str, np.ndarray]
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -18,6 +21,11 @@ def as_tensor(values: Any) -> Any:
     import torch
 
     return torch.from_numpy(values) if isinstance(values, np.ndarray) else values
+
+
+def as_tensors(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """A batch of arrays as one of tensors."""
+    return {name: as_tensor(values) for name, values in arrays.items()}
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:

@@ -39,6 +39,10 @@ class TrainingError(SeqlabError):
     """Training could not go on."""
 
 
+class Interrupted(SeqlabError):
+    """Something outside a run failed, such as the disk or a process. The run can go on once that is mended."""
+
+
 class Stopped(KeyboardInterrupt):
     """A signal ended the run. Like Ctrl-C, it passes through code that catches failures and goes on."""
 

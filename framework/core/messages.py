@@ -5,11 +5,14 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 log = logging.getLogger("seqlab")
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_collectors: list[dict[str, None]] = []
+# Each thread and task has its own, so one request's notices never reach another's.
+_collector: ContextVar[dict[str, None] | None] = ContextVar("collector", default=None)
+_silent = ContextVar("silent", default=False)
 
 
 def printable(text: str) -> str:
@@ -26,6 +29,7 @@ class _StandardError(logging.Handler):
 log.addHandler(_StandardError(logging.INFO))
 log.setLevel(log.level or logging.DEBUG)  # A run's log file takes more than the terminal does.
 log.propagate = False
+log.addFilter(lambda _: not _silent.get())
 
 
 def say(text: str) -> None:
@@ -35,8 +39,8 @@ def say(text: str) -> None:
 
 def notice(text: str) -> None:
     """Announce a guess, a dropped row or anything else the user may not expect."""
-    if _collectors:
-        _collectors[-1][text] = None
+    if (collector := _collector.get()) is not None:
+        collector[text] = None
     else:
         log.warning(f"Note: {text}")
 
@@ -44,21 +48,22 @@ def notice(text: str) -> None:
 @contextmanager
 def collected_notices() -> Iterator[dict[str, None]]:
     """Gather notices, each once and in order, instead of showing them."""
-    _collectors.append({})
+    notices: dict[str, None] = {}
+    token = _collector.set(notices)
     try:
-        yield _collectors[-1]
+        yield notices
     finally:
-        _collectors.pop()
+        _collector.reset(token)
 
 
 @contextmanager
 def silenced() -> Iterator[None]:
     """Show no message."""
-    was_off, log.disabled = log.disabled, True
+    token = _silent.set(True)
     try:
         yield
     finally:
-        log.disabled = was_off
+        _silent.reset(token)
 
 
 def counted(number: int, noun: str) -> str:

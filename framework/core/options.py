@@ -6,6 +6,7 @@ import re
 import typing
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache
 from typing import Annotated, Any
 
@@ -21,6 +22,16 @@ Rate = Annotated[float, Ge(0), Lt(1)]
 Share = Annotated[float, Gt(0), Le(1)]
 
 REQUIRED: Any = inspect.Parameter.empty
+
+
+class Effect(Enum):
+    """What an option changes, as in `Annotated[Count, Effect.TRAINING]`. One that says nothing may change anything."""
+
+    LOCATION = "says where files are, whose content counts instead"
+    TRAINING = "acts on prepared data, and leaves it as it is"
+    VIEW = "changes what a model is shown, but not which rows it is judged on"
+    INCIDENTAL = "changes how a run is carried out, but not what it is a run of"
+    SCORING = "changes what a score measures, so runs that differ in it are ranked apart"
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,16 @@ def options_of(component: type) -> dict[str, Option]:
         for name, parameter in inspect.signature(constructor).parameters.items()
         if parameter.kind is parameter.KEYWORD_ONLY
     }
+
+
+def options_with(component: type, *effects: Effect) -> frozenset[str]:
+    """The options that declare any of these effects, in a class or in one that it extends."""
+    declared = (
+        option for base in component.__mro__[:-1] if "__init__" in vars(base) for option in options_of(base).values()
+    )
+    return frozenset(
+        option.name for option in declared if any(e in typing.get_args(option.annotation) for e in effects)
+    )
 
 
 def summary_of(component: type) -> str:

@@ -20,10 +20,16 @@ KINDS = [
     *("data", "input", "task", "tokenizer", "embedding", "positions", "cell", "score", "mixer", "mlp"),
     *("normalization", "encoder", "decoder", "head", "optimizer", "schedule", "callback", "logger"),
 ]
-_LAYERS = frozenset(KINDS[KINDS.index("embedding") : KINDS.index("head") + 1])
 _ALSO_SERVES = {"mixer": "cell"}  # Any cell is a mixer.
 
 _components: dict[str, dict[str, type]] = defaultdict(dict)
+_modules: dict[str, list[str]] = defaultdict(list)
+
+
+def register_module(module: str, *kinds: str) -> None:
+    """Name a module that registers built-in components of some kinds, to be imported when one is asked for."""
+    for kind in kinds:
+        _modules[kind].append(module)
 
 
 def register_kind(kind: str) -> None:
@@ -65,8 +71,8 @@ def register(kind: str, name: str) -> Callable[[Class], Class]:
 
 def components(kind: str) -> dict[str, type]:
     """The registered components that can serve as one kind."""
-    if kind in _LAYERS:  # They need torch, which an export does without, so they are registered when first asked for.
-        importlib.import_module("framework.nn")
+    for module in _modules[kind]:
+        importlib.import_module(module)
     offers = [*_components[_ALSO_SERVES.get(kind, kind)].items(), *_components[kind].items()]
     users_last = sorted(offers, key=lambda offer: not is_built_in(offer[1]))
     return dict(sorted(dict(users_last).items()))

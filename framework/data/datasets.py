@@ -3,16 +3,17 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import numpy as np
-from PIL import Image
 
 from framework.core.errors import DataError
-from framework.data.example import Example
-from framework.data.readers.table import listed
+from framework.data.example import Targets
 from framework.io.storage import cache_folder, cached_folder
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 def items_of(dataset: Any) -> list[Any]:
@@ -38,11 +39,15 @@ def as_pair(item: Any) -> tuple[Any, Any]:
 
 def is_image(value: Any) -> bool:
     """A PIL image, or an array with rows and columns."""
+    from PIL import Image
+
     return isinstance(value, Image.Image) or getattr(value, "ndim", 0) > 1
 
 
-def as_image(value: Any) -> Image.Image:
+def as_image(value: Any) -> "Image":
     """Bytes, or floats from 0 to 1, with any channels first or last."""
+    from PIL import Image
+
     if isinstance(value, Image.Image):
         return value
     pixels = np.asarray(value)
@@ -83,29 +88,8 @@ def image_folder(items: list[Any]) -> Path:
     return cached_folder(cache_folder() / "datasets" / digest.hexdigest()[:32], fill)
 
 
-def as_example(item: Any, reader: Any, field: Any) -> Example:
-    """An item for a model whose data has this reader, and whose input has this field."""
-    if isinstance(item, Example):
-        return item
-    if reader.gives in ("text", "columns"):
-        row = as_row(item)
-        named = isinstance(item, Mapping) or (not isinstance(item, str) and isinstance(item[0], Mapping))
-        texts, numeric, categorical = (listed(getattr(reader, key, None)) for key in ("text", "numeric", "categorical"))
-        try:
-            target = row[getattr(reader, "label", "label") if isinstance(item, Mapping) else "label"]
-            given = [row[name] for name in (texts if named and hasattr(reader, "text") else ["text"] * ("text" in row))]
-            numbers = tuple(float("nan" if row[name] is None else row[name]) for name in numeric)
-            example = Example(tuple(given), (), numbers, tuple(row[name] and str(row[name]) for name in categorical))
-        except KeyError as error:
-            raise DataError(f"An item of the Dataset has no {error}. It has: {', '.join(row)}.") from None
-        if given and isinstance(given[0], list | tuple):  # The words of a sentence, or a pair of texts.
-            words = tuple(given[0])
-            example.texts, example.words = ((" ".join(words),), words) if reader.targets == "tags" else (words, ())
-    else:
-        given, target = as_pair(item)
-        example = field.example(as_image(given) if reader.gives == "image" and is_image(given) else given)
-    several = isinstance(target, list | tuple)
-    example.target = (
-        tuple(map(str, target)) if several else float(target) if reader.targets == "number" else str(target)
-    )
-    return example
+def as_target(value: Any, targets: Targets) -> Any:
+    """A target as a reader would give it."""
+    if isinstance(value, list | tuple):
+        return tuple(map(str, value))
+    return float(value) if targets == "number" else str(value)

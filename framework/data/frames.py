@@ -62,6 +62,23 @@ def columns_of(frame: Any) -> Columns:
     return {str(name): plain(values) for name, values in columns.items()}
 
 
+def as_column(values: Any) -> list[Any] | None:
+    """The plain values of a column, or None for a single value."""
+    if isinstance(values, Mapping) and not any(isinstance(key, str) for key in values):  # As `to_dict` gives them.
+        values = list(values.values())
+    return plain(values) if is_column(values) else None
+
+
+def only_column(columns: Columns) -> list[Any]:
+    """For a model that knows no column by its name."""
+    if len(columns) != 1:
+        raise DataError(
+            f"This model was not trained on a table, so it cannot choose among the columns {', '.join(columns)}. "
+            'Give it one, as in predict(frame["COLUMN"]).'
+        )
+    return next(iter(columns.values()))
+
+
 def table_of(columns: Mapping[str, Sequence[Any]], name: str = "the input") -> Table:
     """Columns as a table, whose lines are the rows counted from 1."""
     if len({len(values) for values in columns.values()}) > 1:

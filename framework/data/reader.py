@@ -15,7 +15,7 @@ from annotated_types import Ge
 from framework.core.errors import DataError, OptionError, suggest
 from framework.core.inputs import DataKind
 from framework.core.messages import collected_notices, counted, notice
-from framework.core.options import Count, Natural, Rate, Share
+from framework.core.options import Count, Effect, Natural, Rate, Share, options_with
 from framework.core.version import VERSION
 from framework.data import holdout
 from framework.data.example import Example, Stream, Targets, label_key
@@ -24,15 +24,10 @@ from framework.data.replay import Replay
 from framework.io.digests import digest
 from framework.io.locating import locate
 from framework.io.storage import cache_folder, cached_folder, read_json, write_json
+from framework.io.tables import Table
 
 SPLITS = ("train", "val", "test")
-
-# Options that only shape batches, and so leave prepared data as it is.
-BATCHING = frozenset({"batch_size", "batch_tokens", "fixed_length", "crop", "flip"})
-# Options that say where files are. The files' content counts instead.
-PLACES = frozenset({*SPLITS, "folder", "download"})
-# Options that change what a model is shown, but not which rows it is judged on.
-_VIEWS = frozenset({"limit", "max_length", "keep", "size", "channels", "text", "numeric", "categorical"})
+Location = Annotated[str | None, Effect.LOCATION]
 
 
 @dataclass(eq=False)
@@ -66,25 +61,45 @@ class Reader:
 
     targets: Targets = "label"
     _: KW_ONLY
-    train: str | None = None
-    val: str | None = None
-    test: str | None = None
+    train: Location = None
+    val: Location = None
+    test: Location = None
     val_share: Share = 0.1
     test_share: Rate = 0.0
     folds: Annotated[int, Ge(2)] | None = None
-    fold: Count | None = None
-    group_repeats: bool | None = None
-    limit: Count | None = None
+    fold: Annotated[Count | None, Effect.INCIDENTAL] = None
+    group_repeats: Annotated[bool | None, Effect.INCIDENTAL] = None
+    limit: Annotated[Count | None, Effect.VIEW] = None
     label_map: dict[str, str] | None = None
     only_labels: list[str] | None = None
-    batch_size: Count = 32
-    folder: str | None = None
-    download: list[dict[str, str]] | None = None
+    batch_size: Annotated[Count, Effect.TRAINING] = 32
+    folder: Location = None
+    download: Annotated[list[dict[str, str]] | None, Effect.LOCATION] = None
 
     @property
     def gives(self) -> DataKind:
         """The kind of input."""
         raise NotImplementedError
+
+    @property
+    def sources(self) -> dict[str, str | None]:
+        """The values of `train`, `val` and `test`."""
+        return {"train": self.train, "val": self.val, "test": self.test}
+
+    @property
+    def input_columns(self) -> list[str]:
+        """The columns that a model reads, if the data is a table."""
+        return []
+
+    @property
+    def target_columns(self) -> list[str]:
+        """The columns that the task predicts."""
+        return []
+
+    @property
+    def feature_columns(self) -> tuple[list[str], list[str]]:
+        """The input columns that are numeric, and those that are categorical."""
+        return [], []
 
     @property
     def has_test(self) -> bool:
@@ -98,6 +113,10 @@ class Reader:
 
     def read(self, *paths: Path) -> Iterator[Example]:
         """The examples of one split, from the files that `files` found."""
+        raise NotImplementedError
+
+    def inputs(self, table: Table) -> Iterator[tuple[int, list[str], Example]]:
+        """For a reader with `input_columns`: each row's line, its cells and its inputs."""
         raise NotImplementedError
 
     def generate(self) -> Iterator[Example]:
@@ -133,7 +152,7 @@ class Reader:
 
     def unused_options(self) -> dict[str, str]:
         """The options that have no effect for this task or beside the others, each with the reason."""
-        unused = {f"{name}_share": f"data.{name} is given" for name in ("val", "test") if getattr(self, name)}
+        unused = {f"{name}_share": f"data.{name} is given" for name in ("val", "test") if self.sources[name]}
         if self.val and not self.folds and (self.test or not self.test_share):
             unused |= dict.fromkeys(("group_repeats", "group"), "no rows are held out")
         if self.targets not in ("label", "labels", "tags"):
@@ -153,9 +172,13 @@ class Reader:
 
     def split(self, name: str) -> Stream | None:
         """The examples of `train`, `val` or `test`; None if there is no such split."""
-        if name != "train" and getattr(self, name):
+        if name != "train" and self.sources[name]:
             return self._whole(name)
         return None if name == "test" and not self.has_test else self._parts[name]
+
+    def read_split(self, name: str) -> Iterator[Example]:
+        """One pass over a split; none if there is no such split."""
+        return stream() if (stream := self.split(name)) else iter(())
 
     def divide(self, stream: Stream, val_share: float, test_share: float) -> dict[str, Stream]:
         """Cut the training data into the three splits."""
@@ -214,7 +237,7 @@ class Reader:
                     example.target = tuple(labels if self.targets == "tags" else dict.fromkeys(labels))
                 yield example
             if example is None:
-                raise DataError(f"data.{name}: {getattr(self, name)} holds no examples.")
+                raise DataError(f"data.{name}: {self.sources[name]} holds no examples.")
 
         return partial(self._with_chosen_labels, examples, name) if self.only_labels else examples
 
@@ -241,7 +264,7 @@ class Reader:
 
     def _paths(self, name: str) -> list[Path]:
         try:
-            return self.files(getattr(self, name)) if getattr(self, name) else []
+            return self.files(source) if (source := self.sources[name]) else []
         except DataError as error:
             raise DataError(f"data.{name}: {error}") from None
 
@@ -250,13 +273,14 @@ class Reader:
         """A hash of each split's files."""
         return {name: [digest(path) for path in self._paths(name)] for name in SPLITS}
 
-    def settings(self, without: frozenset[str]) -> dict[str, Any]:
-        """The options and their values."""
-        return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in without}
+    def settings(self, *without: Effect) -> dict[str, Any]:
+        """The options that decide its examples, less those that have these effects."""
+        left_out = options_with(type(self), Effect.TRAINING, Effect.LOCATION, *without)
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.name not in left_out}
 
     def identity(self) -> str:
         """The same for two runs exactly if their metrics are about the same rows and targets, or folds of them."""
-        settings = self.settings(without=BATCHING | PLACES | _VIEWS | {"fold" if self.folds else "group_repeats"})
+        settings = self.settings(Effect.VIEW) | {"fold" if self.folds else "group_repeats": None}
         # Unset options are left out, so that a later version's new ones keep old runs comparable.
         facts: list[Any] = [self.digests, {name: value for name, value in settings.items() if value is not None}]
         if self.group_repeats and not self.folds and (regrouped := self._cached_regrouping()):
@@ -272,7 +296,7 @@ class Reader:
                 reader.split("train")
             write_json(folder / "rows.json", reader._regrouped)
 
-        key = _hashed([VERSION, type(self).__name__, self.digests, self.settings(without=BATCHING | PLACES)])
+        key = _hashed([VERSION, type(self).__name__, self.digests, self.settings()])
         return str(read_json(cached_folder(cache_folder() / "held_out" / key, fill) / "rows.json"))
 
 
@@ -288,7 +312,8 @@ class TextReader(Reader):
         encoding: The files' encoding; null detects it. Add `:replace`, as in `utf-8:replace`, to read on
             past damaged bytes.
         max_length: The most tokens in a sequence, its start and end tokens included.
-        keep: Which end of a longer text survives.
+        keep: What counts of a longer text. With `all`, training reads its head, and scores and predictions read
+            all of it, in windows. With `head` or `tail`, only that end is ever read.
         fixed_length: Pad every batch to `max_length` instead of its longest row.
         batch_tokens: Fill batches up to this many tokens, padding included, instead of `batch_size` rows.
     """
@@ -296,10 +321,10 @@ class TextReader(Reader):
     offers: ClassVar[tuple[Targets, ...]] = ("label", "stream", "sentences")
 
     encoding: str | None = None
-    max_length: Annotated[int, Ge(4)] = 256
-    keep: Literal["head", "tail"] = "head"
-    fixed_length: bool = False
-    batch_tokens: Count | None = None
+    max_length: Annotated[int, Ge(4), Effect.VIEW] = 256
+    keep: Annotated[Literal["all", "head", "tail"], Effect.VIEW] = "all"
+    fixed_length: Annotated[bool, Effect.TRAINING] = False
+    batch_tokens: Annotated[Count | None, Effect.TRAINING] = None
 
     @property
     def gives(self) -> DataKind:
@@ -330,10 +355,10 @@ class ImageReader(Reader):
         flip: In training, mirror half of the images.
     """
 
-    size: Count | None = None
-    channels: Literal[1, 3] | None = None
-    crop: Natural = 0
-    flip: bool = False
+    size: Annotated[Count | None, Effect.VIEW] = None
+    channels: Annotated[Literal[1, 3] | None, Effect.VIEW] = None
+    crop: Annotated[Natural, Effect.TRAINING] = 0
+    flip: Annotated[bool, Effect.TRAINING] = False
 
     @property
     def gives(self) -> DataKind:

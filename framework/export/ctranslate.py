@@ -11,10 +11,11 @@ from torch import nn
 from framework.core.errors import ConfigError
 from framework.core.extras import require
 from framework.export.checking import TOLERANCE
-from framework.export.samples import sample_batch
-from framework.inference.ctranslate import FOLDER, Translator, names
+from framework.inference.ctranslate import FOLDER, CTranslate2Backend, names
+from framework.models import EncoderDecoder
 from framework.store.saved_model import plugin_parts
-from framework.tasks.batches import to_device
+from framework.tasks import Task
+from framework.tasks.translate import Translate
 
 _ACTIVATIONS = {"relu": "RELU", "gelu": "GELU", "gelu_tanh": "GELUTanh", "tanh": "Tanh", "silu": "SWISH"}
 # The settings that CTranslate2 limits, with the values that it has. A component stands by its name.
@@ -31,13 +32,19 @@ _HEAD = {"name": ["token"], "transform": [None]}
 _OFFERED: dict[str, dict[str, Any]] = {"embedding": _EMBEDDING, "encoder": _STACK, "decoder": _STACK, "head": _HEAD}
 
 
-def write_translator(task: Any, model: Any, folder: Path, int8: bool) -> float:
+def write_translator(task: Task, model: Any, folder: Path, int8: bool) -> float:
     """Write the weights. Returns how far their log-probabilities are from the model's, before any quantization."""
+    if not (
+        isinstance(task, Translate)
+        and isinstance(model, EncoderDecoder)
+        and task.inputs == [task.fields.get("tokenizer")]
+    ):
+        raise _refusal("that format is for one encoder and one decoder that turn text into text")
     for reason in _obstacles(task, model):
         raise _refusal(reason)
     (folder / FOLDER).mkdir()
     _save(task, model, folder, None)
-    difference, largest = _compare(task, model, Translator(folder, task))
+    difference, largest = _compare(task, model, CTranslate2Backend(folder, task))
     if not difference <= TOLERANCE * max(1.0, largest):
         raise _refusal(f"its log-probabilities would differ by {difference:.2g}")
     if int8:
@@ -49,9 +56,7 @@ def _refusal(reason: str) -> ConfigError:
     return ConfigError(f"This model cannot go to CTranslate2: {reason}. Export it as ONNX instead.")
 
 
-def _obstacles(task: Any, model: Any) -> Iterator[str]:
-    if task.parts["task"].name != "translate" or task.members or task.reader.gives != "text" or model.columns:
-        yield "that format is for one encoder and one decoder that turn text into text"
+def _obstacles(task: Translate, model: Any) -> Iterator[str]:
     yield from (f"{part} is a plug-in's" for part in plugin_parts(task) if not part.startswith(("data=", "tokenizer=")))
     for key, offered in _OFFERED.items():
         options = task.parts[key].to_config()
@@ -60,7 +65,7 @@ def _obstacles(task: Any, model: Any) -> Iterator[str]:
             if (value := value["name"] if isinstance(value, dict) else value) not in values:
                 yield f"it has no {key}.{name}={value}".replace(".name=", "=")
     for key in ("encoder", "decoder"):
-        options = task.parts[key].options
+        options = dict(task.parts[key].options)
         for mixer in options["mixers"]:
             own = [f".{name}={value}" for name, value in mixer.options.items() if value]
             if mixer.name != "attention" or own:
@@ -73,7 +78,7 @@ def _obstacles(task: Any, model: Any) -> Iterator[str]:
         yield "it has one norm_eps for all layers"
 
 
-def _save(task: Any, model: Any, folder: Path, quantization: str | None) -> None:
+def _save(task: Translate, model: Any, folder: Path, quantization: str | None) -> None:
     specs = require("ctranslate2", FOLDER, "Exporting for CTranslate2").specs
     encoder = specs.TransformerEncoderSpec(**_shape(specs, task.parts["encoder"].options, model.embedding))
     decoder = specs.TransformerDecoderSpec(**_shape(specs, task.parts["decoder"].options, model.target_embedding))
@@ -163,17 +168,17 @@ def _stack(spec: Any, stack: Any) -> None:
         _linear(layer.ffn.linear_1, mlp.contract)
 
 
-def _compare(task: Any, model: Any, translator: Translator) -> tuple[float, float]:
+def _compare(task: Translate, model: Any, translator: CTranslate2Backend) -> tuple[float, float]:
     """The largest difference on a ragged batch of random pairs, and the largest value."""
     rng, special = np.random.default_rng(0), task.target.tokenizer.special
-    sources = sample_batch(task, 5, 40, rng)["tokens"]
+    sources = task.sample(5, 40, rng)["tokens"]
     words = np.setdiff1d(np.arange(len(model.target_embedding.table)), special)
     targets = [rng.choice(words, rng.integers(1, min(40, task.target.max_length - 1))) for _ in sources]
     rows = [
         {"tokens": source[source != task.text.pad], "target_tokens": np.array([special.start, *target, special.end])}
         for source, target in zip(sources, targets, strict=True)
     ]
-    batch = to_device(task.stack(rows), model)
+    batch = task.batch_for(model, rows)
     logits = model(batch).flatten(0, 1)[batch["real"]]
     expected = -nn.functional.cross_entropy(logits, batch["following"], reduction="none").numpy()
     found = translator.log_probabilities({name: values.numpy() for name, values in batch.items()})

@@ -12,9 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from framework.core.arrays import as_tensor
-from framework.export import loops  # noqa: F401  (Offers the loops' ONNX forms.)
-from framework.export.samples import free_sizes, sample_batch
+import framework.export.loops  # noqa: F401  (Offers the loops' ONNX forms.)
+from framework.core.arrays import as_tensors
 from framework.inference.onnx import ENCODER, NEXT, STEP, WHOLE
 from framework.models import LanguageModel
 from framework.nn import Batch, Encoder
@@ -30,7 +29,7 @@ Sizes = Mapping[str, Mapping[int, str]]
 def write_graphs(task: Task, model: Any, folder: Path) -> list[str]:
     """Returns the names of the files."""
     batch = _sample(task, rows=3, length=7)
-    sizes = {name: free_sizes(task, name) for name in batch}
+    sizes = {name: task.free_sizes(name) for name in batch}
     if task.search:
         _write_generator(task, model, batch, sizes, folder)
         return [ENCODER, STEP]
@@ -39,7 +38,7 @@ def write_graphs(task: Task, model: Any, folder: Path) -> list[str]:
 
 
 def _sample(task: Task, rows: int, length: int) -> Batch:
-    return {name: as_tensor(v) for name, v in sample_batch(task, rows, length, np.random.default_rng(0)).items()}
+    return as_tensors(task.sample(rows, length, np.random.default_rng(0)))
 
 
 def _with_summary(model: nn.Module, compute: Callable[[Batch], Batch]) -> Callable[[Batch], Batch]:

@@ -9,7 +9,9 @@ import numpy as np
 from framework.core.errors import ConfigError, DataError
 from framework.core.extras import require
 from framework.decoding import Hypothesis, Search
-from framework.tasks.generation import banned_tokens
+from framework.tasks import Task
+from framework.tasks.backends import Backend, banned_tokens
+from framework.text import Tokenizer
 
 FOLDER = "ctranslate2"  # In the export. It is also the name of the format, and of its extra.
 
@@ -19,37 +21,41 @@ def names(ids: Any) -> list[str]:
     return [str(token) for token in ids]
 
 
-class Translator:
-    """As much of a torch model's interface as the task of translation uses."""
+class CTranslate2Backend(Backend):
+    """It searches by itself, and cannot be stepped."""
 
-    exported = searches = True
-
-    def __init__(self, folder: Path, task: Any, device: str = "cpu") -> None:
+    def __init__(self, folder: Path, task: Task, device: str = "cpu") -> None:
         library = require("ctranslate2", FOLDER, "Running this export")
-        offered = ["cpu", *["cuda"] * bool(library.get_cuda_device_count())]
+        offered = ["cpu", "cuda"] if library.get_cuda_device_count() else ["cpu"]
         if device not in ("auto", *offered):
             raise ConfigError(f"device: CTranslate2 runs an export on {' or '.join(offered)} here, not on {device}.")
         try:
             self._translator = library.Translator(str(folder / FOLDER), offered[-1] if device == "auto" else device)
         except (RuntimeError, ValueError) as error:
             raise DataError(f"{folder / FOLDER} is missing or damaged: {error}") from error
-        self._pad, self._tokenizer = task.text.pad, task.target.tokenizer
+        self._pad = task.text.pad
 
     def _sources(self, batch: Mapping[str, np.ndarray]) -> list[list[str]]:
         return [names(row[row != self._pad]) for row in batch["tokens"]]
 
-    def write(self, batch: Mapping[str, np.ndarray], limits: Sequence[int], search: Search) -> list[list[Hypothesis]]:
-        """Each row's hypotheses, of at most its limit of tokens."""
+    def translate(
+        self,
+        tokenizer: Tokenizer,
+        batch: Mapping[str, Any],
+        limits: Sequence[int],
+        search: Search,
+        numbers: Sequence[int],
+    ) -> list[list[Hypothesis]]:
         if search.temperature:
             raise ConfigError("An export for CTranslate2 does not sample. Use the run, or an export as ONNX.")
-        end = self._tokenizer.special.end
+        end = tokenizer.special.end
         results = self._translator.translate_batch(
             self._sources(batch),
             beam_size=search.beam,
             num_hypotheses=search.n_best,
             length_penalty=search.length_penalty,
-            suppress_sequences=[names([token]) for token in banned_tokens(self._tokenizer, end) if token >= 0] or None,
-            end_token=[end, *self._tokenizer.stop_tokens[1:]],
+            suppress_sequences=[names([token]) for token in banned_tokens(tokenizer, end) if token >= 0] or None,
+            end_token=[end, *tokenizer.stop_tokens[1:]],
             max_input_length=0,
             min_decoding_length=0,
             max_decoding_length=max(limits),
@@ -71,6 +77,9 @@ class Translator:
         results = self._translator.score_batch(self._sources(batch), targets, max_input_length=0)
         return np.array([value for result in results for value in result.log_probs])
 
-    def encode(self, batch: Any) -> Any:
+    def token_loss(self, source: Any, read: Any, batch: Mapping[str, Any]) -> float:
+        return -float(self.log_probabilities(batch).sum())
+
+    def summary(self, batch: Mapping[str, Any]) -> np.ndarray:
         """CTranslate2 keeps a translator's encoding to itself."""
         raise ConfigError("vectors: this export has none. Ask the run that it came from.")

@@ -1,29 +1,22 @@
 """An export, run by ONNX Runtime. It needs neither torch nor the code of the model's layers."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from framework.core.arrays import Arrays, as_array, as_tensor, as_tensors
 from framework.core.errors import ConfigError, DataError
 from framework.core.extras import require
-from framework.decoding import arrays
 from framework.decoding.context import last_in_context, past_to_keep
-from framework.inference import ctranslate
-from framework.inference.predictor import Predictor
-from framework.store.saved_model import SavedModel
-
-Arrays = dict[str, np.ndarray]
+from framework.tasks.backends import Backend
 
 # The graphs. A model that generates has the last two, and any other the first.
 WHOLE, ENCODER, STEP = "model.onnx", "encoder.onnx", "step.onnx"
 NEXT = "next_"  # Before the name of a part of the state, it names that part after a step.
-
-NO_INSIGHT = "An export cannot show its attention, gates or gradients. Name the run that it came from."
 
 _SMALL_BYTES = 10_000_000
 _MOST_PADDING = 400  # Characters. Computing on more costs more than another call does.
@@ -50,7 +43,9 @@ class Graph:
     def __call__(self, batch: Mapping[str, np.ndarray]) -> Arrays:
         # Single texts have no segments, which is to say that all of them is the first.
         feed = {
-            name: batch[name] if name in batch else np.zeros_like(batch[name.replace("segments", "tokens")])
+            name: as_array(batch[name])
+            if name in batch
+            else np.zeros(batch[name.replace("segments", "tokens")].shape, np.int64)
             for name in self.inputs
         }
         session = self._open(self._small and all(len(values) == 1 for values in feed.values()))
@@ -69,31 +64,28 @@ def _session(runtime: Any, path: Path, provider: str, one_thread: bool) -> Any:
         raise DataError(f"{path} is missing or damaged: {error}") from error
 
 
-class Network:
-    """The graphs of an export, with as much of a torch model's interface as the tasks use."""
-
-    exported = True
+class OnnxBackend(Backend):
+    """The graphs of an export."""
 
     def __init__(self, folder: Path, facts: Mapping[str, Any], device: str = "cpu") -> None:
         self._graphs = {
             name: Graph(folder / name, device) for name in (WHOLE, ENCODER, STEP) if name in facts["graphs"]
         }
-        self.on_cpu = all(graph.on_cpu for graph in self._graphs.values())
+        self._trims_padding = WHOLE in self._graphs and self._graphs[WHOLE].on_cpu
         self.context: int | None = facts.get("context")
+        # In int8, a graph rounds each layer's inputs by their range over the whole batch, padding included.
+        self.one_at_a_time = bool(facts.get("int8"))
 
-    def __call__(self, batch: Mapping[str, np.ndarray]) -> Arrays:
-        """What the task's `forward` gave when it was exported."""
+    def outputs(self, batch: Mapping[str, Any]) -> Arrays:
         return self._graphs[WHOLE](batch)
 
-    def encode(self, batch: Mapping[str, np.ndarray]) -> Any:
-        """Of an encoding, the `summary`."""
+    def summary(self, batch: Mapping[str, Any]) -> np.ndarray:
         graph = self._graphs.get(WHOLE) or self._graphs[ENCODER]
         if "summary" not in graph.outputs:
             raise ConfigError("vectors: this export has none. Ask the run that it came from.")
-        return SimpleNamespace(summary=graph(batch)["summary"])
+        return graph(batch)["summary"]
 
     def start(self, source: Any) -> Arrays:
-        """Read a batch of sources or, in a language model, prompts of equal length."""
         prompts = last_in_context(source, self.context) if isinstance(source, np.ndarray) else None
         batch = source if prompts is None else {"tokens": np.zeros((len(prompts), 1), np.int64)}
         state = {name: values for name, values in self._graphs[ENCODER](batch).items() if name != "summary"}
@@ -103,34 +95,16 @@ class Network:
         return state
 
     def step(self, tokens: np.ndarray, state: Arrays) -> tuple[np.ndarray, Arrays]:
-        """Read one more token a row, and give the logits of the next."""
         if (kept := past_to_keep(state["tokens"], self.context)) is not None:
             state = self.start(kept)
         state = state | {"tokens": np.column_stack([state["tokens"], tokens])}
         outputs = self._graphs[STEP](state)
         return outputs.pop("logits"), state | {name.removeprefix(NEXT): values for name, values in outputs.items()}
 
-    def row_selector(self) -> Callable[..., Any]:
-        """How a search keeps some rows of the state."""
-        return arrays.take_rows
-
-
-class ExportedModel(Predictor):
-    """An export, with its tokenizer, labels and statistics."""
-
-    def __init__(self, saved: SavedModel, device: str = "auto", config: Mapping[str, Any] | None = None) -> None:
-        self.config = config or saved.config
-        self.task = saved.task(self.config)
-        facts = saved.export or {}
-        if facts.get("format") == ctranslate.FOLDER:
-            self.module = ctranslate.Translator(saved.folder, self.task, device)
-        else:
-            self.module = Network(saved.folder, facts, device)
-
     def batches(self, lengths: Sequence[int], size: int) -> list[list[int]]:
         """A graph computes on padding too, so on a CPU a batch ends where the texts grow much longer than its first."""
         whole = super().batches(lengths, size)
-        if self.task.search or not self.module.on_cpu:
+        if not self._trims_padding:
             return whole
         parts: list[list[int]] = []
         for rows in whole:
@@ -142,8 +116,12 @@ class ExportedModel(Predictor):
                 parts[-1].append(row)
         return parts
 
-    def attention(self, item: Any, *_: Any, **__: Any) -> Any:
-        """An export's graphs give neither their weights nor gradients."""
-        raise ConfigError(NO_INSIGHT)
 
-    explain = attention
+class OnnxModule(OnnxBackend):
+    """For a task that was written for torch: it takes tensors, and can be called as a module is."""
+
+    def place(self, batch: Mapping[str, Any]) -> dict[str, Any]:
+        return as_tensors(batch)
+
+    def __call__(self, batch: Mapping[str, Any]) -> Any:
+        return as_tensor(self.outputs(batch)["logits"])

@@ -6,22 +6,20 @@ import tempfile
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice
-from framework.data import Reader
+from framework.data import Reader, TextReader
 from framework.data.store import Split
 from framework.metrics.confusion import by_class
-from framework.tasks.evaluation import evaluating, tally_batches
+from framework.tasks.backends import Network, evaluating
+from framework.tasks.evaluation import tally_batches
 from framework.tasks.preparation import encode_splits
 from framework.tasks.survey import concerns
 from framework.tasks.task import Task
-
-if TYPE_CHECKING:
-    from torch import nn
 
 _LENGTH_GROUPS = 5
 
@@ -48,16 +46,18 @@ def split_to_score(reader: Reader, split: str | None) -> str:
     name = split or ("test" if reader.has_test else "val")
     if name not in ("train", "val", "test"):
         raise ConfigError(f'split: found "{name}", but it should be train, val or test.')
-    if not (getattr(reader, name) or reader.train or reader.generated) or (name == "test" and not reader.has_test):
+    if not (reader.sources[name] or reader.train or reader.generated) or (name == "test" and not reader.has_test):
         raise DataError(f"This model names no {name} data. Give some with data.{name}=FILE.")
     return name
 
 
-def score(task: Task, module: nn.Module, split: str | None = None, by_length: bool = False) -> Scores:
+def score(task: Task, module: Network, split: str | None = None, by_length: bool = False) -> Scores:
     """The default split is the test split or, if there is none, the validation split."""
     name = split_to_score(task.reader, split)
+    if task.backend(module).one_at_a_time:
+        task = task.on_data({"batch_size": 1} | ({"batch_tokens": None} if isinstance(task.reader, TextReader) else {}))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for concern in concerns(encode_splits(task, [name], Path(folder))):
+        for concern in concerns(encode_splits(task, [name], Path(folder), to_score=True)):
             notice(concern)
         rows = Split(Path(folder) / name)
         tally = tally_batches(task, module, rows, task.plan(rows, None))
@@ -67,17 +67,21 @@ def score(task: Task, module: nn.Module, split: str | None = None, by_length: bo
         return Scores(metrics, details, _by_length(task, module, rows) if by_length else [])
 
 
-def _by_length(task: Task, module: nn.Module, rows: Split) -> list[dict[str, float]]:
-    if "tokens" not in rows.values or task.targets in ("stream", "sentences"):
+def _by_length(task: Task, module: Network, rows: Split) -> list[dict[str, float]]:
+    if "tokens" not in rows.values or not task.rows_are_examples:
         raise ConfigError("--by-length needs a model that reads one text for each example.")
     lengths = rows.lengths("tokens") - task.text.before - task.text.after
-    ends = np.unique(np.quantile(lengths, np.arange(1, _LENGTH_GROUPS + 1) / _LENGTH_GROUPS, method="lower"))
+    firsts = rows.values.get("follows", np.zeros(len(rows))) == 0
+    owners = np.cumsum(firsts) - 1
+    lengths = np.bincount(owners, lengths).astype(int)[owners]  # The windows of an example count together.
+    ends = np.unique(np.quantile(lengths[firsts], np.arange(1, _LENGTH_GROUPS + 1) / _LENGTH_GROUPS, method="lower"))
     groups = []
     for shorter, longest in pairwise([-1, *ends.tolist()]):
         inside = (lengths > shorter) & (lengths <= longest)
         plan = [item[inside[item]] for item in task.plan(rows, None) if inside[item].any()]
         metrics = task.metrics(tally_batches(task, module, rows, plan))
         groups.append(
-            {"shortest": int(lengths[inside].min()), "longest": longest, "examples": int(inside.sum())} | metrics
+            {"shortest": int(lengths[inside].min()), "longest": longest, "examples": int(inside[firsts].sum())}
+            | metrics
         )
     return groups

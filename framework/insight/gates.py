@@ -1,7 +1,6 @@
 """The gates and the state of each recurrent cell, step by step. They are watched, so a user's cell needs no code."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from framework.core.traces import CellTrace
 from framework.nn import Batch, Cell
 from framework.nn.dispatch import plain_only
-from framework.tasks.evaluation import evaluating
+from framework.tasks.backends import evaluating
 
 _SIGMOIDS = (torch.sigmoid, Tensor.sigmoid, torch.special.expit)
-
-
-@dataclass(frozen=True)
-class CellTrace:
-    """One cell over one input. Each array is (position, unit), in the order of the input."""
-
-    layer: str
-    gates: dict[str, np.ndarray]
-    state: dict[str, np.ndarray]
 
 
 class _Sigmoids(TorchFunctionMode):

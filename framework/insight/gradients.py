@@ -16,7 +16,7 @@ def gradient_by_distance(model: Any, batch: Batch) -> np.ndarray:
     The gradient is that of the last state along a random direction. Rows are joined by their median.
     """
     with inspecting(model):
-        vectors = embedded(model, batch)[0].requires_grad_()
+        vectors = embedded(model, batch).requires_grad_()
         with embedding_as(model, vectors):
             encoding = model.encode(batch)
         last = last_real(encoding.states, encoding.mask)

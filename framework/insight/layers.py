@@ -1,25 +1,17 @@
 """A model's layers, with their shapes and sizes."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from torch import Tensor, nn
 
+from framework.core.traces import Layer
 from framework.nn import Batch, Cell
-from framework.tasks.evaluation import evaluating
+from framework.tasks.backends import evaluating
 from framework.tasks.task import Task
 
 
-class Layer(NamedTuple):
-    """One line of `seqlab describe`."""
-
-    name: str
-    kind: str
-    shape: str
-    parameters: int
-
-
-def trace_layers(task: Task, model: Any, batch: Batch | None, depth: int) -> list[Layer]:
+def trace_layers(task: Task, model: nn.Module, batch: Batch | None, depth: int) -> list[Layer]:
     """Run any batch, and list the modules that have parameters. A tied parameter counts where it first stands."""
     shapes: dict[str, str] = {}
 

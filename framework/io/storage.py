@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from framework.core.errors import ConfigError, DataError, SeqlabError
+from framework.core.errors import ConfigError, DataError, Interrupted
 
 
 def cache_folder() -> Path:
@@ -26,7 +26,7 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SeqlabError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise Interrupted(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -89,7 +89,10 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 def is_foreign(path: Path, start: str) -> bool:
     """Whether a file is in the way that seqlab did not write, since its own begin with `start`."""
-    return path.is_file() and not path.read_text("utf-8-sig", "replace").startswith(start)
+    try:
+        return path.is_file() and not path.read_text("utf-8-sig", "replace").startswith(start)
+    except FileNotFoundError:  # Another process has just removed it.
+        return False
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
+from framework.core.traces import AttentionMap
 from framework.pictures.canvas import label, style
-from framework.tasks.attention_maps import AttentionMap
 
 _PARTS = {
     "encoder": "self-attention",

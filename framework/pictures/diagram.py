@@ -6,7 +6,7 @@ from itertools import pairwise
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from framework.insight.layers import Layer
+from framework.core.traces import Layer
 from framework.pictures.canvas import label, style
 
 # The parts that stand beside the main line, each with those that it may feed.

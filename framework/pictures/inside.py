@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from framework.insight.gates import CellTrace
+from framework.core.traces import CellTrace
 from framework.pictures.canvas import label, plain_axes, style
 from framework.pictures.comparison import COLOURS
 

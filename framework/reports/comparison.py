@@ -9,19 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from framework.config.comparable import keys_with, scoring_settings
 from framework.core.errors import DataError
 from framework.core.messages import notice, printable
-from framework.store.comparable import yardstick
+from framework.core.options import Effect
 from framework.store.run_folder import Run, flat_settings
 
 T = TypeVar("T")
 
-# Settings that change how a run is carried out, but not what it learns.
-_INCIDENTAL = frozenset(
-    "seed threads checkpoint_minutes run_dir data_dir plugins logger fast trainer.logger trainer.num_workers "
-    "trainer.log_every_n_steps trainer.enable_checkpointing trainer.enable_progress_bar "
-    "data.group_repeats data.fold".split()
-)
 # Within a ranking the data is the same, whatever its files are called.
 _PLACES = ("data", "data.train", "data.val", "data.test")
 # Shown whenever they differ, typed or not: a resumed run may have been given a new length.
@@ -29,7 +24,7 @@ _PROMINENT = ("model", "experiment", "trainer.max_epochs", "trainer.max_steps", 
 
 
 def _incidental(key: str) -> bool:
-    return key in _INCIDENTAL or key.startswith("logger.")
+    return key in keys_with(Effect.INCIDENTAL) or key.startswith("logger.")
 
 
 def spelled(value: Any) -> str:
@@ -229,7 +224,9 @@ def _grouped(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
 
 
 def _measure(result: Result) -> str:
-    return json.dumps([result.record["data"], yardstick(result.settings, result.record["monitor"])], sort_keys=True)
+    return json.dumps(
+        [result.record["data"], scoring_settings(result.settings, result.record["monitor"])], sort_keys=True
+    )
 
 
 def _cells(keys: Sequence[str], result: Result) -> tuple[str, ...]:
@@ -255,7 +252,7 @@ def _differing(results: Sequence[Result]) -> list[str]:
 
 def _tell_apart(rankings: Sequence[Ranking]) -> None:
     firsts = [ranking.first for ranking in rankings]
-    measures = [yardstick(first.settings, rankings[0].monitor) for first in firsts]
+    measures = [scoring_settings(first.settings, rankings[0].monitor) for first in firsts]
     keys = [key for first in firsts for key in first.settings if key.startswith("data.") and key != "data.fold"]
     keys += [key for measure in measures for key in measure]
     keys = [key for key in dict.fromkeys(keys) if _varies(key, firsts)]

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from framework.inference.outcomes import Outcome, mistakes, outcomes
-from framework.inference.predictor import Predictor
+from framework.inference.model import Model
+from framework.inference.outcomes import mistakes, outcomes
 from framework.io.spreadsheets import distinct_names, write_spreadsheet
+from framework.tasks.reporting import Outcome
 
 
-def write_errors(model: Predictor, split: str | None, path: Path) -> int:
+def write_errors(model: Model, split: str | None, path: Path) -> int:
     """Write them with the user's own columns, the worst first, and return how many there are.
 
     The model's reader must have `keeps_cells` set before it reads anything.
@@ -20,10 +21,10 @@ def write_errors(model: Predictor, split: str | None, path: Path) -> int:
 
 
 def _own_cells(outcome: Outcome) -> list[tuple[str, object]]:
-    return [*outcome.example.cells] or [("input", outcome.input), ("target", outcome.answers[0])]
+    return [*outcome.example.cells] or [("input", outcome.input), ("target", outcome.true)]
 
 
 def _added_cells(outcome: Outcome) -> list[tuple[str, object]]:
-    predicted = outcome.answers[1]
-    sure = [("probability", outcome.confidence)] * (isinstance(predicted, str) and outcome.confidence > 0)
+    predicted = outcome.predicted
+    sure = [("probability", outcome.confidence)] if isinstance(predicted, str) and outcome.confidence else []
     return [("prediction", predicted), *sure, ("error", outcome.error), ("origin", outcome.example.origin)]

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from framework.config.comparable import task_of
 from framework.core.errors import UserError
 from framework.core.messages import collected_notices, say
 from framework.core.version import VERSION
@@ -19,28 +20,19 @@ from framework.reports.comparison import Result
 if TYPE_CHECKING:
     from framework.store.saved_model import SavedModel
 
-_NAIVE_FORECASTS = {"last_value_": "last value", "last_season_": "last season"}
-
 
 def baselines_of(result: Result) -> dict[str, dict[str, float]]:
     """Each baseline's metrics on the run's own splits."""
-    naive = {
-        name: {key.replace(prefix, ""): value for key, value in result.metrics.items() if prefix in key}
-        for prefix, name in _NAIVE_FORECASTS.items()
-    }
-    if any(naive.values()):
-        return {name: metrics for name, metrics in naive.items() if metrics}
+    task = task_of(result.settings)
+    if scored := task.baselines_in(result.metrics):
+        return scored
 
     def fit(saved: "SavedModel", reader: Any) -> Any:
-        from framework.reports.baselines import fit_baselines
-
         say("Fitting the baselines" + f" of fold {result.fold}" * bool(result.fold))
-        return fit_baselines(reader)
+        return task.baselines(reader)
 
     def key(saved: "SavedModel", reader: Any) -> Any:
-        from framework.data.reader import BATCHING
-
-        return reader.settings(without=BATCHING | {"max_length", "keep"})
+        return task.__name__, reader.settings() | dict.fromkeys(("max_length", "keep"))
 
     return _cached(result, "baselines", key, fit) or {}
 
@@ -49,10 +41,10 @@ def errors_of(result: Result, split: str) -> tuple[str, list[float]] | None:
     """What the task's error measures, and its value for each example of a split."""
 
     def predict(saved: "SavedModel", reader: Any) -> Any:
+        from framework.inference.model import Model
         from framework.inference.outcomes import outcomes
-        from framework.inference.predictor import open_model
 
-        model = open_model(saved)
+        model = Model(saved)
         return model.task.error_unit, [outcome.error for outcome in outcomes(model, split)]
 
     def key(saved: "SavedModel", reader: Any) -> Any:
@@ -76,7 +68,7 @@ def _cached(result: Result, kind: str, key: Callable[..., Any], compute: Callabl
     try:
         with collected_notices():  # The run gave them already.
             saved = SavedModel.open(result.run.dir)
-            reader = build_task(saved.config, exported=True).reader
+            reader = build_task(saved.config, layers=False).reader
             if reader.identity() != result.record["data"]:
                 return None
             facts = json.dumps([VERSION, result.record["data"], result.settings["reader"], key(saved, reader)])

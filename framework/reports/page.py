@@ -1,44 +1,18 @@
 """One HTML page that needs nothing beside it and runs no script, and its figures and tables as files."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import jinja2
 
 from framework.core.messages import collected_notices, notice
 from framework.io.spreadsheets import write_spreadsheet
-from framework.io.storage import read_json, replacing, write_json
+from framework.io.storage import replacing, write_json
 from framework.pictures.canvas import render
 from framework.reports.latex import latex_table
-
-REPORT_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="seqlab">\n'
-_CONTENTS = ".written.json"  # Lists the files of a page's folder that are ours to replace.
-
-
-class Thumbnail(NamedTuple):
-    """A cell that is a picture on the page, and its name in a file."""
-
-    source: str
-    name: str
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Marked(NamedTuple):
-    """A cell with a text in spans: each span's text, its label if it has one, and whether that is wrong."""
-
-    spans: list[tuple[str, str, bool]]
-
-    def __str__(self) -> str:
-        return "".join(f"[{text}]({label})" if label else text for text, label, _ in self.spans)
-
-
-def data_url(content: bytes, form: str) -> str:
-    """A picture that stands in the page itself. As an image, an SVG can run nothing."""
-    return f"data:image/{form};base64,{base64.b64encode(content).decode()}"
+from framework.store.run_folder import REPORT_CONTENTS, REPORT_START, files_folder, remove_report_files
+from framework.tasks.reporting import data_url
 
 
 class Page:
@@ -82,10 +56,7 @@ class Page:
             notice(text)
 
     def _write_files(self, folder: Path) -> None:
-        ours = read_json(folder / _CONTENTS) if (folder / _CONTENTS).is_file() else []
-        for path in folder.glob("*"):
-            if path.name in ours:
-                path.unlink()
+        remove_report_files(folder)
         contents = {f"{name}.{form}": render(f, form) for name, f in self._figures.items() for form in ("svg", "png")}
         contents |= {
             f"{name}.tex": latex_table(*table).encode(errors="replace") for name, table in self._tables.items()
@@ -94,15 +65,10 @@ class Page:
         for name in [name for name in names if (folder / name).exists()]:
             notice(f"{folder / name} was not written by seqlab, and is left as it is.")
             names.remove(name)
-        write_json(folder / _CONTENTS, names)
+        write_json(folder / REPORT_CONTENTS, names)
         for name in names:
             if name in contents:
                 with replacing(folder / name) as partial:
                     partial.write_bytes(contents[name])
             else:
                 write_spreadsheet(folder / name, *self._tables[name.removesuffix(".csv")])
-
-
-def files_folder(page: Path) -> Path:
-    """Where a page's figures and tables are."""
-    return page.with_name(f"{page.stem}_files")

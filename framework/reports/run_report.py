@@ -6,12 +6,11 @@ import yaml
 
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, notice, printable
-from framework.inference.outcomes import outcomes
-from framework.inference.predictor import Predictor, open_model
+from framework.inference.model import Model
+from framework.inference.outcomes import mistakes, outcomes
 from framework.inference.scores import score, split_to_score
 from framework.pictures.comparison import curves_figure
 from framework.pictures.confusion import confusion_figure
-from framework.reports.analysis import add_analysis
 from framework.reports.comparison import Comparison
 from framework.reports.leaderboard import duration, mean_and_spread
 from framework.reports.page import Page
@@ -19,6 +18,7 @@ from framework.reports.report import add_baselines, contender
 from framework.store.run_folder import RECORD, Run
 from framework.store.saved_model import SavedModel
 
+_WORST = 20
 _SPLIT_NAMES = {"train": "Training", "val": "Validation", "test": "Test"}
 
 
@@ -26,7 +26,7 @@ def write_run_report(
     folder: Path, path: Path, split: str | None = None, device: str = "auto", baselines: bool = True
 ) -> None:
     """Write the page of a run, a saved model or an export. Without its data, it has what the folder holds."""
-    model = open_model(SavedModel.open(folder), device)
+    model = Model(SavedModel.open(folder), device)
     if split:
         split_to_score(model.task.reader, split)  # One that was asked for by name must be there.
     run = Run(folder) if (folder / RECORD).exists() else None
@@ -63,7 +63,7 @@ def _add_training(page: Page, comparison: Comparison) -> None:
         page.figure("curves", curves, "Learning curves. The saved model is that of the best validation.")
 
 
-def _add_predictions(page: Page, model: Predictor, split: str) -> None:
+def _add_predictions(page: Page, model: Model, split: str) -> None:
     task, scores = model.task, score(model.task, model.module, split)
     page.add("heading", f"{_SPLIT_NAMES[split]} split")
     page.add("aside", ", ".join(f"{name} {mean_and_spread([value])}" for name, value in scores.metrics.items()))
@@ -78,4 +78,9 @@ def _add_predictions(page: Page, model: Predictor, split: str) -> None:
         header = [("input", "prediction", "reference")[column] for column in shown]
         page.table("samples", header, [[printable(sample[column]) for column in shown] for sample in samples])
     if task.error_unit and (found := list(outcomes(model, split))):
-        add_analysis(page, task, found)
+        task.report(page, found)
+        wrong = mistakes(found)
+        page.add("heading", "The worst mistakes")
+        page.add("aside", f"{len(wrong):,} of {len(found):,} examples have an error. For all, see evaluate --errors.")
+        if worst := [task.mistake(outcome) for outcome in wrong[:_WORST]]:
+            page.table("mistakes", list(worst[0]), [list(row.values()) for row in worst])

@@ -9,7 +9,7 @@ import yaml
 from framework.core.errors import ConfigError
 from framework.core.options import options_of
 from framework.core.registry import lookup
-from framework.inference.predictor import Predictor, open_model
+from framework.inference.model import Model
 from framework.inference.scores import Scores, score
 from framework.store.saved_model import SavedModel
 
@@ -25,13 +25,13 @@ def evaluate(
     return score(model.task, model.module, split, by_length)
 
 
-def on_data(path: str, overrides: Sequence[str], split: str | None, device: str) -> tuple[Predictor, str | None]:
+def on_data(path: str, overrides: Sequence[str], split: str | None, device: str) -> tuple[Model, str | None]:
     """A model whose reader has these overrides, and the split that they ask for."""
     saved = SavedModel.open(path)
     typed = {key.lstrip("+~"): value for key, _, value in (override.partition("=") for override in overrides)}
     if split is None and "data.val" in typed and "data.test" not in typed:
         split = "val"
-    return open_model(saved, device, _overridden(saved, typed)), split
+    return Model(saved, device, _overridden(saved, typed)), split
 
 
 def _overridden(saved: SavedModel, typed: dict[str, str]) -> dict[str, Any]:

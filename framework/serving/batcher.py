@@ -7,8 +7,8 @@ from itertools import chain, islice
 from typing import Any
 
 from framework.data import Example
-from framework.inference.predictor import Predictor
-from framework.tasks.task import Prediction
+from framework.inference.model import Model
+from framework.tasks.reporting import Prediction
 
 
 class Busy(Exception):
@@ -25,17 +25,22 @@ class _Job:
 class Batcher:
     """Runs the model in a thread, one batch at a time."""
 
-    def __init__(self, model: Predictor, batch_size: int, most_waiting: int) -> None:
+    def __init__(self, model: Model, batch_size: int, most_waiting: int) -> None:
         self.model, self.batch_size, self.most_waiting = model, batch_size, most_waiting
         self._waiting: deque[_Job] = deque()
         self._worker: asyncio.Task[None] | None = None
+
+    @property
+    def idle(self) -> bool:
+        """Whether no request is waiting or being worked on."""
+        return self._worker is None or self._worker.done()
 
     async def predict(self, examples: list[Example], search: Any, vectors: bool) -> list[Prediction]:
         """What the model would give for these examples alone."""
         if len(self._waiting) >= self.most_waiting:
             raise Busy
         self._waiting.append(job := _Job(examples, (search, vectors)))
-        if self._worker is None or self._worker.done():
+        if self.idle:
             self._worker = asyncio.create_task(self._work())
         return await job.answer
 

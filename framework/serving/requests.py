@@ -1,7 +1,5 @@
 """What a request may hold, and how it becomes examples. No part of one is ever taken for a path."""
 
-import base64
-import binascii
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from framework.core.errors import DataError, UserError
 from framework.data import Example
-from framework.inference.inputs import items_of
-from framework.inference.predictor import Predictor
-from framework.io.images import open_image
+from framework.inference.model import Model
 
 
 @dataclass(frozen=True)
@@ -51,52 +47,33 @@ class Request(BaseModel):
     max_tokens: int | None = None
 
 
-def search_of(model: Predictor, request: Request, limits: Limits) -> Any:
+def search_of(model: Model, request: Request, limits: Limits) -> Any:
     """The search that a request asks for; None if the model does not generate."""
     for name, most in (("max_tokens", limits.tokens), ("beam", limits.beam), ("n_best", limits.beam)):
         if (getattr(request, name) or 0) > most:
             raise TooLarge(f"{name}: the limit is {most:,}.")
     options = {name: getattr(request, name) for name in request.model_fields_set - {"inputs", "vectors"}}
     if (own := model.task.search) and not request.max_tokens:
-        longest = own.max_tokens or model.task.reader.max_length
+        longest = own.max_tokens or model.config["data"]["max_length"]
         options["max_tokens"] = limits.tokens if longest > limits.tokens else None
     return model.search_for(options)
 
 
-def examples_of(model: Predictor, inputs: list[Any], limits: Limits) -> list[Example]:
+def examples_of(model: Model, inputs: list[Any], limits: Limits) -> list[Example]:
     """A UserError names the input that is wrong."""
-    gives = model.task.reader.gives
-    if gives == "series" and inputs:
-        if not all(isinstance(row, dict) for row in inputs):
-            raise DataError(f"Each input is a row: an object with {', '.join(model.task.reader.input_columns)}.")
-        inputs = list(items_of(model.task, inputs))
+    converter = model.task.converter
+    inputs = converter.request_items(inputs) if inputs else []
     if len(inputs) > limits.inputs:
         raise TooLarge(f"There are {len(inputs):,} inputs, and the limit is {limits.inputs:,}.")
     examples, pixels = [], 0
     for number, item in enumerate(inputs):
         try:
-            if gives == "image":
-                item = open_image(_decoded(item), limits.pixels)
-                pixels += item.width * item.height
-            elif gives not in ("text", "columns", "series") and _has_text(item):
-                raise DataError("This model's input is a plug-in's, so it can hold only numbers.")
-            examples.append(model.example(item))
+            examples.append(example := converter.from_request(item, limits.pixels))
         except UserError as error:
             raise DataError(f"inputs[{number}]: {error}") from None
-        if sum(map(len, examples[-1].texts)) > limits.characters:
+        pixels += example.image.width * example.image.height if example.image is not None else 0
+        if sum(map(len, example.texts)) > limits.characters:
             raise TooLarge(f"inputs[{number}]: the limit is {limits.characters:,} characters.")
         if pixels > limits.pixels:
             raise TooLarge(f"The images have over {limits.pixels:,} pixels together, which is the limit.")
     return examples
-
-
-def _decoded(item: Any) -> bytes:
-    try:  # A browser's `data:` address has the same after its comma.
-        return base64.b64decode("".join(item.rpartition(",")[2].split()), validate=True)
-    except (AttributeError, binascii.Error, ValueError):
-        raise DataError("An image is sent as the content of its file, in base64.") from None
-
-
-def _has_text(item: Any) -> bool:
-    inner = item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
-    return isinstance(item, str) or any(map(_has_text, inner))

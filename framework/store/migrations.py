@@ -5,7 +5,7 @@ each migration leaves alone what is already new.
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,8 @@ _RENAMED_PARTS = {
     r"\bself_attention\b": "mixing",
     r"\bfeed_forward\.(expand|activation|contract)\b": r"feed_forward.mlp.\1",
 }
+# What a model is taken to have learned, if it is older than a field.
+_ADDED_FIELDS: dict[str, Any] = {"scheme": {}, "cutting": {}, "sentences": {"single": True}}
 
 
 def check_format(record: Any, path: Path) -> int:
@@ -44,6 +46,11 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
             names = [frozen] if isinstance(frozen, str) else frozen
             config["freeze"] = [_renamed(name) if ".blocks." in name else name for name in names]
     return config
+
+
+def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, Any]:
+    """What each field learned, with the `wanted` ones that did not exist yet."""
+    return {name: _ADDED_FIELDS[name] for name in wanted if name in _ADDED_FIELDS} | states
 
 
 def migrate_overrides(overrides: list[str]) -> list[str]:

@@ -10,15 +10,19 @@ from typing import Any
 
 from filelock import FileLock, SoftFileLock, Timeout
 
-from framework.core.errors import ConfigError
+from framework.core.errors import ConfigError, DataError
 from framework.core.messages import log
-from framework.io.storage import read_json, read_yaml, write_json, write_yaml, writing
+from framework.io.storage import is_foreign, read_json, read_yaml, write_json, write_yaml, writing
 from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config, migrate_overrides
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 STOP_REQUEST = ".stop"  # In a sweep's folder, it reaches trials in other processes and on other machines.
 
+REPORT_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="seqlab">\n'
+REPORT_CONTENTS = ".written.json"  # Lists the files of a report's folder that are seqlab's to replace.
+
 _CLAIM_SECONDS = 10
+_BESIDE_REPORTS = {"leaderboard.csv": "ranking,rank,status", "verdict.json": '{\n "rankings"'}  # With their starts.
 _UNSET_BY_USERS = ("run_dir", "data_dir", "plugins", "data.folder", "data.download")
 
 
@@ -81,6 +85,9 @@ class Run:
             write_json(folder / RECORD, {"format_version": FORMAT_VERSION, "status": "pending", **record})
         return cls(folder)
 
+    def __fspath__(self) -> str:
+        return str(self.dir)
+
     @property
     def model_dir(self) -> Path:
         """The best model by validation."""
@@ -132,6 +139,13 @@ class Run:
         """Change the record."""
         write_json(self.dir / RECORD, self.record | facts)
 
+    def remove_reports(self) -> None:
+        """When the model is about to change. A sweep's report on it goes too, and nothing that seqlab did not write."""
+        with writing(self.dir):
+            remove_reports(self.dir)
+            if (self.dir.parent / SWEEP_RECORD).exists():
+                remove_reports(self.dir.parent)
+
     def refuse_links(self) -> None:
         """A run from elsewhere could otherwise have a file outside it overwritten. `checkpoints` may be a link."""
         for pattern in ("train.log", "model", ".*.partial", "model/.*.partial", "checkpoints/.*.partial"):
@@ -165,6 +179,33 @@ class Run:
             yield
         finally:
             lock.release()
+
+
+def files_folder(page: Path) -> Path:
+    """Where a report's figures and tables are."""
+    return page.with_name(f"{page.stem}_files")
+
+
+def remove_report_files(folder: Path) -> None:
+    """Those that seqlab wrote into a report's folder."""
+    if (folder / REPORT_CONTENTS).is_file() and not folder.is_symlink():
+        with suppress(DataError):  # The trials of a sweep may all do this at once.
+            ours = [*read_json(folder / REPORT_CONTENTS), REPORT_CONTENTS]
+            for path in [path for path in folder.glob("*") if path.name in ours]:
+                path.unlink(missing_ok=True)
+
+
+def remove_reports(folder: Path) -> None:
+    """The pages in a folder, with their figures and tables."""
+    pages = [page for page in folder.glob("*.htm*") if not is_foreign(page, REPORT_START) and page.is_file()]
+    for page in pages:
+        remove_report_files(files_folder(page))
+        page.unlink(missing_ok=True)
+        with suppress(OSError):
+            files_folder(page).rmdir()
+    for name, start in _BESIDE_REPORTS.items():
+        if not is_foreign(folder / name, start):
+            (folder / name).unlink(missing_ok=True)
 
 
 def flat_settings(config: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

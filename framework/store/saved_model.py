@@ -15,7 +15,8 @@ from framework.core.errors import ConfigError, DataError
 from framework.core.registry import is_built_in, lookup
 from framework.core.version import VERSION
 from framework.io.storage import read_json, read_yaml, replacing, write_json, write_yaml
-from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config
+from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config, migrate_fields
+from framework.store.places import with_places, without_places
 from framework.tasks import Task, build_task
 
 if TYPE_CHECKING:
@@ -33,8 +34,11 @@ def save_model(folder: Path, task: Task, weights: Mapping[str, Tensor]) -> None:
 
 def save_task(folder: Path, task: Task, **facts: Any) -> None:
     """Write the config and all that was learned of the data, and then the manifest, with these facts in it."""
-    write_yaml(folder / CONFIG, config := {key: part.to_config() for key, part in task.parts.items()})
-    facts |= {"config_digest": _digest(config)} if "export" in facts else {}
+    config = {key: part.to_config() for key, part in task.parts.items()}
+    if "export" in facts:  # It is made to be handed on.
+        config, places = without_places(task.parts)
+        facts |= {"places": places, "config_digest": _digest(config)}
+    write_yaml(folder / CONFIG, config)
     for name, state in task.state().items():
         write_json(folder / f"{name}.json", state)
     versions = {"format_version": FORMAT_VERSION, "seqlab_version": VERSION}
@@ -71,6 +75,7 @@ class SavedModel:
 
     folder: Path
     config: dict[str, Any]
+    checked: bool = False  # Whether the config is as seqlab wrote it for an export, and so needs no second check.
 
     @classmethod
     def open(cls, path: str | Path) -> SavedModel:
@@ -83,13 +88,14 @@ class SavedModel:
             inside = sorted(manifest.parent.parent for manifest in place.glob(f"*/model/{MANIFEST}"))
             advice = f" Name one of the runs in it, such as {inside[0]}." if inside else ""
             raise DataError(f"{path} holds no saved model: there is no {MANIFEST} in it or in model/.{advice}")
-        version = check_format(read_json(folder / MANIFEST), folder / MANIFEST)
+        version = check_format(manifest := read_json(folder / MANIFEST), folder / MANIFEST)
         config = read_yaml(folder / CONFIG)
         if not all(isinstance(config.get(key), dict) for key in ("task", "data")):
             raise DataError(f"{folder / CONFIG} is damaged: it names no task or no data.")
+        checked = version == FORMAT_VERSION and manifest.get("config_digest") == _digest(config)
         if config["data"].get("download"):  # Whoever made the folder must not be able to fetch files here.
             config["data"]["download"] = None
-        return cls(folder, migrate_config(config, version))
+        return cls(folder, with_places(migrate_config(config, version), manifest.get("places")), checked)
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
@@ -115,13 +121,11 @@ class SavedModel:
                     "Name its file with --plugins."
                 )
         config = config or self.config
-        untouched = bool(self.export) and self.manifest.get("config_digest") == _digest(config)
-        task = build_task(config, exported=bool(self.export), checked=untouched)
-        for name, field in task.fields.items():
-            if getattr(field, "may_be_absent", False) and not (self.folder / f"{name}.json").exists():
-                continue  # The model is older than this field.
+        task = build_task(config, layers=not self.export, checked=self.checked and config == self.config)
+        older = migrate_fields({}, (name for name in task.fields if not (self.folder / f"{name}.json").exists()))
+        for name in task.fields:
             with self._damage(f"{name}.json"):
-                task.adopt({name: self.field(name)})
+                task.adopt({name: older[name] if name in older else self.field(name)})
         task.join([member.task() for member in self.members])
         vars(task).update({name: self.export[name] for name in task.from_layers} if self.export else {})
         return task

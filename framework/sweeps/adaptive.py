@@ -17,6 +17,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from framework import runs
 from framework.config.catalog import CONF
+from framework.config.comparable import scoring_settings
 from framework.config.composition import ConfigDir, Request, explained
 from framework.config.overrides import key_of, value_of
 from framework.config.resolution import Plan, absolute
@@ -24,7 +25,6 @@ from framework.core.errors import ConfigError, suggest
 from framework.core.extras import require
 from framework.core.messages import counted, notice, say
 from framework.core.options import Count, Natural, check_value
-from framework.store.comparable import yardstick
 from framework.store.run_folder import STOP_REQUEST, Run, flat_settings
 from framework.sweeps.launching import Dispatcher, Trial
 from framework.sweeps.planning import Candidate, Compose, vet
@@ -180,7 +180,7 @@ def _objective(plans: Sequence[Plan]) -> tuple[str, bool]:
     for job in jobs:
         job.monitor, job.higher = job.task.monitored_on_data(job.settings.monitor)
     measures = [
-        yardstick(flat_settings(plan.config, plan.names), job.monitor) | {"the data": job.task.reader.identity()}
+        scoring_settings(flat_settings(plan.config, plan.names), job.monitor) | {"the data": job.task.reader.identity()}
         for plan, job in zip(plans, jobs, strict=True)
     ]
     for key in dict.fromkeys(key for measure in measures for key in measure):

@@ -2,8 +2,9 @@
 
 from framework.core.discovery import import_all
 from framework.tasks.assembly import Slot
+from framework.tasks.pooled import PooledTask
 from framework.tasks.task import Loss, Task, build_task
 
-__all__ = ["Loss", "Slot", "Task", "build_task"]
+__all__ = ["Loss", "PooledTask", "Slot", "Task", "build_task"]
 
 import_all(__name__)

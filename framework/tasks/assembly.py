@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from framework.core.errors import ConfigError
 from framework.data import Reader
+from framework.data.fields import InputField
 from framework.tasks.batches import BatchMaker
 
 if TYPE_CHECKING:
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
     from framework.models import EncoderModel
     from framework.nn import Embedding, Encoder, Head
+
+NO_DECODER = (
+    "decoder: this task writes a text, but the model has no decoder. Choose one that has, such as "
+    "model=seq2seq_attention or model=transformer, or add decoder=recurrent."
+)
 
 
 class Slot(NamedTuple):
@@ -49,7 +55,7 @@ class Assembler(BatchMaker):
             columns = self.build_embedding("columns", self.fields["columns"], "columns", "encoder")
         return embedding, self.parts["encoder"](embedding.output_width), columns
 
-    def build_embedding(self, key: str, field: Any, form: str, stack: str) -> Embedding:
+    def build_embedding(self, key: str, field: InputField, form: str, stack: str) -> Embedding:
         """An embedding of a field for the stack that reads it."""
         part, above = self.parts[key], self.parts[stack]
         if part.component.reads != form:

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from framework.core.arrays import as_tensor
+from framework.core.arrays import Arrays
 from framework.core.errors import ConfigError
 from framework.core.registry import Part, components, lookup
 from framework.data import Example, Reader, Stream, Targets, TextReader, batching
-from framework.data.fields import ColumnsField, InputField, TextField
+from framework.data.fields import InputField, TextField
+from framework.data.fields.converter import Converter
+from framework.data.fields.field import Windows
 from framework.data.store import Row, Split, padded
 from framework.text import Usage
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import Tensor
 
     from framework.nn import Batch
 
@@ -42,29 +45,35 @@ class BatchMaker:
     targets: ClassVar[Targets] = "label"
     usage: ClassVar[Usage] = Usage.READ
     per_token: ClassVar[tuple[str, ...]] = ("segments",)  # The arrays of a row that are as long as its tokens.
-    exported = False  # Whether its model is an export, whose batches hold arrays in place of tensors.
+    rows_are_examples: ClassVar[bool] = True  # False if its batches are cut from running text or from series.
+    reads_all: ClassVar[bool] = False  # Whether scores and predictions take in all of a long input.
 
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
-        self.reader: Any = open_reader(parts["task"], parts["data"])
+        self.reader = open_reader(parts["task"], parts["data"])
         # All that is learned from the training data, by the name of the file that it is saved in.
         self.fields: dict[str, Any] = {}
         self.adopted: dict[str, Any] = {}
         for name, kind in self.input_kinds(self.reader).items():
             self.fields[kind.saved_as or name] = kind.for_task(self.reader, parts, self.usage)
-        self.inputs: list[Any] = list(self.fields.values())
+        self.inputs: list[InputField] = list(self.fields.values())
 
     @classmethod
     def input_kinds(cls, reader: Reader) -> dict[str, type[InputField]]:
         """The reader's kind of input, and then any columns beside it."""
-        beside = any(ColumnsField.names_in(reader)) and cls.targets not in ("stream", "sentences")
-        return {name: lookup("input", name, "data") for name in [reader.gives, *["columns"] * beside]}
+        beside = ["columns"] if any(reader.feature_columns) else []
+        return {name: lookup("input", name, "data") for name in [reader.gives, *beside]}
 
     @property
     def text(self) -> TextField:
         """The field of the input text."""
         field: TextField = self.fields["tokenizer"]
         return field
+
+    @cached_property
+    def converter(self) -> Converter:
+        """What makes examples of a program's values, a command's arguments and a request."""
+        return self.inputs[0].converter(self.reader)
 
     def adopt(self, states: Mapping[str, Any]) -> None:
         """Take fields as they were saved; `fit` then leaves them alone."""
@@ -94,10 +103,26 @@ class BatchMaker:
         """An example with its target, as the rows that are stored."""
         raise NotImplementedError
 
+    def rows_to_score(self, example: Example, rows: list[Row]) -> list[Row]:
+        """An example as it is scored, given its `rows` for training. A row that `follows` stays with the one before."""
+        return rows
+
+    def windows(self, example: Example) -> Windows:
+        """An example in pieces that fit every input."""
+        found = [(example, 1.0)]
+        for field in self.inputs:
+            found = [(piece, share * part) for whole, share in found for piece, part in field.windows(whole)]
+        return found
+
     def plan(self, split: Split, rng: Rng) -> Sequence[Any]:
         """The batches of one pass, each as whatever `collate` needs to make it."""
         sides = [split.lengths(name) for name in ("tokens", "target_tokens") if name in split.values]
-        return self.group(np.stack(sides or [np.ones(len(split), np.int64)], 1), rng)
+        lengths = np.stack(sides or [np.ones(len(split), np.int64)], 1)
+        if rng or "follows" not in split.values or not split.values["follows"].any():
+            return self.group(lengths, rng)
+        examples = np.split(np.arange(len(split)), np.flatnonzero(split.values["follows"] == 0)[1:])
+        totals = np.array([lengths[rows].sum(0) for rows in examples])
+        return [np.concatenate([examples[number] for number in batch]) for batch in self.group(totals, None)]
 
     def group(self, lengths: np.ndarray, rng: Rng) -> list[np.ndarray]:
         """Batch rows by their lengths, (rows, sides)."""
@@ -107,12 +132,12 @@ class BatchMaker:
             return batching.by_tokens(lengths, self.reader.batch_tokens, rng)
         return batching.by_count(lengths.sum(1), self.reader.batch_size, rng)
 
-    def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
+    def collate(self, split: Split, item: Any, rng: Rng) -> Arrays:
         """One batch of a plan."""
         return self.stack([split[index] for index in item.tolist()], rng)
 
-    def stack(self, rows: Sequence[Row], rng: Rng = None) -> Batch:
-        """Rows as tensors. What no input field stacks itself is padded with zeros."""
+    def stack(self, rows: Sequence[Row], rng: Rng = None) -> Arrays:
+        """Rows as a batch. What no input field stacks itself is padded with zeros."""
         own = {name: values for field in self.inputs for name, values in field.collate(rows, rng).items()}
         batch = {}
         for name in dict.fromkeys(name for row in rows for name in row):
@@ -120,34 +145,24 @@ class BatchMaker:
                 # A single text among pairs has no segments: it is all first segment, as padding is.
                 values = [row.get(name, np.zeros(0, np.uint8)) for row in rows]
                 batch[name] = padded(values, own["tokens"].shape[1] if name in self.per_token else 0)
-        return self.as_batch(own | batch)
+        return own | batch
 
-    def as_batch(self, arrays: Mapping[str, Any]) -> Batch:
-        """Arrays in the form that the model takes."""
-        return dict(arrays) if self.exported else {name: as_tensor(values) for name, values in arrays.items()}
+    def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
+        """A random ragged batch of all that the model reads, for tracing it and for checking its export."""
+        batch: Arrays = {}
+        for field in self.inputs:
+            if (own := field.sample(rows, length, rng)) is None:
+                raise ConfigError(f'The input "{self.reader.gives}" cannot be exported: its field has no `sample`.')
+            batch |= own
+        return batch
 
-    def batch_for(self, model: nn.Module, rows: Sequence[Row]) -> Batch:
-        """Rows as tensors on the model's device."""
-        return to_device(self.stack(rows), model)
+    def free_sizes(self, name: str) -> dict[int, str]:
+        """The dimensions of an array of such a batch that may have any size, with their names."""
+        lengths = {key: size for field in self.inputs for key, size in field.free_lengths().items()}
+        return {0: "batch", 1: lengths[name]} if name in lengths else {0: "batch"}
 
     def count_tokens(self, batch: Batch) -> Tensor | int:
         """How many real tokens a batch has; any other input counts as one."""
-        return real_tokens(batch, self.text.pad if "tokenizer" in self.fields else 0)
-
-
-def is_exported(model: Any) -> bool:
-    """Whether a model is an export, and no torch module."""
-    return getattr(model, "exported", False)
-
-
-def to_device(batch: Mapping[str, Any], model: Any) -> Batch:
-    """Move a batch to where the model is."""
-    if is_exported(model):
-        return dict(batch)
-    device = next(model.parameters()).device
-    return {name: as_tensor(values).to(device) for name, values in batch.items()}
-
-
-def real_tokens(batch: Batch, pad: int = 0) -> Tensor | int:
-    """How many tokens a batch has that are not `pad`; an image or a row of columns counts as one."""
-    return (batch["tokens"] != pad).count_nonzero() if "tokens" in batch else len(next(iter(batch.values())))
+        if "tokens" not in batch:
+            return len(next(iter(batch.values())))
+        return (batch["tokens"] != (self.text.pad if "tokenizer" in self.fields else 0)).count_nonzero()

@@ -6,22 +6,20 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, notice, say
+from framework.core.options import Effect, options_with
 from framework.data.example import Example
-from framework.data.reader import BATCHING, PLACES, SPLITS
+from framework.data.reader import SPLITS
 from framework.data.store import Row, Split, write_split
 from framework.io.digests import digest
 from framework.io.storage import cache_folder, cached_folder, read_json, write_json
-from framework.tasks.survey import SplitSurvey, concerns, label_concerns
+from framework.tasks.survey import SplitSurvey, concerns
 from framework.tasks.task import Task
-
-# Options of a task that never reach `fit` or `encode`.
-_AFTER_PREPARATION = frozenset({"label_smoothing", "beam", "length_penalty", "bleu_tokenizer", "mask_rate", "balance"})
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,7 @@ def prepare(task: Task) -> Prepared:
     def fill(folder: Path) -> None:
         say("Preparing the data")
         with collected_notices() as notices:
-            train = task.reader.split("train")
-            task.fit(train)
+            task.fit(partial(task.reader.read_split, "train"))
             surveys = encode_splits(task, SPLITS, folder)
             task.reader.notice_unmatched_labels()
         write_json(folder / "prepared.json", {"fields": task.state(), "surveys": surveys, "notices": [*notices]})
@@ -62,7 +59,7 @@ def prepare(task: Task) -> Prepared:
 
 def _single_step(task: Task) -> list[str]:
     """A warning if an encoder of sequences is given a row of columns."""
-    if task.reader.gives != "columns" or "encoder" not in task.parts:
+    if task.inputs[0].is_sequence or "encoder" not in task.parts:
         return []
     from framework.nn.encoders import FeedForwardEncoder
 
@@ -74,12 +71,15 @@ def _single_step(task: Task) -> list[str]:
     ]
 
 
-def encode_splits(task: Task, names: Sequence[str], folder: Path) -> dict[str, dict[str, Any]]:
-    """Write those of the named splits that exist into a folder, and return their surveys."""
+def encode_splits(task: Task, names: Sequence[str], folder: Path, to_score: bool = False) -> dict[str, dict[str, Any]]:
+    """Write those of the named splits that exist into a folder, and return their surveys.
+
+    The training split is encoded for training, unless it is wanted `to_score` like the others.
+    """
     surveys: dict[str, SplitSurvey] = {}
     for name in names:
         if examples := task.reader.split(name):
-            survey = surveys[name] = SplitSurvey(task)
+            survey = surveys[name] = SplitSurvey(task, scored=to_score or name != "train")
             write_split(folder / name, (row for example in examples() for row in _encoded(example, name, surveys)))
             if not survey.lengths:
                 reason = _doubts(surveys) or "There is too little data. Add some, or set data.val."
@@ -98,7 +98,7 @@ def _encoded(example: Example, name: str, surveys: dict[str, SplitSurvey]) -> li
 
 def _doubts(surveys: dict[str, SplitSurvey]) -> str:
     train = surveys.get("train")
-    return " ".join(label_concerns(train.summary(train))) if train and train.labels else ""
+    return " ".join(train.summary(train)["concerns"]) if train and train.labels else ""
 
 
 def _key(task: Task) -> str:
@@ -106,14 +106,15 @@ def _key(task: Task) -> str:
     tokenizer: Mapping[str, Any] = parts["tokenizer"].to_config() if "tokenizer" in parts else {}
     stop_words = Path(str(tokenizer.get("stop_words"))[:4000]).expanduser()
     classes: list[type] = [parts[key].component for key in ("task", "data", "tokenizer") if key in parts]
+    later = options_with(type(task), Effect.TRAINING)
     facts = [
         _source_digest(*classes),
         sys.version_info[:2],
         parts["data"].name,
         reader.digests,
-        [Path(getattr(reader, name) or "").name for name in SPLITS],  # The extension says how a file is read.
-        reader.settings(without=BATCHING | PLACES),
-        {key: value for key, value in parts["task"].to_config().items() if key not in _AFTER_PREPARATION},
+        [Path(source or "").name for source in reader.sources.values()],  # The extension says how a file is read.
+        reader.settings(),
+        {key: value for key, value in parts["task"].to_config().items() if key not in later},
         tokenizer,
         digest(stop_words) if isinstance(tokenizer.get("stop_words"), str) and stop_words.is_file() else None,
         task.adopted,
@@ -125,7 +126,7 @@ def _key(task: Task) -> str:
 def _source_digest(*classes: type) -> str:
     """A hash of the code that prepares data, so that neither an upgrade nor an edited plug-in finds stale data."""
     package = Path(__file__).parent.parent
-    files = [file for layer in ("core", "files", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]
+    files = [file for layer in ("core", "io", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]
     sources = [file.read_bytes() for file in sorted(files)]
     for component in classes:
         try:

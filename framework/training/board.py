@@ -3,6 +3,7 @@
 import io
 import re
 import threading
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -14,7 +15,7 @@ from tensorboard.compat.proto.summary_pb2 import DATA_CLASS_TENSOR, Summary
 from tensorboard.plugins.hparams import summary_v2
 from tensorboard.util.tensor_util import make_tensor_proto
 
-from framework.core.messages import printable
+from framework.core.messages import log, notice, printable
 from framework.insight.gates import trace_cells
 from framework.insight.gradients import gradient_by_distance
 from framework.insight.layers import trace_layers
@@ -22,16 +23,14 @@ from framework.models import EncoderDecoder, EncoderModel
 from framework.nn import Batch
 from framework.nn.attention import ShowsWeights
 from framework.store.run_folder import Run
-from framework.tasks.batches import to_device
-from framework.tasks.evaluation import evaluating
+from framework.tasks.backends import evaluating
 from framework.tasks.task import Tally
 from framework.training.curves import hyperparameters
 from framework.training.datamodule import Data
 from framework.training.module import Learner
 
 _PROJECTED = 2000
-_MAPPED_TOKENS = 32
-_INPUTS = ("tokens", "segments", "image", "numbers", "categories")
+_MAPPED_TOKENS, _TRACED_TOKENS = 32, 512
 
 
 def code_block(text: str) -> str:
@@ -62,6 +61,16 @@ def quiet_event_writer() -> Iterator[None]:
         threading.excepthook = earlier
 
 
+@contextmanager
+def _optional(subject: str) -> Iterator[None]:
+    """A picture that fails must not cost a trained model."""
+    try:
+        yield
+    except Exception as error:  # A user's layers may raise anything.
+        log.debug(traceback.format_exc())
+        notice(f"TensorBoard lacks this run's {subject}. {type(error).__name__}: {error}")
+
+
 class Board:
     """Writes samples while a run trains, and pictures of its best model at the end."""
 
@@ -81,8 +90,11 @@ class Board:
         """Add to the samples. One process cannot run a sharded model alone."""
         if self.data.job.sharded:
             return
-        with evaluating(self.model):
-            samples = self.task.details(self.model, tally).get("samples", [])
+        with _optional("samples"), evaluating(self.model):
+            self._samples(tally)
+
+    def _samples(self, tally: Tally) -> None:
+        samples = self.task.details(self.model, tally).get("samples", [])
         names = ("input     ", "output    ", "reference ")
         lines = ["\n".join(name + text for name, text in zip(names, s, strict=True) if text) for s in samples]
         if lines:
@@ -91,15 +103,21 @@ class Board:
     def finish(self, model: Any, details: Mapping[str, Any]) -> None:
         """Describe the saved model."""
         self.model = model
+        with _optional("confusion matrix"):
+            self._confusion(details)
+        with _optional("attention"), evaluating(self.model):
+            self._attention()
+        with _optional("projector"), evaluating(self.model):
+            self._projector()
+        if isinstance(model, EncoderModel | EncoderDecoder):
+            with _optional("diagram, gates and gradient"):
+                self._inside()
+
+    def _confusion(self, details: Mapping[str, Any]) -> None:
         if "confusion" in details:
             from framework.pictures.confusion import confusion_figure
 
             self._figure("confusion", confusion_figure(details["confusion"], details["labels"]))
-        with evaluating(self.model):
-            self._attention()
-            self._projector()
-        if isinstance(model, EncoderModel | EncoderDecoder):
-            self._inside()
 
     def _figure(self, tag: str, figure: Any) -> None:
         from framework.pictures.canvas import to_pixels
@@ -107,17 +125,27 @@ class Board:
         self.writer.add_image(tag, to_pixels(figure), self.progress.step, dataformats="HWC")
 
     def _batch(self, item: Any) -> Batch:
-        return to_device(self.task.collate(self.data.prepared.splits["val"], item, None), self.model)
+        return self.task.backend(self.model).place(self.task.collate(self.data.prepared.splits["val"], item, None))
+
+    def _typical_batch(self) -> Batch:
+        plan = self.data.scoring_plan("val")
+        return self._batch(plan[len(plan) // 3])
+
+    def _one_row(self, most_tokens: int) -> Batch:
+        """The first row of a typical batch. The arrays that run along its tokens are cut with them."""
+        row = {name: values[:1] for name, values in self._typical_batch().items() if values.ndim}
+        if "tokens" not in row:
+            return row
+        length = row["tokens"].size(1)
+        along = (name for name in row if 1 in self.task.free_sizes(name))
+        return row | {name: row[name][:, : most_tokens * row[name].size(1) // length] for name in along}
 
     def _attention(self) -> None:
         if not any(isinstance(module, ShowsWeights) for module in self.model.modules()):
             return
         from framework.pictures.attention import attention_figure
 
-        plan = self.data.scoring_plan("val")
-        batch = {name: values[:1] for name, values in self._batch(plan[len(plan) // 3]).items() if name in _INPUTS}
-        batch |= {name: batch[name][:, :_MAPPED_TOKENS] for name in ("tokens", "segments") if name in batch}
-        last_layers = {found.part: found for found in self.task.attend(self.model, batch)}
+        last_layers = {found.part: found for found in self.task.attend(self.model, self._one_row(_MAPPED_TOKENS))}
         for part, found in last_layers.items():
             self._figure(f"attention/{part}", attention_figure([found]))
 
@@ -126,12 +154,8 @@ class Board:
         from framework.pictures.diagram import diagram_figure
         from framework.pictures.inside import gates_figure, gradients_figure
 
-        plan = self.data.scoring_plan("val")
-        whole = self._batch(plan[len(plan) // 3])
-        self._figure("model", diagram_figure(trace_layers(self.task, self.model, whole, depth=2)))
-        batch = {name: values[:1] for name, values in whole.items() if values.ndim}
-        if self.task.targets == "stream":  # Its batches for scoring hold many windows in a row.
-            batch["tokens"] = batch["tokens"][:, : self.task.reader.max_length]
+        self._figure("model", diagram_figure(trace_layers(self.task, self.model, self._typical_batch(), depth=2)))
+        batch = self._one_row(_TRACED_TOKENS)
         for trace in trace_cells(self.model, batch)[:1]:
             self._figure("gates", gates_figure(trace, self.task.input_labels(batch)))
         if len(norms := gradient_by_distance(self.model, batch)) > 1:
@@ -143,7 +167,7 @@ class Board:
         if "tokenizer" in self.task.fields and hasattr(model.embedding, "table"):
             tag, vectors = "tokens", model.embedding.table[:_PROJECTED]
             names = [repr(token)[1:-1].strip() or "(space)" for token in self.task.text.tokenizer.tokens[:_PROJECTED]]
-        elif "labels" in self.task.fields and self.task.predicts == "sequence" and self.task.targets != "labels":
+        elif "labels" in self.task.fields and "label" in self._typical_batch():
             batches = [self._batch(item) for item in self.data.scoring_plan("val")[:30]]
             tag, vectors = "examples", torch.cat([model.encode(batch).summary for batch in batches])
             labels = torch.cat([batch["label"][:, 0] for batch in batches]).tolist()

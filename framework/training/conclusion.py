@@ -12,7 +12,8 @@ from framework.nn import set_fast
 from framework.store.run_folder import Run
 from framework.store.saved_model import save_model
 from framework.store.weights import count_parameters, load_weights, with_present_names
-from framework.tasks.evaluation import evaluating, tally_batches
+from framework.tasks.backends import evaluating
+from framework.tasks.evaluation import tally_batches
 from framework.training.datamodule import Data
 from framework.training.lora import merged
 from framework.training.module import Learner

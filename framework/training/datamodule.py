@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
+from framework.core.arrays import as_tensors
 from framework.core.errors import ConfigError
-from framework.data.datasets import as_example
+from framework.data import Example
+from framework.data.datasets import as_target
 from framework.nn import Batch
 from framework.tasks.preparation import Prepared
 from framework.training.job import Job
@@ -30,7 +32,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
     def __getitem__(self, index: int) -> Batch:
         number = self.start + index
         rng = np.random.default_rng([self.job.settings.seed, self.epoch, number, self.rank])
-        return self.job.task.collate(self.split, self.plan[number], rng)
+        return as_tensors(self.job.task.collate(self.split, self.plan[number], rng))
 
     def __iter__(self) -> Iterator[Batch]:
         if workers := self.job.options.num_workers:
@@ -69,7 +71,7 @@ class ScoringLoader:
 
     def __iter__(self) -> Iterator[Batch]:
         for number in range(self.length):
-            yield self.task.collate(self.split, self.plan[number], None) if number < len(self.plan) else {}
+            yield as_tensors(self.task.collate(self.split, self.plan[number], None)) if number < len(self.plan) else {}
 
 
 class Data(lightning.LightningDataModule):
@@ -118,11 +120,19 @@ class Collate:
     """Makes a batch of `(input, target)` pairs, rows or `Example`s, with the vocabulary and labels of the data."""
 
     def __init__(self, job: Job) -> None:
-        if job.task.targets in ("stream", "sentences"):
-            raise ConfigError("This task cuts its batches from running text. Pass the Dataset as train= instead.")
+        if not job.task.rows_are_examples:
+            raise ConfigError(
+                "This task cuts its batches from running text or from series. Pass the Dataset as train= instead."
+            )
         self.job = job
 
     def __call__(self, items: Sequence[Any]) -> Batch:
         task = self.job.task
-        examples = (as_example(item, task.reader, task.inputs[0]) for item in items)
-        return task.stack([row for example in examples for row in task.encode(example)])
+        return as_tensors(task.stack([row for item in items for row in task.encode(self._example(item))]))
+
+    def _example(self, item: Any) -> Example:
+        if isinstance(item, Example):
+            return item
+        example, target = self.job.task.converter.labelled(item)
+        example.target = as_target(target, self.job.task.targets)
+        return example

@@ -14,6 +14,7 @@ from torch import Tensor
 from framework.core.errors import ConfigError, DataError, Stopped
 from framework.core.messages import collected_notices, counted, notice, say
 from framework.io.storage import writing
+from framework.store.migrations import migrate_fields
 from framework.store.run_folder import Run
 from framework.store.weights import count_parameters
 from framework.tasks.preparation import prepare
@@ -61,6 +62,7 @@ class Fit:
                 self._notice_changed_data(resumed)
             self.source = open_source(job.settings.init) if job.settings.init and not self.checkpoint else None
             if self.checkpoint:
+                self.checkpoint["fields"] = migrate_fields(self.checkpoint["fields"], self.task.fields)
                 self.task.adopt(self.checkpoint["adopted"])
             elif self.source:
                 self.task.adopt(inherited_fields(self.source, self.task))
@@ -100,7 +102,7 @@ class Fit:
         for name, digests in self.task.reader.digests.items():
             if digests == then.get(name, digests):
                 continue
-            change = f"data.{name}: {getattr(self.task.reader, name)} has changed since this run began"
+            change = f"data.{name}: {self.task.reader.sources[name]} has changed since this run began"
             if self.checkpoint:
                 raise DataError(
                     f"{change}, so it cannot go on. Restore the data, or start a new run from these weights with "

@@ -15,7 +15,8 @@ from framework.core.errors import ConfigError, TrainingError
 from framework.nn import Batch
 from framework.nn.state import map_state, state_tensors
 from framework.store.saved_model import find_model, save_model
-from framework.tasks.evaluation import evaluating, joined
+from framework.tasks.backends import evaluating
+from framework.tasks.evaluation import joined
 from framework.tasks.task import Tally
 from framework.training import collectives
 from framework.training.job import Job

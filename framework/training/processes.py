@@ -22,7 +22,7 @@ import torch
 from filelock import FileLock, Timeout
 from rich.console import Console
 
-from framework.core.errors import SeqlabError, Stopped, TrainingError, UserError
+from framework.core.errors import Interrupted, SeqlabError, Stopped, TrainingError, UserError
 from framework.core.messages import log
 from framework.core.signals import DeferredSignals, terminate_self
 
@@ -141,13 +141,13 @@ def _ending(status: int, received: int, report: Path) -> BaseException:
         return Stopped("Stopped.", 128 + (received or signal.SIGTERM))
     if status < 0 and not (-status == signal.SIGABRT and report.exists()):  # A process aborts when its peer fails.
         cause = ", which often means that memory ran out" * (status == -9)
-        return TrainingError(f"A training process was killed by signal {-status}{cause}.")
+        return Interrupted(f"A training process was killed by signal {-status}{cause}.")
     try:
         ending = json.loads(report.read_text(encoding="utf-8"))
     except (OSError, ValueError):
         if received:
             return Stopped("Stopped.", 128 + received)
-        return TrainingError(f"A training process ended with status {status}.")
+        return Interrupted(f"A training process ended with status {status}.")
     if ending["status"] > 128:
         return Stopped(ending["reason"], 128 + received if received else ending["status"])
     log.debug("".join(ending["traceback"]))

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 from annotated_types import Ge, Lt
 
 from framework.core.errors import ConfigError, suggest
-from framework.core.options import Count, Natural, NonNegative, Positive, Rate, Share, check_value, options_of
+from framework.core.options import Count, Effect, Natural, NonNegative, Positive, Rate, Share, check_value, options_of
 
 T = TypeVar("T")
 Listed = str | dict[str, Any] | list[str | dict[str, Any]] | None
@@ -58,22 +58,22 @@ class Settings:
         threads: CPU threads; null leaves it to torch.
     """
 
-    seed: Annotated[int, Ge(0), Lt(2**32)] = 1
-    run_dir: str | None = None
-    data_dir: str | None = None
+    seed: Annotated[int, Ge(0), Lt(2**32), Effect.INCIDENTAL] = 1
+    run_dir: Annotated[str | None, Effect.INCIDENTAL] = None
+    data_dir: Annotated[str | None, Effect.INCIDENTAL] = None
     init: str | None = None
     lora: dict[str, Any] | None = None
     freeze: str | list[str] | None = None
-    plugins: str | list[str] | None = None
+    plugins: Annotated[str | list[str] | None, Effect.INCIDENTAL] = None
     callbacks: Listed = None
-    logger: Listed | Literal[False] = "tensorboard"
+    logger: Annotated[Listed | Literal[False], Effect.INCIDENTAL] = "tensorboard"
     monitor: str | None = None
     patience: Count | None = 10
     planned_steps: Count | None = None
-    checkpoint_minutes: Positive = 5.0
+    checkpoint_minutes: Annotated[Positive, Effect.INCIDENTAL] = 5.0
     compile: bool = False
-    fast: bool = True
-    threads: Count | None = None
+    fast: Annotated[bool, Effect.INCIDENTAL] = True
+    threads: Annotated[Count | None, Effect.INCIDENTAL] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,16 +125,16 @@ class TrainerOptions:
     val_check_interval: Count | Share | None = None
     check_val_every_n_epoch: Count | None = 1
     limit_train_batches: Count | Share | None = None
-    limit_val_batches: Count | Share | None = None
+    limit_val_batches: Annotated[Count | Share | None, Effect.SCORING] = None
     limit_test_batches: Natural | Share | None = None
     overfit_batches: Natural | Share = 0
-    fast_dev_run: bool | Natural = False
+    fast_dev_run: Annotated[bool | Natural, Effect.SCORING] = False
     num_sanity_val_steps: Natural = 0
-    log_every_n_steps: Count = 20
-    num_workers: Natural = 0
-    logger: bool = True
-    enable_checkpointing: bool = True
-    enable_progress_bar: bool = True
+    log_every_n_steps: Annotated[Count, Effect.INCIDENTAL] = 20
+    num_workers: Annotated[Natural, Effect.INCIDENTAL] = 0
+    logger: Annotated[bool, Effect.INCIDENTAL] = True
+    enable_checkpointing: Annotated[bool, Effect.INCIDENTAL] = True
+    enable_progress_bar: Annotated[bool, Effect.INCIDENTAL] = True
 
     def __post_init__(self) -> None:
         _ = self.max_seconds  # Refuses a malformed time now, before any data is read.

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 
 from framework.core.errors import ConfigError
 from framework.core.messages import say
+from framework.data.fields import InputField
+from framework.huggingface.importing import import_to_cache
 from framework.store.saved_model import SavedModel, find_model
 from framework.store.weights import tensors_of, with_present_names
 from framework.tasks import Slot, Task
@@ -26,8 +28,6 @@ def open_source(init: str) -> SavedModel:
     folder = Path(init).expanduser()
     if find_model(folder) or (folder.is_dir() and not (folder / "config.json").exists()):
         return SavedModel.open(init)
-    from framework.huggingface.importing import import_to_cache
-
     return SavedModel.open(import_to_cache(init))
 
 
@@ -50,16 +50,12 @@ def inherited_parts(source: SavedModel, slots: Mapping[str, Slot]) -> dict[str, 
 def inherited_fields(source: SavedModel, task: Task) -> dict[str, Any]:
     """The vocabularies and input statistics that the weights were trained with."""
     theirs = source.task()
-    names: list[str] = [name for name in ("tokenizer", "target_tokenizer", "image") if name in theirs.fields]
-    if "columns" in theirs.fields and "columns" in task.fields:
-        old, new = theirs.fields["columns"], task.fields["columns"]
-        if (old.numeric, old.categorical) != (new.numeric, new.categorical):
-            raise ConfigError(f"init: that model reads the columns {', '.join(old.numeric + old.categorical)}.")
-        names.append("columns")
+    shared = (name for name, field in task.fields.items() if isinstance(field, InputField) and name in theirs.fields)
+    names = [name for name in shared if task.fields[name].inherits_from(theirs.fields[name])]
     states = {name: theirs.fields[name].state() for name in names}
     if _lends_tokenizer(theirs, task):
-        states["target_tokenizer"] = states["tokenizer"]
-    return {name: state for name, state in states.items() if name in task.fields}
+        states["target_tokenizer"] = theirs.text.state()
+    return states
 
 
 def _lends_tokenizer(theirs: Task, task: Task) -> bool:
@@ -68,7 +64,7 @@ def _lends_tokenizer(theirs: Task, task: Task) -> bool:
     return needed and "tokenizer" in theirs.fields and theirs.parts["tokenizer"].name == "published"
 
 
-def rehearse_transfer(source: SavedModel, task: Task) -> None:
+def check_transfer(source: SavedModel, task: Task) -> None:
     """Refuse sizes that the source's weights do not fit, before any data is read. The task is of no use after."""
     task.adopt(inherited_fields(source, task))
     shapes = {name: tensor.to("meta") for name, tensor in source.weights().items()}
@@ -97,7 +93,7 @@ def _copy(
     if _lends_tokenizer(theirs, task) and "embedding.table" in weights:
         weights["target_embedding.table"] = weights["embedding.table"]
     old_labels, labels = _labels(theirs), _labels(task)
-    same_outputs = _outputs(theirs) == _outputs(task) and sorted(old_labels) == sorted(labels)
+    same_outputs = theirs.output_meaning() == task.output_meaning() and sorted(old_labels) == sorted(labels)
     if same_outputs and old_labels != labels:  # A published model has its labels in an order of its own.
         rows = [old_labels.index(label) for label in labels]
         weights |= {name: tensor[rows] for name, tensor in weights.items() if name.startswith("head.output.")}
@@ -145,12 +141,6 @@ def _swapped_parts(theirs: Task, model: nn.Module) -> dict[str, bool]:
         for name, module in model.named_modules()
         if name.partition(".")[0] not in ("", *_HEADS) and (old := classes.get(name, type(module))) is not type(module)
     }
-
-
-def _outputs(task: Task) -> str:
-    """What the output layer's rows stand for. Tasks that write predict the same tokens, however they are prompted."""
-    own_vocabulary = "target_tokenizer" in task.fields and task.parts["tokenizer"].name != "published"
-    return "tokens" if task.search and not own_vocabulary else task.parts["task"].name
 
 
 def _labels(task: Task) -> list[str]:

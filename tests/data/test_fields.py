@@ -67,13 +67,15 @@ def test_images_get_one_form():
         field = ImageField(ImageReader())
         field.fit(examples)
         pixels = torch.from_numpy(np.stack([field.encode(example)["image"] for example in examples]))
-        assert field.batch(pixels, None).shape == (2, *form)
+        assert field.collate([{"image": row} for row in pixels.numpy()], None)["image"].shape == (2, *form)
 
 
 def test_augmentation_shifts_and_mirrors():
     field = ImageField(ImageReader(size=7, channels=1, crop=1, flip=True))
     image = torch.zeros(7, 7, dtype=torch.uint8)
     image[3, 1] = 255
-    batch = field.batch(image.flatten().repeat(300, 1), np.random.default_rng(0))
+    batch = torch.from_numpy(
+        field.collate([{"image": image.flatten().numpy()}] * 300, np.random.default_rng(0))["image"]
+    )
     places = {tuple(place) for place in (batch[:, 0] > 0).nonzero()[:, 1:].tolist()}
     assert places == {(row, column) for row in (2, 3, 4) for column in (0, 1, 2, 4, 5, 6)}

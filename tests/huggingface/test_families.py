@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import framework
+from framework.core.arrays import as_tensors
 from framework.core.errors import DataError
 from framework.data import Example
 from framework.training.transfer import open_source
@@ -75,7 +76,7 @@ def assert_close(what, ours, theirs):
 def batches(ours, tokenizer, items):
     """The same padded batch as each library makes it, once their ids are known to agree."""
     texts = [(item,) if isinstance(item, str) else item for item in items]
-    batch = ours.task.stack([ours.task.encode_inputs(Example(texts=item)) for item in texts])
+    batch = as_tensors(ours.task.stack([ours.task.encode_inputs(Example(texts=item)) for item in texts]))
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     theirs = tokenizer(*map(list, zip(*texts, strict=True)), padding=True, padding_side="right", return_tensors="pt")
     real = theirs["attention_mask"].bool()
@@ -162,7 +163,7 @@ def test_t5(both, kind, source):
     _, theirs, _ = batches(ours, tokenizer, PROMPTS)
     targets = PROMPTS[::-1]
     examples = [Example(texts=(text,), target=target) for text, target in zip(PROMPTS, targets, strict=True)]
-    batch = ours.task.stack([ours.task.encode(example)[0] for example in examples])
+    batch = as_tensors(ours.task.stack([ours.task.encode(example)[0] for example in examples]))
     labels = tokenizer(targets, padding=True, return_tensors="pt")
     real = labels["attention_mask"].bool()
     output = model(**theirs, labels=labels["input_ids"].masked_fill(~real, -100))
@@ -187,7 +188,7 @@ def test_t5(both, kind, source):
 )
 def test_resnet(both, photos, kind, source):
     ours, model, processor = both(kind, source)
-    batch = ours.task.stack([ours.task.encode_inputs(Example(image=photo)) for photo in photos])
+    batch = as_tensors(ours.task.stack([ours.task.encode_inputs(Example(image=photo)) for photo in photos]))
     assert_close("images", ours.module(batch), model(**processor(photos, return_tensors="pt")).logits)
 
 
@@ -195,7 +196,7 @@ def test_a_centre_crop(save_vit, photos):
     crop = {"size": {"height": 21, "width": 21}, "do_center_crop": True, "crop_size": {"height": 16, "width": 16}}
     _, processor = save_vit("theirs", preparation=crop)
     task = open_source("theirs").task()
-    pixels = task.stack([task.encode_inputs(Example(image=photo)) for photo in photos])["image"]
+    pixels = as_tensors(task.stack([task.encode_inputs(Example(image=photo)) for photo in photos]))["image"]
     assert_close("pixels", pixels, processor(photos, return_tensors="pt")["pixel_values"])
 
 

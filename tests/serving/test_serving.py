@@ -25,7 +25,9 @@ from tests.browser import chromium
 
 @pytest.fixture
 def client_of(run_of):
-    return lambda kind, **limits: TestClient(create_app(framework.load(run_of(kind)), Limits(**limits)))
+    return lambda kind, **limits: TestClient(
+        create_app(framework.load(run_of(kind)), Limits(**limits)), "http://localhost"
+    )
 
 
 def post(client, inputs, status=200, **options):
@@ -151,13 +153,13 @@ def test_an_export_is_tried_in_a_browser(seqlab, run_of):
 
 SLOW = """
 import pathlib, time
-from framework.inference.predictor import Predictor
-answer = Predictor.answer
+from framework.inference.model import Model
+answer = Model.answer
 def slowly(*arguments):
     pathlib.Path("begun").touch()
     time.sleep(1.5)
     return answer(*arguments)
-Predictor.answer = slowly
+Model.answer = slowly
 """
 
 

@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 import framework
 from framework.config.composition import plan
+from framework.core.arrays import as_tensors
 from framework.data import Example
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
@@ -30,7 +31,7 @@ def test_the_loss_is_that_of_the_target_alone():
         logits = model({"tokens": torch.tensor([prompt + answer[:-1]])})[0, -len(answer) :]
         expected += F.cross_entropy(logits, torch.tensor(answer), reduction="sum")
     rows = [task.encode(Example(texts=(source,), target=target))[0] for source, target in WORDS.items()]
-    loss = task.loss(model, task.stack(rows))
+    loss = task.loss(model, as_tensors(task.stack(rows)))
     torch.testing.assert_close(loss.total, expected)
     assert loss.terms == sum(len(target) + 1 for target in WORDS.values())
 

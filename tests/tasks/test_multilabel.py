@@ -16,6 +16,7 @@ from sklearn import metrics
 
 import framework
 from framework.config.composition import plan
+from framework.core.arrays import as_tensors
 from framework.core.registry import components
 from framework.data import Example
 from framework.tasks import build_task
@@ -51,7 +52,7 @@ def fitted(counts, rows, *overrides):
 
 def batch_of(task, truth):
     targets = [tuple(name for name, has in zip(NAMES, row, strict=True) if has) for row in truth]
-    return task.stack([task.encode(Example(texts=("",), target=target))[0] for target in targets])
+    return as_tensors(task.stack([task.encode(Example(texts=("",), target=target))[0] for target in targets]))
 
 
 def test_scores_equal_scikit_learns_in_any_batches():
@@ -183,7 +184,9 @@ def test_every_encoder_gets_a_gradient(encoder):
     task = build_task(plan([*TABLE, "data.labels=tags", "model=lstm", f"encoder={encoder}"]).config)
     task.fit(task.reader.split("train"))
     model = task.build()
-    task.loss(model, task.stack([task.encode(example)[0] for example in task.reader.split("val")()])).total.backward()
+    task.loss(
+        model, as_tensors(task.stack([task.encode(example)[0] for example in task.reader.split("val")()]))
+    ).total.backward()
     assert model.embedding.table.grad.abs().sum() > 0
 
 

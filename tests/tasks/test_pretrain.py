@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import framework
+from framework.core.arrays import as_tensors
 from framework.core.errors import DataError
 from framework.data import Example
 from framework.tasks import build_task
@@ -49,7 +50,7 @@ def corpus():
 
 
 def epoch(task, split, chance):
-    return [task.collate(split, item, chance) for item in task.plan(split, chance)]
+    return [as_tensors(task.collate(split, item, chance)) for item in task.plan(split, chance)]
 
 
 def unmasked(batch):
@@ -168,7 +169,7 @@ def test_masks_are_fresh_in_training_and_fixed_in_validation():
     def masks(task, split, chance):
         found = {}
         for item in task.plan(split, chance):
-            rows = task.collate(split, item, chance)["tokens"].tolist()
+            rows = as_tensors(task.collate(split, item, chance))["tokens"].tolist()
             found |= {first: [i for i in row if i] for first, row in zip(item[:, 0].tolist(), rows, strict=True)}
         return found
 

@@ -8,6 +8,7 @@ import torch
 
 import framework
 from framework.config.composition import plan
+from framework.core.arrays import as_tensors
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 
@@ -34,7 +35,7 @@ def test_a_prompt_is_continued_past_the_context_length(model_name):
 def test_truncated_backpropagation_carries_the_state_but_not_the_gradient():
     task = build_task(plan(corpus("model=lstm")).config)
     split, chance = prepare(task).splits["train"], np.random.default_rng(0)
-    first, second = (task.collate(split, item, chance) for item in task.plan(split, chance)[:2])
+    first, second = (as_tensors(task.collate(split, item, chance)) for item in task.plan(split, chance)[:2])
     assert torch.equal(first["following"].view(8, -1)[:, -1], second["tokens"][:, 0])
 
     model = task.build().eval()

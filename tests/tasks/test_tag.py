@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import framework
+from framework.core.arrays import as_tensors
 from framework.core.errors import ConfigError
 from framework.data import Example
 
@@ -111,7 +112,7 @@ def test_no_impossible_transition_is_predicted(request, run):
 def test_unknown_words_differ_by_their_spelling(beginner):
     model = framework.load(beginner)
     rows = [model.task.encode(Example(words=(word,), target=("O",)))[0] for word in ("ЖЖ", "ЩЩ")]
-    batch = model.task.stack(rows)
+    batch = as_tensors(model.task.stack(rows))
     vectors, _ = model.module.embedding(batch)
     assert torch.equal(*batch["tokens"]) and not torch.allclose(*vectors)
 

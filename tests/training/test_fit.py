@@ -12,6 +12,7 @@ import torch
 from safetensors.torch import load_file
 
 import framework
+from framework.core.arrays import as_tensors
 from framework.store.run_folder import Run
 from framework.store.weights import snapshot
 from framework.tasks.classify.task import Classify
@@ -66,7 +67,7 @@ def test_training_equals_a_plain_torch_loop(name, make, accumulate, clip):
     for step, items in enumerate(steps):
         optimizer.zero_grad()
         for item in items:
-            batch = task.collate(rows, item, None)
+            batch = as_tensors(task.collate(rows, item, None))
             (torch.nn.functional.cross_entropy(model(batch), batch["label"][:, 0]) / accumulate).backward()
         if clip:
             getattr(torch.nn.utils, f"clip_grad_{clip}_")(model.parameters(), 0.05)

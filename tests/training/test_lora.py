@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 
 import framework
 from framework.config.composition import plan
+from framework.core.arrays import as_tensors
 from framework.store.weights import snapshot
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
@@ -21,7 +22,7 @@ def test_adapters_compute_learn_and_merge_as_pefts_do(name):
     peft = pytest.importorskip("peft")
     task = build_task(plan(recipe(name)).config)
     split = prepare(task).splits["val"]
-    batch, ours = task.collate(split, task.plan(split, None)[0], None), task.build().eval()
+    batch, ours = as_tensors(task.collate(split, task.plan(split, None)[0], None)), task.build().eval()
     base = copy.deepcopy(ours)
     add_adapters(ours, LoRAOptions(rank=2, alpha=6), trained=())
     adapted = {path: layer for path, layer in ours.eval().named_modules() if isinstance(layer, Adapted)}

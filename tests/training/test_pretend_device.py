@@ -8,11 +8,12 @@ import torch
 
 from framework.config.catalog import config_files
 from framework.config.composition import plan
+from framework.core.arrays import as_tensors
 from framework.decoding import Search
 from framework.nn.dropout import Dropout
 from framework.tasks import build_task
-from framework.tasks.batches import to_device
-from framework.tasks.evaluation import evaluating, tally_batches
+from framework.tasks.backends import evaluating
+from framework.tasks.evaluation import tally_batches
 from framework.tasks.preparation import prepare
 from tests.training.pretend_device import DEVICE, Elsewhere, moved, pretending
 from tests.training.recipes import TASKS, recipe
@@ -38,7 +39,7 @@ def test_the_device_refuses_what_a_real_one_would():
 def compare_with_cpu(overrides):
     task = build_task(plan(overrides).config)
     splits, rng = prepare(task).splits, np.random.default_rng(0)
-    batch = task.collate(splits["train"], task.plan(splits["train"], rng)[0], rng)
+    batch = as_tensors(task.collate(splits["train"], task.plan(splits["train"], rng)[0], rng))
     here, scoring = task.build(), task.plan(splits["val"], None)[:1]
     for module in here.modules():
         if isinstance(module, Dropout):
@@ -50,7 +51,7 @@ def compare_with_cpu(overrides):
     task.search = search
 
     def results(model):
-        loss = task.loss(model, to_device(batch, model))
+        loss = task.loss(model, task.backend(model).place(batch))
         loss.total.backward()
         with evaluating(model):
             predicted = task.predict(model, [example], search, [0])

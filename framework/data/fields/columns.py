@@ -1,19 +1,23 @@
 """Numeric and categorical columns to numbers."""
 
 import math
+import unicodedata
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from framework.core.arrays import Arrays
+from framework.core.errors import ConfigError
 from framework.core.inputs import ColumnsInput
 from framework.core.messages import notice
 from framework.core.registry import Part, register
 from framework.data.example import Example, label_key
-from framework.data.fields.field import InputField
-from framework.data.readers.table import listed
+from framework.data.fields.field import Attribution, InputField
+from framework.data.fields.rows import RowConverter
+from framework.data.reader import Reader
 from framework.data.store import Row
 from framework.text import Usage
 
@@ -56,25 +60,24 @@ def _category(value: str | None) -> str:
     return label_key(value or "")
 
 
+def _folded(category: str) -> str:
+    """What spellings share that differ in case, width or spacing."""
+    return " ".join(unicodedata.normalize("NFKC", category).casefold().split())
+
+
 @register("input", "columns")
 class ColumnsField(InputField):
     """Standardizes numbers with training statistics, and numbers categories from 1 by falling frequency."""
+
+    is_sequence = False
 
     def __init__(self, numeric: list[str], categorical: list[str]) -> None:
         self.numeric, self.categorical = numeric, categorical
         self.restore(self._state([Moments() for _ in numeric], [Counter("_") for _ in categorical]))
 
-    @staticmethod
-    def names_in(reader: Any) -> tuple[list[str], list[str]]:
-        """The numeric and the categorical columns that a reader names."""
-        return listed(getattr(reader, "numeric", None)), listed(getattr(reader, "categorical", None))
-
     @classmethod
-    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "ColumnsField":
-        return cls(*cls.names_in(reader))
-
-    def example(self, item: Any) -> None:
-        return None
+    def for_task(cls, reader: Reader, parts: Mapping[str, Part[Any]], usage: Usage) -> "ColumnsField":
+        return cls(*reader.feature_columns)
 
     def describe(self) -> ColumnsInput:
         """What the embedding needs to know."""
@@ -120,6 +123,13 @@ class ColumnsField(InputField):
         self._deviations = np.array([column["deviation"] for column in state["numeric"]])
         self._edges = [[(edge - c["mean"]) / c["deviation"] for edge in c.get("edges", ())] for c in state["numeric"]]
         self._ids = [{v: i for i, v in enumerate(column["values"], 1)} for column in state["categorical"]]
+        self._folded_ids = [{_folded(value): i for value, i in reversed(ids.items())} for ids in self._ids]
+
+    def inherits_from(self, source: InputField) -> bool:
+        assert isinstance(source, ColumnsField)
+        if (source.numeric, source.categorical) != (self.numeric, self.categorical):
+            raise ConfigError(f"init: that model reads the columns {', '.join(source.numeric + source.categorical)}.")
+        return True
 
     def blank(self) -> Example:
         """A row that says nothing: each number's training median, and no category. An older model has only means."""
@@ -129,5 +139,38 @@ class ColumnsField(InputField):
     def encode(self, example: Example) -> Row:
         """Standardized `numbers`, with NaN for a missing one, and `categories`, with 0."""
         numbers = (np.array(example.numbers) - self._means) / self._deviations
-        ids = [known.get(_category(v), 0) for known, v in zip(self._ids, example.categories, strict=True)]
-        return {"numbers": numbers.astype(np.float32), "categories": np.array(ids, np.int32)}
+        return {"numbers": numbers.astype(np.float32), "categories": np.array(self._numbered(example), np.int32)}
+
+    def _numbered(self, example: Example) -> list[int]:
+        """A spelling that training never had stands for the commonest one like it."""
+        columns = zip(self._ids, self._folded_ids, map(_category, example.categories), strict=True)
+        return [exact.get(value) or folded.get(_folded(value), 0) for exact, folded, value in columns]
+
+    def converter(self, reader: Reader) -> RowConverter:
+        return RowConverter(reader)
+
+    def is_empty(self, example: Example) -> bool:
+        return all(map(math.isnan, example.numbers)) and all(_category(v) in _MISSING for v in example.categories)
+
+    def notices(self, example: Example) -> list[str]:
+        return [
+            f'The model does not know the value {value!r:.60} of "{name}", so it counts as missing.'
+            for name, value, known in zip(self.categorical, example.categories, self._numbered(example), strict=True)
+            if not known and _category(value) not in _MISSING
+        ]
+
+    def position_names(self, batch: Arrays) -> list[str]:
+        return ["row"]
+
+    def explain(self, example: Example, windows: Sequence[Attribution]) -> dict[str, Any]:
+        blank = {name: values[None] for name, values in self.encode(self.blank()).items()}
+        weights = np.sum([window.of_columns(blank) for window in windows], 0).tolist()
+        values = [*(None if math.isnan(number) else number for number in example.numbers), *example.categories]
+        columns = zip([*self.numeric, *self.categorical], values, weights, strict=True)
+        return {"columns": [{"column": name, "value": value, "weight": weight} for name, value, weight in columns]}
+
+    def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
+        numbers = rng.standard_normal((rows, len(self.numeric)), np.float32)
+        numbers[rng.random(numbers.shape) < 0.2] = np.nan
+        sizes = np.array(self.describe().categories, np.int64)
+        return {"numbers": numbers, "categories": rng.integers(0, sizes + 1, (rows, len(sizes)))}

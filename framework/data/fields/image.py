@@ -1,30 +1,92 @@
-"""Images to pixels of one size."""
+"""Images: how they arrive, and their pixels at one size."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import base64
+import binascii
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from framework.core.arrays import as_array, as_tensor
+from framework.core.arrays import Arrays
+from framework.core.errors import DataError
 from framework.core.inputs import ImageInput
 from framework.core.messages import notice
 from framework.core.registry import Part, register
+from framework.data.datasets import as_image, as_pair, is_image
 from framework.data.example import Example
-from framework.data.fields.field import InputField
-from framework.data.reader import ImageReader
+from framework.data.fields.converter import Converter
+from framework.data.fields.field import Attribution, InputField
+from framework.data.fields.source import Inputs, Source
+from framework.data.frames import as_column, columns_of, is_frame, only_column
+from framework.data.reader import ImageReader, Reader
 from framework.data.store import Row
-from framework.io.images import open_image
+from framework.io.folders import legible, walk
+from framework.io.images import SUFFIXES, open_image
+from framework.io.texts import announce_skipped
 from framework.text import Usage
 
 _LARGEST_KEPT = 64
 _BILINEAR = 2
 
 
+class ImageConverter(Converter):
+    """An input is a path, a PIL image or an array of bytes; in a request, a file's content in base64."""
+
+    @property
+    def usage(self) -> str:
+        return "IMAGE"
+
+    def items(self, inputs: Any) -> Iterable[Any]:
+        if is_frame(inputs):
+            return only_column(columns_of(inputs))
+        if isinstance(inputs, Mapping):
+            return only_column({str(name): as_column(values) or [values] for name, values in inputs.items()})
+        single = isinstance(inputs, np.ndarray) and (inputs.ndim == 2 or (inputs.ndim == 3 and inputs.shape[2] <= 4))
+        return [inputs] if single or isinstance(inputs, str | PathLike) or not isinstance(inputs, Iterable) else inputs
+
+    def labelled(self, item: Any) -> tuple[Example, Any]:
+        given, target = as_pair(item)
+        return self.example(as_image(given) if is_image(given) else given), target
+
+    def from_request(self, item: Any, most_pixels: int) -> Example:
+        try:  # A browser's `data:` address has the same after its comma.
+            content = base64.b64decode("".join(item.rpartition(",")[2].split()), validate=True)
+        except (AttributeError, binascii.Error, ValueError):
+            raise DataError("An image is sent as the content of its file, in base64.") from None
+        return self.example(open_image(content, most_pixels))
+
+    def from_command(self, source: Source) -> Inputs:
+        """Images, folders of them, or a path on each line."""
+        self.refuse_dates(source)
+        if source.arguments or source.is_folder or (source.path and source.path.suffix.lower() in SUFFIXES):
+            names = _images(source.arguments or [str(source.path)])
+        else:
+            names = (line.strip() for line in source.lines())
+        return Inputs(["input"], ((name, [legible(name)]) for name in names))
+
+
+def _images(names: Iterable[str]) -> Iterator[str]:
+    for name in names:
+        folder = Path(os.path.expanduser(name))
+        if not os.path.isdir(folder):
+            yield name
+            continue
+        files = list(walk(folder))
+        found = [str(file) for file in files if file.suffix.lower() in SUFFIXES]
+        if not found:
+            raise DataError(f"{folder} holds no images.")
+        announce_skipped([f for f in files if f.suffix.lower() not in SUFFIXES], "without an image's extension")
+        yield from found
+
+
 @register("input", "image")
 class ImageField(InputField):
     """Resizes each image once, and normalizes and augments whole batches."""
+
+    libraries = ("pillow",)
 
     def __init__(self, reader: ImageReader) -> None:
         self.reader = reader
@@ -35,8 +97,8 @@ class ImageField(InputField):
         self.zoom, self.keep_shape = 1.0, False
 
     @classmethod
-    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "ImageField":
-        return cls(reader)
+    def for_task(cls, reader: Reader, parts: Mapping[str, Part[Any]], usage: Usage) -> "ImageField":
+        return cls(cast(ImageReader, reader))
 
     def describe(self) -> ImageInput:
         """What the embedding needs to know."""
@@ -69,6 +131,9 @@ class ImageField(InputField):
         self.zoom, self.keep_shape = state.get("zoom", 1.0), state.get("keep_shape", False)
         self.height, self.width = self.reader.size or state["height"], self.reader.size or state["width"]
 
+    def inherits_from(self, source: InputField) -> bool:
+        return True
+
     def encode(self, example: Example) -> Row:
         """The pixels as bytes."""
         image = open_image(example.image).convert("L" if self.channels == 1 else "RGB")
@@ -85,9 +150,14 @@ class ImageField(InputField):
     def example(self, item: Any) -> Example:
         return Example(image=Path(item) if isinstance(item, str | PathLike) else item)
 
-    def batch(self, pixels: Any, random: np.random.Generator | None) -> Any:
-        """What `collate` makes of the rows' bytes, from tensor to tensor."""
-        return as_tensor(self._normalized(as_array(pixels), random))
+    def converter(self, reader: Reader) -> ImageConverter:
+        return ImageConverter(reader, self.example)
+
+    def explain(self, example: Example, windows: Sequence[Attribution]) -> dict[str, Any]:
+        return {"pixels": np.sum([window.of_values("image").sum(0) for window in windows], 0).tolist()}
+
+    def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
+        return {"image": rng.standard_normal((rows, self.channels, self.height, self.width), np.float32)}
 
     def _normalized(self, pixels: np.ndarray, random: np.random.Generator | None) -> np.ndarray:
         """Rows of bytes to (batch, channel, height, width); with `random`, shifted and mirrored."""

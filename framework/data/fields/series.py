@@ -1,16 +1,21 @@
 """Series to numbers: whole ones to classify, or windows to forecast from."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
+from framework.core.arrays import Arrays
 from framework.core.errors import DataError
 from framework.core.messages import notice
 from framework.core.registry import Part, register
 from framework.core.series_input import SeriesInput
 from framework.data.example import Example
-from framework.data.fields.field import InputField
+from framework.data.fields.field import Attribution, InputField, Windows, ragged_mask
+from framework.data.fields.series_rows import SeriesConverter
+from framework.data.reader import Reader
 from framework.data.readers.series import SeriesReader
 from framework.data.readers.table import listed
 from framework.data.series import Series
@@ -25,6 +30,8 @@ _IN_PANDAS = {"weekday": "day_of_week"}
 class SeriesField(InputField):
     """Learns each column's mean and deviation from the training steps, and settles the sizes of a window."""
 
+    libraries = ("pandas",)
+
     def __init__(self, reader: SeriesReader) -> None:
         self.reader, self.forecasts = reader, reader.targets == "future"
         self.targets, self.known = listed(reader.target), listed(reader.known)
@@ -34,8 +41,8 @@ class SeriesField(InputField):
         self.calendar: list[str] = []
 
     @classmethod
-    def for_task(cls, reader: Any, parts: Mapping[str, Part[Any]], usage: Usage) -> "SeriesField":
-        return cls(reader)
+    def for_task(cls, reader: Reader, parts: Mapping[str, Part[Any]], usage: Usage) -> "SeriesField":
+        return cls(cast(SeriesReader, reader))
 
     def describe(self) -> SeriesInput:
         """What the embedding and the head need to know."""
@@ -99,19 +106,68 @@ class SeriesField(InputField):
                 getattr(series.times, _IN_PANDAS.get(part, part)).to_numpy() % _CALENDAR[part] for part in self.calendar
             ]
             return {"series": np.column_stack([values, *parts]).ravel()}
-        if len(values) > self.lookback:
-            notice(f"{example.origin} has {len(values):,} steps, of which the last {self.lookback:,} are read.")
         return {"series": carried_forward(values[None, -self.lookback :]).astype(np.float32).ravel()}
 
     def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> Row:
         values = padded([row["series"] for row in rows]).reshape(len(rows), -1, self.width)
         return {"series": values, "steps": np.array([len(row["series"]) // self.width for row in rows], np.int64)}
 
+    def converter(self, reader: Reader) -> SeriesConverter:
+        return SeriesConverter(self.reader)
+
+    def windows(self, example: Example) -> Windows:
+        """They overlap, so that each is as long as training's. With `data.lookback`, only the end was asked for."""
+        series = example.value
+        if self.reader.lookback or len(series) <= self.lookback:
+            return [(example, 1.0)]
+        starts = np.linspace(0, len(series) - self.lookback, math.ceil(len(series) / self.lookback)).round().astype(int)
+        stretches = (slice(start, start + self.lookback) for start in starts)
+        pieces = (replace(series, values=series.values[steps], times=series.times[steps]) for steps in stretches)
+        return [(replace(example, value=piece), 1 / len(starts)) for piece in pieces]
+
+    def is_empty(self, example: Example) -> bool:
+        return bool(np.isnan(example.value.values).all())
+
+    def left_out(self, example: Example) -> str:
+        length = len(example.value)
+        return f"The model read only the last {self.lookback:,} of {length:,} steps." if length > self.lookback else ""
+
+    def explain(self, example: Example, windows: Sequence[Attribution]) -> dict[str, Any]:
+        """A forecast's steps count back from -1, the last that it read, and those of a whole series from 1."""
+        found = [window.of_values("series") for window in windows]
+        length = len(found[0]) if len(found) == 1 else len(example.value)
+        weights = np.zeros((length, self.width))
+        for start, own in zip(
+            np.linspace(0, length - len(found[0]), len(found)).round().astype(int), found, strict=True
+        ):
+            weights[start : start + len(own)] += own
+        steps = enumerate(weights.tolist(), -length if self.forecasts else 1)
+        return {
+            "steps": [
+                {"step": step, "column": column, "weight": weight}
+                for step, row in steps
+                for column, weight in zip(self.reader.value_columns, row, strict=True)
+            ]
+        }
+
+    def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
+        if self.forecasts:
+            shapes = {"ahead": (self.horizon, self.describe().ahead), "series": (self.lookback, self.width)}
+            return {name: rng.standard_normal((rows, *shape), np.float32) for name, shape in shapes.items()}
+        real = ragged_mask(rows, min(self.lookback, length * max(1, self.lookback // 16)), rng)
+        values = rng.standard_normal((*real.shape, self.width), np.float32)
+        return {"series": values * real[..., None], "steps": real.sum(1)}
+
+    def free_lengths(self) -> dict[str, str]:
+        return {} if self.forecasts else {"series": "length"}
+
     def steps_of(self, stored: np.ndarray) -> np.ndarray:
         """A view of encoded values as (step, column)."""
         return stored.reshape(-1, self.width + len(self.calendar))
 
-    def windows(self, past: np.ndarray, future: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
+    def standardized(
+        self, past: np.ndarray, future: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]:
         """A model's inputs from steps (window, step, column), and each target's level and scale in each window.
 
         Taking those out makes a window late in a trend look like an early one (Kim et al., 2022). A known column

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
+from framework.core.options import Effect
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.formats.annotations import annotations_in, locate_span
@@ -49,7 +50,7 @@ class SpansReader(TextReader):
     offers = ("tags",)
     slow_to_read = True
 
-    text: str = "text"
+    text: Annotated[str, Effect.VIEW] = "text"
     label: str | None = None
     ends: Literal["exclusive", "inclusive"] | None = None
     overlaps: Literal["refuse", "longest"] = "refuse"

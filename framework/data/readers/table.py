@@ -13,6 +13,7 @@ from annotated_types import MinLen
 from framework.core.errors import DataError, OptionError
 from framework.core.inputs import DataKind
 from framework.core.messages import counted, notice
+from framework.core.options import Effect
 from framework.core.registry import register
 from framework.data.example import Example, label_key
 from framework.data.formats.label_lists import find_separator, flag_reader, list_reader, refuse_objects
@@ -63,11 +64,11 @@ class TableReader(TextReader):
     label: str | None = None
     labels: Names = None
     label_separator: Annotated[str, MinLen(1)] | None = None
-    text: Names = None
+    text: Annotated[Names, Effect.VIEW] = None
     sentence: str | None = None
     group: str | None = None
-    numeric: Names = None
-    categorical: Names = None
+    numeric: Annotated[Names, Effect.VIEW] = None
+    categorical: Annotated[Names, Effect.VIEW] = None
     columns: list[str] | None = None
     delimiter: str | None = None
     quoted: bool | None = None
@@ -85,6 +86,10 @@ class TableReader(TextReader):
     def input_columns(self) -> list[str]:
         """The columns that a model reads."""
         return [*listed(self.text), *listed(self.numeric), *listed(self.categorical)]
+
+    @property
+    def feature_columns(self) -> tuple[list[str], list[str]]:
+        return (listed(self.numeric), listed(self.categorical)) if self._target_option else ([], [])
 
     @property
     def _target_option(self) -> str | None:

@@ -11,17 +11,15 @@ import torch
 from framework.core.errors import DataError
 from framework.core.messages import notice, silenced
 from framework.export.checking import TOLERANCE
-from framework.export.samples import sample_batch
 from framework.huggingface.importing import import_model
 from framework.huggingface.publishing.encoders import publish_bert, publish_vit
 from framework.huggingface.publishing.generators import publish_gpt2, publish_llama, publish_t5
 from framework.huggingface.publishing.publication import Publication
 from framework.huggingface.publishing.tokenizer import write_tokenizer
-from framework.inference.torch_model import Model
+from framework.inference.model import Model
 from framework.io.storage import new_folder, write_json
 from framework.store.run_folder import flat_settings
 from framework.store.saved_model import WEIGHTS, SavedModel, plugin_parts
-from framework.tasks.batches import to_device
 
 _CAVEATS = {
     "labels": "transformers gives each label's probability, but knows nothing of this model's thresholds.",
@@ -87,8 +85,10 @@ def _compare(model: Publication, folder: Path) -> float:
         except DataError as error:
             raise model.refusal(str(error).rpartition(": ")[2].rstrip(".")) from None
         theirs = Model(SavedModel.open(scratch), "cpu", fast=False)
-    arrays = sample_batch(model.task, 3, 9, np.random.default_rng(0))
-    batch = to_device({name: arrays[name] for name in ("tokens", "image") if name in arrays}, model.module)
+    arrays = model.task.sample(3, 9, np.random.default_rng(0))
+    batch = model.task.backend(model.module).place(
+        {name: arrays[name] for name in ("tokens", "image") if name in arrays}
+    )
     if "decoder" in model.options:
         batch["previous"] = batch["tokens"][:1].expand(3, -1)
     expected = model.module(batch)

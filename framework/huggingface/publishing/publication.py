@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from framework.core.errors import ConfigError
-from framework.inference.torch_model import Model
+from framework.inference.model import Model
 from framework.store.weights import snapshot
 
 _ACTIVATIONS = {"gelu_tanh": "gelu_new"}
@@ -96,6 +96,6 @@ class Publication:
             bias.mul_(fields["target_scale"].deviation).add_(fields["target_scale"].mean)
             self.settings["problem_type"] = "regression"
         self.module.head.output.load_state_dict({"weight": weight, "bias": bias})  # The two are compared afterwards.
-        names = fields["labels"].names if "labels" in fields else [self.task.reader.label]
+        names = fields["labels"].names if "labels" in fields else self.task.reader.target_columns
         self.settings |= {"id2label": dict(enumerate(names)), "label2id": {name: n for n, name in enumerate(names)}}
         self.move("head.output", theirs)

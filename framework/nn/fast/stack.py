@@ -48,7 +48,7 @@ def _can_pack(block: Any) -> bool:
         return False
     if not isinstance(last, FeedForwardLayer):
         return _is_position_wise(last)
-    known = _is_gated(last.mlp) or (_is_dense(last.mlp) and all(map(is_plain_linear, (last.expand, last.contract))))
+    known = _is_gated(last.mlp) or _is_dense(last.mlp)
     return _is_residual(last) and known and all(map(_is_position_wise, last.mlp.children()))
 
 
@@ -61,9 +61,9 @@ def _add(layer: Any, x: Tensor, change: Tensor) -> Tensor:
 
 
 def _feed_forward(layer: Any, x: Tensor) -> Tensor:
-    if not (isinstance(layer, FeedForwardLayer) and all(map(is_plain_linear, (layer.expand, layer.contract)))):
+    mlp: Any = layer.mlp if isinstance(layer, FeedForwardLayer) else None
+    if not (mlp and is_plain_linear(mlp.expand) and is_plain_linear(mlp.contract)):
         return layer(x)
-    mlp: Any = layer.mlp
     rows = _norm(layer.before, x).flatten(0, -2)  # Otherwise the ReLU would change a view, whose gradient is copied.
     inner = linear(mlp.expand, rows)
     if type(mlp) is not DenseMLP:

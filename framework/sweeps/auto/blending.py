@@ -4,18 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
+from framework.core.arrays import as_tensors
 from framework.data import Example
-from framework.inference.torch_model import Model
+from framework.inference.model import Model
 from framework.store.run_folder import Run
 from framework.store.saved_model import SavedModel
-from framework.tasks.evaluation import evaluating
+from framework.tasks import PooledTask
+from framework.tasks.backends import evaluating
 
-BLENDABLE = ("label", "labels", "number")  # The targets whose outputs mean the same in every model.
 _MOST_MEMBERS = 5
 _LEAST_GAIN = 0.002  # The share of the validation loss that a further member must save.
 _BATCH = 64
@@ -35,17 +36,16 @@ class Blender:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = sorted(examples, key=lambda example: sum(map(len, example.texts)))
-        self._task: Any = None
+        self._task: PooledTask | None = None
 
     def member(self, run: Run) -> Member:
         """Run a trial's model."""
         model, start = Model(SavedModel.open(run.dir)), time.monotonic()
-        task, outputs = model.task, []
+        task = cast(PooledTask, model.task)
         with evaluating(model.module):
-            for first in range(0, len(self.examples), _BATCH):
-                rows = [task.encode_inputs(example) for example in self.examples[first : first + _BATCH]]
-                outputs.append(model.module(task.batch_for(model.module, rows)).float().cpu())
-        member = Member(run, torch.cat(outputs), time.monotonic() - start)
+            starts = range(0, len(self.examples), _BATCH)
+            outputs = [task.logits(model.module, self.examples[first : first + _BATCH]) for first in starts]
+        member = Member(run, torch.cat([torch.from_numpy(part) for part in outputs]), time.monotonic() - start)
         if self._task is None:
             self._task, self._batch = task, task.stack([task.encode(example)[0] for example in self.examples])
         return member
@@ -72,20 +72,21 @@ class Blender:
         """The least loss of a weighted sum, and its weights. They need not add up to 1, which also calibrates it."""
         from scipy.optimize import minimize
 
+        task, batch = cast(PooledTask, self._task), as_tensors(self._batch)
         outputs = torch.stack([member.outputs for member in team], -1)
 
         def loss_and_gradient(values: Any) -> tuple[float, Any]:
             shares = torch.tensor(values, dtype=outputs.dtype, requires_grad=True)
-            loss = self._task.loss(lambda _: outputs @ shares, self._batch)
+            loss = task.loss(lambda _: outputs @ shares, batch)
             mean = loss.total / loss.terms
             return mean.item(), torch.autograd.grad(mean, shares)[0].double().numpy()
 
         found = minimize(loss_and_gradient, [1 / len(team)] * len(team), jac=True, bounds=[(0, 2)] * len(team))
         return float(found.fun), found.x.tolist()
 
-    def metrics(self, task: Any, shares: dict[Member, float]) -> dict[str, float]:
+    def metrics(self, task: PooledTask, shares: dict[Member, float]) -> dict[str, float]:
         """The blend's validation metrics. `task` gets its thresholds, or whatever else it chooses after training."""
-        outputs = sum(share * member.outputs for member, share in shares.items())
-        tally = partial(task.tally, lambda _: outputs, self._batch, False)
+        outputs = torch.stack([share * member.outputs for member, share in shares.items()]).sum(0)
+        tally = partial(task.count, outputs.numpy(), self._batch, False)
         task.calibrate(tally())
         return {f"val/{name}": value for name, value in task.metrics(tally()).items()}

@@ -14,7 +14,7 @@ from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
 from framework.core.messages import collected_notices, counted, notice, say, silenced
 from framework.store.run_folder import Run, refuse_used
-from framework.sweeps.auto.blending import BLENDABLE, Blender, Member
+from framework.sweeps.auto.blending import Blender, Member
 from framework.sweeps.auto.deadline import interrupted_after
 from framework.sweeps.auto.portfolio import Entrant, portfolio
 from framework.sweeps.auto.result import publish, score_test
@@ -99,13 +99,13 @@ class Race:
     def _read_data(self) -> list[_Runner]:
         reader, start = self.task.reader, time.monotonic()
         with collected_notices():  # The first trial gives them.
-            rows, validation = sum(1 for _ in reader.split("train")()), list(reader.split("val")())
+            rows, validation = sum(1 for _ in reader.read_split("train")), list(reader.read_split("val"))
             begun = time.monotonic()
-            tested = sum(1 for _ in reader.split("test")()) if reader.has_test else 0
+            tested = sum(1 for _ in reader.read_split("test"))
         # Scoring reads the test split again, and first the training data if it is cut from that.
         self._reading_seconds = time.monotonic() - (begun if reader.test or not tested else start)
         self._test_over_val = tested / max(1, len(validation))
-        self._blender = Blender(validation) if reader.targets in BLENDABLE and validation else None
+        self._blender = Blender(validation) if self.task.blendable and validation else None
         runners = []
         for entrant in self.entrants:
             overrides = list({key_of(item): item for item in [*entrant.overrides, *self.overrides]}.values())
@@ -115,7 +115,7 @@ class Race:
                 notice(f"{entrant.name} is left out. {error}")
                 continue
             planned = config["planned_steps"] or self.task.usual_steps
-            if reader.targets not in ("stream", "future"):  # Their examples are not their rows.
+            if self.task.rows_are_examples:
                 per_epoch = math.ceil(rows / config["data"]["batch_size"])
                 planned = per_epoch * max(entrant.epochs, usual_epochs(planned, per_epoch))
             runners.append(_Runner(entrant, overrides, planned))

@@ -6,8 +6,8 @@ from typing import Any
 
 from framework.core.errors import Stopped
 from framework.core.signals import DeferredSignals
+from framework.inference.model import Model
 from framework.inference.scores import score
-from framework.inference.torch_model import Model
 from framework.io.storage import write_json, write_yaml, writing
 from framework.store.run_folder import Run
 from framework.store.saved_model import MEMBERS, SavedModel, save_task

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from framework.core.arrays import as_array, cross_entropy, log_softmax
-from framework.core.options import Positive, Rate
+from framework.core.arrays import Arrays, cross_entropy, log_softmax
+from framework.core.options import Effect, Positive, Rate
 from framework.core.registry import Part, register
-from framework.data import Example
+from framework.data import Example, Reader
 from framework.data.fields import Labels
+from framework.data.formats.label_lists import SEPARATORS
 from framework.data.store import Row
 from framework.metrics import confusion
+from framework.tasks.backends import Network
 from framework.tasks.batches import Parts
+from framework.tasks.classify.baselines import fit_baselines
 from framework.tasks.classify.temperature import Temperature
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.labels import explained_label, imbalance, odd_labels
+from framework.tasks.pooled import PooledTask
+from framework.tasks.questions import Question, log_odds
+from framework.tasks.reporting import Outcome, Prediction, Section, short
+from framework.tasks.task import Loss, Metrics, Tally
 
 if TYPE_CHECKING:
     from torch import nn
@@ -26,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @register("task", "classify")
-class Classify(Task):
+class Classify(PooledTask):
     """Predict one class for a text, an image or a row of columns.
 
     Options:
@@ -39,13 +47,14 @@ class Classify(Task):
     targets = "label"
     needs = "a label for each example"
     error_unit = "error rate"
+    has_probabilities = True
 
     def __init__(
         self,
         parts: Parts,
         *,
         class_weights: Literal["balanced"] | dict[str, Positive] | None = None,
-        label_smoothing: Rate = 0.0,
+        label_smoothing: Annotated[Rate, Effect.TRAINING] = 0.0,
         temperature_scaling: bool = False,
     ) -> None:
         super().__init__(parts)
@@ -88,11 +97,11 @@ class Classify(Task):
             losses = losses * batch["weight"][:, 0]
         return Loss(losses.sum(), len(labels), self.count_tokens(batch))
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        logits, labels = self.outputs(model, batch)["logits"], as_array(batch["label"])[:, 0]
+    def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
+        labels = batch["label"][:, 0]
         return {
             "loss": cross_entropy(logits / self.temperature.value, labels),
-            "logits": [(logits, labels)] * ("temperature" in self.fields and not quick),
+            "logits": [(logits, labels)] if "temperature" in self.fields and not quick else [],
             "confusion": Counter(zip(labels.tolist(), logits.argmax(-1).tolist(), strict=True)),
         }
 
@@ -106,16 +115,68 @@ class Classify(Task):
             self.temperature.calibrate(*map(np.concatenate, zip(*tally["logits"], strict=True)))
         return "temperature" in self.fields
 
-    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+    def details(self, model: Network, tally: Tally) -> dict[str, Any]:
         return {"confusion": tally["confusion"], "labels": self.labels.names}
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
-        batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
-        names, logits = self.labels.names, self.outputs(model, batch)["logits"]
+    def decode(self, logits: np.ndarray) -> list[Prediction]:
+        names = self.labels.names
         return [
             {"prediction": names[int(np.argmax(row))], "probabilities": dict(zip(names, row, strict=True))}
             for row in np.exp(log_softmax(logits / self.temperature.value)).tolist()
         ]
 
+    @property
+    def is_bare(self) -> bool:
+        return len(self.labels.names) == 1  # Training refuses a single class, so only an import has one.
+
+    def bare_answer(self) -> Prediction:
+        return self.decode(np.zeros((1, 1)))[0]
+
+    def no_answer(self, prediction: Prediction) -> Prediction:
+        """With nothing to go on, each class is as likely as it was in training."""
+        shares = np.array(self.labels.counts) / sum(self.labels.counts)
+        return {"prediction": None, "probabilities": dict(zip(self.labels.names, shares.tolist(), strict=True))}
+
     def error(self, example: Example, prediction: Prediction) -> float:
         return float(prediction["prediction"] != self.labels.names[self.labels.index(example.target, example.origin)])
+
+    def labels_of(self, example: Example) -> Sequence[str]:
+        return [self.labels.names[self.labels.index(example.target, example.origin)]]
+
+    def label_concerns(self, counts: Mapping[str, int], words: int) -> list[str]:
+        found = imbalance(counts, "monitor=f1 and task.class_weights=balanced")
+        if example := _list_among(counts):
+            return [
+                *found,
+                f"Each list of labels, such as {example!r}, is one class. To predict its labels one by one, name the "
+                "column with data.labels instead of data.label.",
+            ]
+        return found + odd_labels(counts, all_distinct=len(counts) == sum(counts.values()) > 2)
+
+    @classmethod
+    def baselines(cls, reader: Reader) -> dict[str, Metrics]:
+        return fit_baselines(reader)
+
+    def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
+        from framework.tasks.classify.report import add_probability_figures
+
+        advice = "" if "temperature" in self.fields else " task.temperature_scaling=true can mend a gap."
+        add_probability_figures(page, self.labels, outcomes, False, advice)
+
+    def mistake(self, outcome: Outcome) -> dict[str, object]:
+        answers = {"input": outcome.shown, "true": short(outcome.true), "predicted": short(outcome.predicted)}
+        return answers | {"probability": f"{outcome.confidence:.3g}", "where": outcome.place}
+
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        name, index = explained_label(self.labels, prediction, target)
+        return Question(f'the log-odds of "{name}"', self.inspected_windows(example), lambda z: log_odds(z, index))
+
+
+def _list_among(labels: Collection[str]) -> str:
+    """A label that looks like several: it is in brackets, or has a `;` or `|`, or a part that another has too."""
+    parts = {label: set(map(str.strip, re.split(f"[{SEPARATORS}]", label))) - {""} for label in labels}
+    uses = Counter(part for found in parts.values() for part in found if not part.isdecimal())
+    for label, found in parts.items():
+        if len(found) > 1 and (re.search("^\\[|[;|]", label) or any(uses[part] > 1 for part in found)):
+            return label
+    return ""

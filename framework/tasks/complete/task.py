@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
+from framework.core.arrays import Arrays
 from framework.core.errors import ConfigError
 from framework.core.inputs import TextInput
-from framework.core.options import Count, NonNegative, Rate
+from framework.core.options import Count, Effect, NonNegative, Rate
 from framework.core.registry import register
+from framework.core.traces import AttentionMap
 from framework.data import Reader
 from framework.data.fields import InputField, TextField
 from framework.data.store import Row
 from framework.decoding import Hypothesis, Search
-from framework.tasks.assembly import Slot
+from framework.tasks.assembly import NO_DECODER, Slot
+from framework.tasks.attention import collect_maps
+from framework.tasks.backends import Network
 from framework.tasks.batches import Parts
-from framework.tasks.generation import continue_prompts, ids_for
+from framework.tasks.generation import continue_prompts
 from framework.tasks.translate.task import BleuTokenizer, Translate
 from framework.text.tokenizer import Framing
 
@@ -26,12 +30,6 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from framework.nn import Batch
-    from framework.tasks.attention_maps import AttentionMap
-
-NO_DECODER = (
-    "decoder: this task writes a text, but the model has no decoder. Choose one that has, such as "
-    "model=seq2seq_attention or model=transformer, or add decoder=recurrent."
-)
 
 
 class PromptField(TextField):
@@ -67,10 +65,10 @@ class Complete(Translate):
         self,
         parts: Parts,
         *,
-        label_smoothing: Rate = 0.1,
-        beam: Count = 5,
-        length_penalty: NonNegative = 1.0,
-        bleu_tokenizer: BleuTokenizer | None = None,
+        label_smoothing: Annotated[Rate, Effect.TRAINING] = 0.1,
+        beam: Annotated[Count, Effect.TRAINING] = 5,
+        length_penalty: Annotated[NonNegative, Effect.TRAINING] = 1.0,
+        bleu_tokenizer: Annotated[BleuTokenizer | None, Effect.TRAINING] = None,
     ) -> None:
         super().__init__(
             parts,
@@ -79,6 +77,10 @@ class Complete(Translate):
             length_penalty=length_penalty,
             bleu_tokenizer=bleu_tokenizer,
         )
+
+    @classmethod
+    def without_decoder(cls) -> str | None:
+        return None
 
     @classmethod
     def input_kinds(cls, reader: Reader) -> dict[str, type[InputField]]:
@@ -107,18 +109,22 @@ class Complete(Translate):
     def decoded(self, model: Any, batch: Batch) -> Tensor:
         return model.encode({"tokens": batch["previous"]}).states
 
-    def before_target(self, model: Any, batch: Batch) -> Any:
-        return model.start(batch["previous"][:, :0])
+    def before_target(self, batch: Batch) -> Any:
+        return batch["previous"][:, :0]
+
+    def source_of(self, batch: Batch) -> Any:
+        return batch["tokens"][:, : self.text.max_length // 2].clip(1)
 
     def write(
-        self, model: Any, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
+        self, model: Network, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
     ) -> list[list[Hypothesis]]:
         prompts = [[token for token in row if token != self.text.pad] for row in batch["tokens"].tolist()]
-        return continue_prompts(model, self.text.tokenizer, prompts, limits, search, numbers)
+        return continue_prompts(self.backend(model), self.text.tokenizer, prompts, limits, search, numbers)
 
-    def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
-        from framework.tasks.attention_maps import collect_maps
+    def with_output(self, batch: Arrays, output: list[int]) -> tuple[Arrays, int | None]:
+        return {"tokens": np.array([batch["tokens"][0].tolist() + output])}, batch["tokens"].shape[1]
 
+    def attend(self, model: nn.Module, batch: Batch) -> list[AttentionMap]:
         output = self.generate(model, batch, self.search, [0])[0][0].tokens
-        whole = {"tokens": ids_for(model, [batch["tokens"][0].tolist() + output])}
+        whole = {"tokens": self.backend(model).ids([batch["tokens"][0].tolist() + output])}
         return collect_maps(model, whole, self.input_labels(whole))

@@ -8,23 +8,28 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from framework.core.arrays import as_array
+from framework.core.arrays import Arrays, as_array
 from framework.core.errors import DataError
-from framework.core.messages import counted, notice
+from framework.core.messages import counted
 from framework.core.registry import register
 from framework.data import Example
 from framework.data.fields.series import SeriesField, carried_forward
+from framework.data.readers.series import SeriesReader
 from framework.data.series import Series
 from framework.data.store import Row, Split
-from framework.tasks.batches import Parts, Rng, to_device
+from framework.tasks.backends import Network
+from framework.tasks.batches import Parts, Rng
 from framework.tasks.forecast.intervals import Interval
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.questions import Question, place_of
+from framework.tasks.reporting import Outcome, Prediction, Section
+from framework.tasks.task import Loss, Metrics, Tally, Task
 
 if TYPE_CHECKING:
     from torch import nn
 
     from framework.nn import Batch
 
+_NAIVE = {"last_value_": "last value", "last_season_": "last season"}
 _KEPT_ERRORS = 20_000  # Of a batch, for the interval.
 
 
@@ -41,8 +46,10 @@ class Forecast(Task):
 
     targets = "future"
     needs = "a series to continue"
-    error_unit = "scaled absolute error"
+    error_unit: str = "scaled absolute error"
     predicts = "horizon"
+    rows_are_examples, needs_tensors, answers_in_rows = False, False, True
+    reader: SeriesReader
 
     def __init__(self, parts: Parts, *, error: Literal["squared", "absolute"] = "squared") -> None:
         super().__init__(parts)
@@ -65,27 +72,29 @@ class Forecast(Task):
         origins[steps[usable]] = True
         # In the loss each series counts in its own deviation, so that a large one does not drown the others.
         deviation = targets.std(0).filled(0)
-        return [row | {"origins": origins, "deviation": np.where(deviation > 1e-12, deviation, 1)}] * bool(usable.any())
+        return (
+            [row | {"origins": origins, "deviation": np.where(deviation > 1e-12, deviation, 1)}] if usable.any() else []
+        )
 
     def plan(self, split: Split, rng: Rng) -> Sequence[Any]:
         """Each batch is an array of origins, as places among the steps of all series."""
         origins, size = np.flatnonzero(split.values["origins"]), self.reader.batch_size
         return np.split(rng.permutation(origins) if rng else origins, range(size, len(origins), size))
 
-    def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
+    def collate(self, split: Split, item: Any, rng: Rng) -> Arrays:
         field, count = self.series, len(self.series.targets)
         steps, starts = field.steps_of(split.values["series"]), split.offsets["origins"]
         owners = np.searchsorted(starts, item, "right") - 1
         past = self._past(steps, item, starts[owners])
         future = steps[item[:, None] + np.arange(field.horizon)]
-        batch, level, scale = field.windows(past, future)
+        batch, level, scale = field.standardized(past, future)
         batch |= {"scale": scale, "future": future[..., :count] - level}
         batch["deviation"] = split.values["deviation"].reshape(-1, 1, count)[owners]
         if rng is None:
             history = carried_forward(past[..., :count] - level)
             batch["last_value"] = history[:, -1:]
             batch["last_season"] = history[:, np.arange(field.horizon) % field.season - field.season]
-        return self._floats(batch)
+        return _floats(batch)
 
     def _past(self, steps: np.ndarray, origins: np.ndarray, starts: np.ndarray) -> np.ndarray:
         """The steps before each origin. Those before the start of its series are missing."""
@@ -108,14 +117,14 @@ class Forecast(Task):
         errors = (model(batch).float() * batch["scale"] - batch["future"].nan_to_num()) * real / batch["deviation"]
         return Loss(errors.abs().pow(self.power).sum(), real.sum(), len(errors))
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+    def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         scale, future = _exact(batch["scale"]), _exact(batch["future"])
         forecast = self.outputs(model, batch)["logits"] * scale
         real = ~np.isnan(future)
         losses = (abs(forecast - future) / _exact(batch["deviation"]))[real] ** self.power
         tally: Tally = {"loss": float(losses.sum()), "terms": len(losses), "windows": len(future)}
-        rivals = () if quick else ("last_value", "last_season")[: 1 + (self.series.season > 1)]
-        forecasts = {"": forecast} | {f"{name}_": _exact(batch[name]) for name in rivals}
+        naive = () if quick else ("last_value", "last_season")[: 1 + (self.series.season > 1)]
+        forecasts = {"": forecast} | {f"{name}_": _exact(batch[name]) for name in naive}
         errors = {name: abs(values - future) for name, values in forecasts.items()}
         for name, own in errors.items():  # A sum for each target.
             tally |= {f"{name}mse": np.nansum(own**2, (0, 1)), f"{name}mae": np.nansum(own, (0, 1))}
@@ -157,14 +166,14 @@ class Forecast(Task):
         steps = self.series.steps_of(self.encode_inputs(replace(example, value=series))["series"])
         return series, self._past(steps, np.array([series.first]), np.array([0]))[0], steps[series.first :]
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+    def predict(
+        self, model: Network, examples: Sequence[Example], search: Any, numbers: Sequence[int]
+    ) -> list[Prediction]:
         """For each series its `steps`, which a model hands out one by one."""
         field, count = self.series, len(self.series.targets)
         series, past, future = zip(*map(self._window, examples), strict=True)
-        if short := [e.origin for e, one in zip(examples, series, strict=True) if one.first < field.lookback]:
-            notice(f"{short[0]} is shorter than the {field.lookback:,} steps that the model reads. Expect less of it.")
-        inputs, level, scale = field.windows(np.stack(past), np.stack(future))
-        middle = level + scale * self.outputs(model, to_device(self._floats(inputs), model))["logits"]
+        inputs, level, scale = field.standardized(np.stack(past), np.stack(future))
+        middle = level + scale * self.outputs(model, self.backend(model).place(_floats(inputs)))["logits"]
         margin = scale * self.interval.half_widths(field.horizon)
         bands = field.mean[:count] + field.deviation[:count] * np.stack([middle, middle - margin, middle + margin], 2)
         return [{"steps": self._steps(one, band.tolist())} for one, band in zip(series, bands, strict=True)]
@@ -177,6 +186,22 @@ class Forecast(Task):
                 step[name] = dict(zip(self.series.targets, values, strict=True))
             steps.append(step)
         return steps
+
+    def notices(self, example: Example) -> list[str]:
+        steps, lookback = self.reader.observed_steps(example.value), self.series.lookback
+        if steps >= lookback:
+            return []
+        return [f"{example.origin} is shorter than the {lookback:,} steps that the model reads. Expect less of it."]
+
+    def lines(self, prediction: Prediction) -> list[Prediction]:
+        shared = {name: value for name, value in prediction.items() if name != "steps"}
+        return [step | shared for step in prediction["steps"]]
+
+    def plot(self, examples: Sequence[Example], lines: Sequence[Prediction]) -> Any:
+        from framework.tasks.forecast.report import forecast_figure
+
+        histories = [example.value.until(self.reader.observed_steps(example.value)) for example in examples]
+        return forecast_figure(histories, lines, max(self.series.lookback, 4 * self.series.horizon))
 
     def cases(self, example: Example) -> Iterator[Example]:
         """Forecasts that do not overlap. Each has the steps that it reads, and then a horizon with no targets."""
@@ -191,18 +216,41 @@ class Forecast(Task):
                 yield Example(value=window, target=true, origin=f"{example.origin}, from {window.period()[0]}")
 
     def error(self, example: Example, prediction: Prediction) -> float:
-        forecast = np.array([list(step["prediction"].values()) for step in prediction["steps"]])
+        forecast = np.array(self.answers(example, prediction)[1])
         return float(np.nanmean(abs(forecast - example.target) / self.series.deviation[: forecast.shape[1]]))
 
-    def attention_inputs(self, example: Example) -> Row:
+    def answers(self, example: Example, prediction: Prediction) -> tuple[Any, Any]:
+        return example.target.tolist(), [list(step["prediction"].values()) for step in prediction["steps"]]
+
+    @classmethod
+    def baselines_in(cls, metrics: Metrics) -> dict[str, Metrics]:
+        found = {
+            name: {key.replace(prefix, ""): value for key, value in metrics.items() if prefix in key}
+            for prefix, name in _NAIVE.items()
+        }
+        return {name: own for name, own in found.items() if own}
+
+    def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
+        from framework.tasks.forecast.report import add_forecasts
+
+        add_forecasts(page, outcomes)
+
+    def mistake(self, outcome: Outcome) -> dict[str, object]:
+        return {"forecast": outcome.place, self.error_unit: f"{outcome.error:.3g}"}
+
+    def inspected(self, example: Example) -> Arrays:
         _, past, future = self._window(example)
-        return {name: values[0] for name, values in self.series.windows(past[None], future[None])[0].items()}
+        return _floats(self.series.standardized(past[None], future[None])[0])
 
-    def stack(self, rows: Sequence[Row], rng: Rng = None) -> Batch:
-        return self._floats({name: np.stack([row[name] for row in rows]) for name in rows[0]})
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        steps = [place_of(target, self.series.horizon, "step")] if target else slice(None)
+        which = f"step {target} of the forecast" if target else "the mean of the forecast"
+        name = f'{which} of "{self.series.targets[0]}", in deviations of its window'
+        return Question(name, self.inspected_windows(example), lambda forecast: forecast[:, steps, 0].mean(1))
 
-    def _floats(self, arrays: dict[str, np.ndarray]) -> Batch:
-        return self.as_batch({name: values.astype(np.float32) for name, values in arrays.items()})
+
+def _floats(arrays: Arrays) -> Arrays:
+    return {name: values.astype(np.float32) for name, values in arrays.items()}
 
 
 def _exact(values: Any) -> np.ndarray:

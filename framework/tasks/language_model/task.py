@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from framework.core.arrays import Arrays
 from framework.core.errors import ConfigError, DataError
 from framework.core.registry import register
-from framework.data import Example
+from framework.data import Example, TextReader
 from framework.data.store import Row, Split, padded
 from framework.decoding import Search
+from framework.tasks.backends import Network
 from framework.tasks.batches import Parts, Rng
-from framework.tasks.generation import continue_prompts, stepped_loss, written
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.generation import continue_prompts, tokenizing, written
+from framework.tasks.questions import Question, log_odds
+from framework.tasks.reporting import Prediction
+from framework.tasks.task import Loss, Tally, Task
 from framework.text import Usage
 
 if TYPE_CHECKING:
@@ -47,12 +51,22 @@ class LanguageModelling(Task):
     needs_causal = True
     usual_steps = 1000
     from_layers = ("carries",)
+    rows_are_examples, needs_tensors, writes_lines = False, False, True
+    reader: TextReader
 
     def __init__(self, parts: Parts, *, carry_state: bool = True) -> None:
         super().__init__(parts)
         self.reports = {"loss": False, "perplexity": False, "bits_per_character": False}
         self.search = Search(temperature=0.8, max_tokens=200)
         self.carry_state = carry_state
+
+    @classmethod
+    def scoring(cls, settings: Mapping[str, Any], monitor: str) -> dict[str, Any]:
+        per_token = monitor != "val/bits_per_character"
+        return super().scoring(settings, monitor) | (tokenizing(settings) if per_token else {})
+
+    def output_meaning(self) -> str:
+        return "tokens"
 
     @cached_property
     def carries(self) -> bool:
@@ -94,7 +108,7 @@ class LanguageModelling(Task):
         grid = grid.reshape(-1, size)
         return np.stack([grid, np.full_like(grid, window)], -1)  # type: ignore[return-value]
 
-    def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
+    def collate(self, split: Split, item: Any, rng: Rng) -> Arrays:
         stream, spans = split.values["tokens"], item.tolist()
         following = padded([stream[start + 1 : start + length + 1] for start, length in spans], fill=-1).ravel()
         real = np.flatnonzero(following >= 0)
@@ -104,7 +118,7 @@ class LanguageModelling(Task):
             batch["characters"] = np.array(len(real) * split.values["characters"].sum() / len(stream), np.float32)
         elif self.carries:
             batch["fresh"] = rng.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS
-        return self.as_batch(batch)
+        return batch
 
     def build(self) -> nn.Module:
         from framework.models import LanguageModel
@@ -130,11 +144,8 @@ class LanguageModelling(Task):
         carried = map_state(lambda part: part.detach(), encoding.state) if self.carries else None
         return Loss(total, len(batch["real"]), len(batch["real"]), carried)
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        if self.exported:
-            loss = stepped_loss(model, model.start(batch["tokens"][:, :0]), batch["tokens"], batch)
-        else:
-            loss = self.loss(model, batch).total.item()
+    def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
+        loss = self.backend(model).token_loss(batch["tokens"][:, :0], batch["tokens"], batch)
         return {"loss": loss, "tokens": len(batch["real"]), "characters": batch["characters"].item()}
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -149,22 +160,39 @@ class LanguageModelling(Task):
             return [*tokenizer.framing.before, *ids] or [max(tokenizer.special.start, 0)]
         return ids or tokenizer.encode("\n") or [tokenizer.special.start]
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+    def predict(
+        self, model: Network, examples: Sequence[Example], search: Any, numbers: Sequence[int]
+    ) -> list[Prediction]:
         tokenizer = self.text.tokenizer
         prompts = [self._prompt(example) for example in examples]
         limits = [search.max_tokens] * len(prompts)
-        found = continue_prompts(model, tokenizer, prompts, limits, search, numbers, endless=True)
+        found = continue_prompts(self.backend(model), tokenizer, prompts, limits, search, numbers, endless=True)
         predictions = []
         for prompt, hypotheses in zip(prompts, found, strict=True):
             skip = len(tokenizer.decode(prompt))  # Decoded along, for the right spacing after the prompt.
             predictions.append(written([(tokenizer.decode(prompt + h)[skip:], s) for h, s in hypotheses], search))
         return predictions
 
-    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+    def details(self, model: Network, tally: Tally) -> dict[str, Any]:
         return {"samples": [("", self.predict(model, [Example()], self.search, [0])[0]["prediction"], "")]}
 
-    def attention_inputs(self, example: Example) -> Row:
-        return {"tokens": np.array(self._prompt(example)[-self.reader.max_length :])}
+    def notices(self, example: Example) -> list[str]:
+        found, length, context = self.text.notices(example), len(self._prompt(example)), self.reader.max_length
+        if length > context and not self.carries:
+            found.append(f"The model read only the last {context:,} of {length:,} tokens.")
+        return found
+
+    def source_of(self, batch: Batch) -> Any:
+        return batch["tokens"][:, : self.text.max_length // 2].clip(1)
+
+    def inspected(self, example: Example) -> Arrays:
+        return self.stack([{"tokens": np.array(self._prompt(example)[-self.reader.max_length :])}])
+
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        batch, tokenizer = self.inspected(example), self.text.tokenizer
+        ids = tokenizer.encode(target) if target else [int(model(self.backend(model).place(batch))[0, -1].argmax())]
+        name = f"the log-odds that {tokenizer.tokens[ids[0]]!r} comes next"
+        return Question(name, [(batch, 1.0)], lambda logits: log_odds(logits[:, -1], ids[0]))
 
 
 def _restarted(rows: Tensor, carried: Tensor, initial: Tensor | None) -> Tensor:

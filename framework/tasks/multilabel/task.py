@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from annotated_types import Ge, Le
 
-from framework.core.arrays import as_array
+from framework.core.arrays import Arrays
 from framework.core.errors import DataError
 from framework.core.messages import notice
+from framework.core.options import Effect
 from framework.core.registry import register
-from framework.data import Example, Stream
+from framework.data import Example, Reader, Stream
 from framework.data.example import label_key
 from framework.data.fields import Labels
 from framework.data.store import Row
 from framework.metrics.confusion import ClassScores
+from framework.tasks.backends import Network
 from framework.tasks.batches import Parts
+from framework.tasks.labels import explained_label, odd_labels
+from framework.tasks.multilabel.baselines import fit_baselines
 from framework.tasks.multilabel.thresholds import Thresholds, best_thresholds, default_thresholds, histogram
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.pooled import PooledTask
+from framework.tasks.questions import Question
+from framework.tasks.reporting import Outcome, Prediction, Section
+from framework.tasks.task import Loss, Metrics, Tally
 
 if TYPE_CHECKING:
     from torch import nn
@@ -30,7 +37,7 @@ Fraction = Annotated[float, Ge(0), Le(1)]
 
 
 @register("task", "multilabel")
-class MultiLabel(Task):
+class MultiLabel(PooledTask):
     """Decide for each label whether a text or a row of columns has it. A row may have several, or none.
 
     Options:
@@ -43,9 +50,14 @@ class MultiLabel(Task):
     targets = "labels"
     needs = "a list of labels for each example"
     error_unit = "wrong labels"
+    has_probabilities = True
 
     def __init__(
-        self, parts: Parts, *, threshold: Fraction | dict[str, Fraction] | None = None, balance: Fraction = 0.5
+        self,
+        parts: Parts,
+        *,
+        threshold: Fraction | dict[str, Fraction] | None = None,
+        balance: Annotated[Fraction, Effect.TRAINING] = 0.5,
     ) -> None:
         super().__init__(parts)
         self.reports = {"macro_f1": True, "micro_f1": True, "loss": False}
@@ -66,8 +78,8 @@ class MultiLabel(Task):
     def fit(self, examples: Stream) -> None:
         super().fit(examples)
         self.thresholds()  # Refuses a misspelled label in the option before any training.
-        columns = getattr(self.reader, "labels", None)
-        for column in columns if isinstance(columns, list) else ():
+        columns = self.reader.target_columns
+        for column in columns if len(columns) > 1 else ():
             if self.labels.find((self.reader.label_map or {}).get(column) or column) is None:
                 notice(f'No training row has a 1 in the column "{column}", so the model will not have that label.')
 
@@ -118,9 +130,12 @@ class MultiLabel(Task):
         total = F.binary_cross_entropy_with_logits(logits + shift, truth, pos_weight=shift.exp(), reduction="sum")
         return Loss(total, len(logits), self.count_tokens(batch))
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        logits = self.outputs(model, batch)["logits"]
-        true = (as_array(batch["labels"])[..., None] == np.arange(1, 1 + logits.shape[1])).any(1)
+    def join_windows(self, logits: np.ndarray, shares: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+        """A text has a label if any part of it has."""
+        return np.maximum.reduceat(logits, firsts)
+
+    def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
+        true = (batch["labels"][..., None] == np.arange(1, 1 + logits.shape[1])).any(1)
         predicted = _probabilities(logits) >= self.thresholds()
         return {
             "rows": len(logits),
@@ -139,7 +154,7 @@ class MultiLabel(Task):
         self.tuned.chosen = dict(zip(self.labels.names, best.tolist(), strict=True))
         return True
 
-    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+    def details(self, model: Network, tally: Tally) -> dict[str, Any]:
         rows = zip(self.labels.names, tally["counts"].tolist(), self.thresholds().tolist(), strict=True)
         return {
             "by_class": [
@@ -148,20 +163,46 @@ class MultiLabel(Task):
             ]
         }
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
-        batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
+    def decode(self, logits: np.ndarray) -> list[Prediction]:
         names, thresholds = self.labels.names, self.thresholds()
         return [
             {
                 "prediction": [names[i] for i in sorted(np.flatnonzero(row >= thresholds), key=lambda i: -row[i])],
                 "probabilities": dict(zip(names, row.tolist(), strict=True)),
             }
-            for row in _probabilities(self.outputs(model, batch)["logits"])
+            for row in _probabilities(logits)
         ]
+
+    def no_answer(self, prediction: Prediction) -> Prediction:
+        """With nothing to go on, each label is as likely as it was in training."""
+        shares = _probabilities(self.prior()).tolist()
+        return {"prediction": [], "probabilities": dict(zip(self.labels.names, shares, strict=True))}
 
     def error(self, example: Example, prediction: Prediction) -> float:
         true, predicted = (set(map(self.labels.find, names)) for names in (example.target, prediction["prediction"]))
         return len((true - {None}) ^ predicted)
+
+    def labels_of(self, example: Example) -> Sequence[str]:
+        return example.target
+
+    def label_concerns(self, counts: Mapping[str, int], words: int) -> list[str]:
+        return odd_labels(counts)
+
+    @classmethod
+    def baselines(cls, reader: Reader) -> dict[str, Metrics]:
+        return fit_baselines(reader)
+
+    def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
+        from framework.tasks.classify.report import add_probability_figures
+
+        add_probability_figures(page, self.labels, outcomes, several=True)
+
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        """Of a long input, only the window in which the label is likeliest decides."""
+        name, index = explained_label(self.labels, prediction, target)
+        batches, place = [batch for batch, _ in self.inspected_windows(example)], self.backend(model).place
+        deciding = max(batches, key=lambda batch: float(model(place(batch))[0, index]))
+        return Question(f'the log-odds of "{name}"', [(deciding, 1.0)], lambda logits: logits[:, index])
 
 
 def _probabilities(logits: np.ndarray) -> np.ndarray:

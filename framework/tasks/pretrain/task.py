@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from framework.core.arrays import as_array, cross_entropy, log_softmax
+from framework.core.arrays import Arrays, as_array, cross_entropy, log_softmax
 from framework.core.errors import ConfigError, DataError
-from framework.core.options import Share
+from framework.core.options import Effect, Share
 from framework.core.registry import register
-from framework.data import Example, Reader
+from framework.data import Example, Reader, TextReader
 from framework.data.store import Row, Split, padded
 from framework.decoding.arrays import top
 from framework.tasks.assembly import Slot
-from framework.tasks.batches import Parts, Rng, to_device
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.backends import Network
+from framework.tasks.batches import Parts, Rng
+from framework.tasks.generation import tokenizing
+from framework.tasks.reporting import Prediction
+from framework.tasks.task import Loss, Tally, Task
 from framework.text.scripts import split_sentences
 
 if TYPE_CHECKING:
@@ -43,8 +46,12 @@ class Pretrain(Task):
     needs = "running text"
     predicts = "token"
     usual_steps = 3000
+    rows_are_examples, needs_tensors = False, False
+    reader: TextReader
 
-    def __init__(self, parts: Parts, *, mask_rate: Share = 0.15, next_sentence: bool = True) -> None:
+    def __init__(
+        self, parts: Parts, *, mask_rate: Annotated[Share, Effect.TRAINING] = 0.15, next_sentence: bool = True
+    ) -> None:
         super().__init__(parts)
         self.mask_rate, self.next_sentence = mask_rate, next_sentence
         self.reports = {"loss": False, "mlm_loss": False, "mlm_accuracy": True}
@@ -55,6 +62,13 @@ class Pretrain(Task):
     def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
         second = {"sentence_head": Slot("head", "sequence")} if options["next_sentence"] else {}
         return super().slots(reader, options) | second
+
+    @classmethod
+    def scoring(cls, settings: Mapping[str, Any], monitor: str) -> dict[str, Any]:
+        own = {key: settings[key] for key in ("task", "task.mask_rate")}
+        if monitor == "val/nsp_accuracy":
+            return own
+        return own | {"task.next_sentence": settings["task.next_sentence"]} | tokenizing(settings)
 
     def encode(self, example: Example) -> list[Row]:
         """A row for each sentence. One that could not share a sequence with another is cut into several."""
@@ -84,7 +98,7 @@ class Pretrain(Task):
         sizes = lengths[pairs[:, 0]] + 2 + self.next_sentence * (second + 1)
         return [pairs[rows] for rows in self.group(sizes[:, None], rng)]
 
-    def collate(self, split: Split, item: Any, rng: Rng) -> Batch:
+    def collate(self, split: Split, item: Any, rng: Rng) -> Arrays:
         rows, originals = [], []
         for first, second in item.tolist():
             row = self.text.frame([split.get("tokens", i).tolist() for i in (first, second) if i != _ALONE])
@@ -96,7 +110,7 @@ class Pretrain(Task):
         hidden = padded(originals, batch["tokens"].shape[1], fill=-1).ravel()
         chosen = np.flatnonzero(hidden >= 0)
         relation = np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED).astype(np.int64)
-        return batch | self.as_batch({"chosen": chosen, "hidden": hidden[chosen], "relation": relation})
+        return batch | {"chosen": chosen, "hidden": hidden[chosen], "relation": relation}
 
     def mask(self, ids: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The ids as the model sees them, and the originals at the chosen places, with -1 elsewhere."""
@@ -143,7 +157,7 @@ class Pretrain(Task):
         states, relation = self._outputs(model, batch)
         return {"logits": model.head(states)} | ({} if relation is None else {"relation": relation})
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+    def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         outputs = self.outputs(model, batch)
         tally = _scored("mlm", outputs["logits"], as_array(batch["hidden"]))
         return tally | (_scored("nsp", outputs["relation"], as_array(batch["relation"])) if self.next_sentence else {})
@@ -177,13 +191,15 @@ class Pretrain(Task):
             rows = [self.text.frame([ids[i : i + room]]) for ids in parts for i in range(0, len(ids), room)]
         return [{"segments": np.zeros(len(row["tokens"]), np.uint8)} | row for row in rows]
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+    def predict(
+        self, model: Network, examples: Sequence[Example], search: Any, numbers: Sequence[int]
+    ) -> list[Prediction]:
         tokenizer = self.text.tokenizer
         texts = [" ".join(example.texts) for example in examples]
-        batch = self.batch_for(model, [row for example in examples for row in self._windows(example)])
-        masks = np.flatnonzero(as_array(batch["tokens"]) == tokenizer.special.mask)
-        batch |= to_device({"chosen": masks if len(masks) else np.zeros(1, np.int64)}, model)
-        probabilities = np.exp(log_softmax(self.outputs(model, batch)["logits"]))
+        batch = self.stack([row for example in examples for row in self._windows(example)])
+        masks = np.flatnonzero(batch["tokens"] == tokenizer.special.mask)
+        batch["chosen"] = masks if len(masks) else np.zeros(1, np.int64)
+        probabilities = np.exp(log_softmax(self.outputs(model, self.backend(model).place(batch))["logits"]))
         probabilities[:, [token for token in tokenizer.special if token >= 0]] = -1
         best, tokens = top(probabilities, max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
         offers = (
@@ -205,8 +221,18 @@ class Pretrain(Task):
         listed = self.text.tokenizer.tokens[token].strip()
         return listed if listed.startswith("##") else self.text.tokenizer.decode([token]).strip() or listed
 
-    def attention_inputs(self, example: Example) -> Row:
-        return self.text.frame([self._with_masks(text) for text in example.texts])
+    def notices(self, example: Example) -> list[str]:
+        return []  # It reads all of a text, and a mask is no unknown word.
+
+    def inspected(self, example: Example) -> Arrays:
+        return self.stack([self.text.frame([self._with_masks(text) for text in example.texts])])
+
+    def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
+        batch = super().sample(rows, length, rng)
+        return batch | {"chosen": np.flatnonzero(batch["tokens"] != self.text.pad)[::2]}
+
+    def free_sizes(self, name: str) -> dict[int, str]:
+        return {0: "chosen"} if name == "chosen" else super().free_sizes(name)
 
 
 def _scored(name: str, logits: np.ndarray, targets: np.ndarray) -> Tally:

@@ -7,13 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from framework.core.arrays import as_array
+from framework.core.arrays import Arrays
+from framework.core.errors import ConfigError
 from framework.core.registry import register
-from framework.data import Example
+from framework.data import Example, Reader
 from framework.data.fields.columns import Moments
 from framework.data.store import Row
 from framework.tasks.batches import Parts
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.pooled import PooledTask
+from framework.tasks.questions import Question
+from framework.tasks.regress.baselines import fit_baselines
+from framework.tasks.reporting import Outcome, Prediction, Section
+from framework.tasks.task import Loss, Metrics, Tally
 
 if TYPE_CHECKING:
     from torch import nn
@@ -43,7 +48,7 @@ class TargetScale:
 
 
 @register("task", "regress")
-class Regress(Task):
+class Regress(PooledTask):
     """Predict a number. `loss` is the mean squared error in standard units; the others are in the data's."""
 
     targets = "number"
@@ -66,18 +71,32 @@ class Regress(Task):
         errors = model(batch).float() - batch["value"]
         return Loss(errors.square().sum(), len(errors), self.count_tokens(batch))
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
-        errors = self.outputs(model, batch)["logits"] - as_array(batch["value"])
+    def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
+        errors = logits - batch["value"]
         return {"squared": float((errors**2).sum()), "absolute": float(abs(errors).sum()), "rows": len(errors)}
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         loss, unit = tally["squared"] / tally["rows"], self.scale.deviation
         return {"rmse": loss**0.5 * unit, "mae": tally["absolute"] / tally["rows"] * unit, "loss": loss}
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
-        batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
-        values = self.outputs(model, batch)["logits"]
-        return [{"prediction": self.scale.mean + self.scale.deviation * v} for v in values[:, 0].tolist()]
+    def decode(self, logits: np.ndarray) -> list[Prediction]:
+        return [{"prediction": self.scale.mean + self.scale.deviation * v} for v in logits[:, 0].tolist()]
 
     def error(self, example: Example, prediction: Prediction) -> float:
         return float(abs(prediction["prediction"] - example.target))
+
+    @classmethod
+    def baselines(cls, reader: Reader) -> dict[str, Metrics]:
+        return fit_baselines(reader)
+
+    def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
+        from framework.tasks.regress.report import residuals_figure
+
+        true, predicted = np.array([(outcome.true, outcome.predicted) for outcome in outcomes]).T
+        page.figure("residuals", residuals_figure(true, predicted), "Residuals. Those of a good model show no pattern.")
+
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        if target:
+            raise ConfigError("--target: this model predicts one number, so there is nothing to choose.")
+        windows = self.inspected_windows(example)
+        return Question("the predicted number", windows, lambda logits: logits[:, 0] * self.scale.deviation)

@@ -11,8 +11,6 @@ from framework.text.cutting import WordCutter
 class Cutting:
     """`cutter` is None in a model that never saw its training data here: an imported one, or one of release 1."""
 
-    may_be_absent = True
-
     def __init__(self) -> None:
         self.cutter: WordCutter | None = None
 

@@ -15,8 +15,6 @@ _SLIPS = 0.05  # Annotators break a scheme's rules now and then: at most so ofte
 class TagScheme:
     """`name` is the strictest scheme that the tags keep: None for other tags, and in a model without this field."""
 
-    may_be_absent = True
-
     def __init__(self) -> None:
         self.name: str | None = None
 

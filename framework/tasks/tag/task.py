@@ -7,27 +7,36 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from framework.core.arrays import as_array, cross_entropy
+from framework.core.arrays import Arrays, as_array, cross_entropy
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice
 from framework.core.registry import register
-from framework.data import Example
+from framework.data import Example, Reader
 from framework.data.fields import Labels
-from framework.data.store import Row, Split
+from framework.data.fields.rows import RowConverter
+from framework.data.store import Row
 from framework.metrics import confusion, entity_scores
-from framework.tasks.batches import Parts, Rng
+from framework.tasks.backends import Network
+from framework.tasks.batches import Parts
+from framework.tasks.labels import imbalance, odd_labels
+from framework.tasks.questions import Question, log_odds, place_of
+from framework.tasks.reporting import Outcome, Prediction
+from framework.tasks.tag.baselines import fit_baselines
 from framework.tasks.tag.cutting import Cutting
 from framework.tasks.tag.paths import path_loss, viterbi
+from framework.tasks.tag.report import marked_sentences
 from framework.tasks.tag.scheme import TagScheme
-from framework.tasks.task import Loss, Prediction, Tally, Task
-from framework.text.cutting import WordCutter, find_words
+from framework.tasks.tag.sentences import Sentences, text_of
+from framework.tasks.tag.windows import sentence_rows
+from framework.tasks.task import Loss, Metrics, Tally, Task
+from framework.text.cutting import Span, WordCutter, find_words
 from framework.text.entities import OUTSIDE, find_entities, forbidden_pairs, marks_entities
-from framework.text.letters import spell
+from framework.text.letters import LETTERS, ROWS
 
 if TYPE_CHECKING:
     from torch import nn
@@ -49,6 +58,7 @@ class Tag(Task):
     error_unit = "wrong entities or tags"
     predicts = "token"
     per_token = ("segments", "word")
+    reads_all, needs_tensors = True, False
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
@@ -56,10 +66,8 @@ class Tag(Task):
         self.labels = self.fields["labels"] = Labels()
         self.scheme = self.fields["scheme"] = TagScheme()
         self.cutting = self.fields["cutting"] = Cutting()
-
-    def adopt(self, states: Mapping[str, Any]) -> None:
-        """A run that began without a scheme and a cutting goes on without them."""
-        super().adopt({"scheme": {}, "cutting": {}, **states} if "labels" in states else states)
+        self.sentences = self.fields["sentences"] = Sentences()
+        self.converter = RowConverter(self.reader, words=True)
 
     def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         return (tag for example in examples for tag in example.target) if name == "labels" else examples
@@ -73,7 +81,7 @@ class Tag(Task):
         """Entity F1 is the default if the training data has entities."""
         if name is None or "entity_" in name:
             with suppress(DataError), collected_notices():  # Preparing the data will say all that.
-                if marks_entities(Counter(self.training_data("labels", self.reader.split("train")()))):
+                if marks_entities(Counter(self.training_data("labels", self.reader.read_split("train")))):
                     name = name or "entity_f1"
                 elif name:
                     raise ConfigError(
@@ -82,43 +90,21 @@ class Tag(Task):
                     )
         return self.monitored(name)
 
-    @cached_property
-    def _gap(self) -> list[int]:
-        """The tokens between two words, if the tokenizer has any: a character model needs its spaces."""
-        one, two = self.text.tokenizer.encode("a"), self.text.tokenizer.encode("a a")
-        return two[len(one) : len(two) - len(one)]
-
-    def _windows(self, words: Sequence[str], overlap: bool) -> list[Row]:
-        """`tokens`, and the `word` of each, from 1. A long sentence takes several rows, so no word is lost.
-
-        With `overlap`, such a row also reads the tokens round its own words, for which `word` is 0.
-        """
-        text, unknown = self.text, [self.text.tokenizer.special.unknown]
-        room = text.max_length - text.before - text.after
-        encoded = [(text.tokenizer.encode_word(word, not n) or unknown) + self._gap for n, word in enumerate(words)]
-        margin = room // 8 if overlap and sum(map(len, encoded)) > room else 0
-        encoded = [pieces[: room - 2 * margin] for pieces in encoded]
-        ids = [token for pieces in encoded for token in pieces]
-        owners = np.repeat(np.arange(len(words), dtype=np.int32), list(map(len, encoded)))
-        starts, firsts = [0, *accumulate(map(len, encoded))], [0]
-        for number in range(len(words)):
-            if starts[number + 1] - starts[firsts[-1]] > room - 2 * margin:
-                firsts.append(number)
-        spellings, frame, rows = spell(words), (text.before, text.after), []
-        for first, end in pairwise([*firsts, len(words)]):
-            shown = slice(max(0, starts[first] - margin), starts[end] + margin)
-            owner = owners[shown]
-            row = {
-                "word": np.pad((owner - first + 1) * ((owner >= first) & (owner < end)), frame),
-                "spelling": np.pad(spellings[owner], (frame, (0, 0))).ravel(),
-                "follows": np.array([first > 0], np.uint8),  # Whether it goes on with the sentence of the row before.
-            }
-            rows.append(text.frame([ids[shown]]) | row)
-        return rows
+    def _whole_rows(self, text: str, spans: Sequence[Span], words: Sequence[str], overlap: bool) -> list[Row]:
+        """The rows of a text, as it is scored and predicted: sentence by sentence, if that is how it was learned."""
+        sentences, longest = (words[own] for own in self.sentences.cut(text, spans)), self.sentences.longest
+        return _following([row for own in sentences for row in sentence_rows(self.text, own, overlap, longest)])
 
     def encode(self, example: Example) -> list[Row]:
-        found = [self.labels.find(tag) for tag in example.target]
-        rows, first = self._windows(example.words, self.cutting.cutter is not None), 0
+        rows = sentence_rows(self.text, example.words, self.cutting.cutter is not None)
+        return self._with_tags(example, _following(rows))
+
+    def rows_to_score(self, example: Example, rows: list[Row]) -> list[Row]:
+        text, overlap = text_of(example), self.cutting.cutter is not None
+        return self._with_tags(example, self._whole_rows(text, find_words(text, example.words), example.words, overlap))
+
+    def _with_tags(self, example: Example, rows: list[Row]) -> list[Row]:
+        found, first = [self.labels.find(tag) for tag in example.target], 0
         for row in rows:
             own = slice(first, first := first + int(row["word"].max()))
             unseen = [tag for tag, index in zip(example.target[own], found[own], strict=True) if index is None]
@@ -127,15 +113,6 @@ class Tag(Task):
             row["tags"] = np.array([_UNSEEN if index is None else index + 1 for index in found[own]], np.int32)
             row["unseen"] = np.frombuffer(json.dumps(unseen).encode(), np.uint8)  # They may be part of an entity.
         return rows
-
-    def plan(self, split: Split, rng: Rng) -> Sequence[Any]:
-        """In scoring, the rows of a long sentence are one batch, so that an entity may span two of them."""
-        if rng or not split.values["follows"].any():
-            return super().plan(split, rng)
-        sentences = np.split(np.arange(len(split)), np.flatnonzero(split.values["follows"] == 0)[1:])
-        short = np.array([rows[0] for rows in sentences if len(rows) == 1], np.int64)
-        batches = self.group(split.lengths("tokens")[short, None], None) if len(short) else []
-        return [short[batch] for batch in batches] + [rows for rows in sentences if len(rows) > 1]
 
     def build(self) -> nn.Module:
         from framework.models import EncoderModel
@@ -164,7 +141,7 @@ class Tag(Task):
             total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets, ignore_index=-1, reduction="sum")
         return Loss(total, tags.count_nonzero(), self.count_tokens(batch))
 
-    def _sentences(self, model: Any, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    def _sentences(self, model: Network, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Logits (sentence, word, tag) with the rows of a long sentence joined, their mask, and any transitions."""
         owners, words = as_array(batch["word"]), []
         for first in range(0, len(owners), _ROWS_AT_ONCE):
@@ -173,8 +150,8 @@ class Tag(Task):
             real = _prefixes(owners[rows].max(1))
             words.append(_by_word(outputs["logits"], owners[rows], np.arange(1, real.shape[1] + 1))[real])
         lengths: list[int] = []
-        for count, follows in zip(owners.max(1).tolist(), batch["follows"].flatten().tolist(), strict=True):
-            lengths.append(count + (lengths.pop() if follows and lengths else 0))
+        for count, opens in zip(owners.max(1).tolist(), batch["opens"].flatten().tolist(), strict=True):
+            lengths.append(count + (lengths.pop() if lengths and not opens else 0))
         mask = _prefixes(np.array(lengths))
         return _unflattened(np.concatenate(words), mask), mask, outputs.get("transitions")
 
@@ -187,7 +164,7 @@ class Tag(Task):
         paths = zip(best.tolist(), mask.sum(1).tolist(), strict=True)
         return [[self.labels.names[tag] for tag in path[:length]] for path, length in paths]
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+    def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         logits, mask, transitions = self._sentences(model, batch)
         stored, names = as_array(batch["tags"]), self.labels.names
         tags = _unflattened(stored[stored != 0], mask)
@@ -197,7 +174,8 @@ class Tag(Task):
             loss = path_loss(logits, np.where(tags > 0, tags - 1, logits.argmax(-1)), mask, transitions)
         unseen = (tag for row in batch["unseen"].tolist() for tag in json.loads(bytes(filter(None, row))))
         true = [[next(unseen) if tag == _UNSEEN else names[tag - 1] for tag in row if tag] for row in tags.tolist()]
-        predicted, numbers = self._decode(logits, mask, transitions), {name: n for n, name in enumerate(names)}
+        true, predicted = _by_example(batch, true), _by_example(batch, self._decode(logits, mask, transitions))
+        numbers = {name: number for number, name in enumerate(names)}
         pairs = zip(chain(*true), chain(*predicted), strict=True)
         return {
             "loss": loss,
@@ -209,7 +187,7 @@ class Tag(Task):
         scores = {"accuracy": confusion.accuracy(tally["confusion"]), "loss": tally["loss"] / max(1, tally["known"])}
         return (entity_scores.overall(tally) if self.finds_entities else {}) | scores
 
-    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+    def details(self, model: Network, tally: Tally) -> dict[str, Any]:
         by_type = {"by_class": entity_scores.by_type(tally)} if self.finds_entities else {}
         return {"confusion": tally["confusion"], "labels": [*self.labels.names, "(unseen)"]} | by_type
 
@@ -217,15 +195,18 @@ class Tag(Task):
     def _cutter(self) -> WordCutter:
         return self.cutting.cutter or WordCutter.from_vocabulary(self.text.tokenizer, self.finds_entities)
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+    def predict(
+        self, model: Network, examples: Sequence[Example], search: Any, numbers: Sequence[int]
+    ) -> list[Prediction]:
         sentences, rows = [], []
         for example in examples:
-            text = example.texts[0] if example.texts else " ".join(example.words)
+            text = text_of(example)
             spans = find_words(text, example.words) if example.words else self._cutter.cut(text)
             words = [text[start:end] for start, end in spans]
             sentences.append((text, spans, words))
-            rows += self._windows(words, self.cutting.cutter is not None or not example.words)
-        paths = self._decode(*self._sentences(model, self.batch_for(model, rows)))
+            rows += self._whole_rows(text, spans, words, self.cutting.cutter is not None or not example.words)
+        batch = self.batch_for(model, rows)
+        paths = _by_example(batch, self._decode(*self._sentences(model, batch)))
         predictions, with_entities = [], self.finds_entities
         for (text, spans, words), tags in zip(sentences, paths, strict=True):
             prediction: Prediction = {"prediction": " ".join(tags), "words": words, "tags": tags}
@@ -238,12 +219,80 @@ class Tag(Task):
             predictions.append(prediction)
         return predictions
 
+    def notices(self, example: Example) -> list[str]:
+        return []  # It reads every word, and names that it never saw are what it is for.
+
+    def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
+        batch = super().sample(rows, length, rng)
+        real = (batch["tokens"] != self.text.pad).repeat(LETTERS, 1)
+        return batch | {"spelling": rng.integers(ROWS + 1, size=real.shape) * real}
+
+    def free_sizes(self, name: str) -> dict[int, str]:
+        return {0: "batch", 1: "letters"} if name == "spelling" else super().free_sizes(name)
+
+    def checked_outputs(self, batch: Arrays, outputs: Arrays) -> Arrays:
+        return outputs | {"logits": outputs["logits"][batch["tokens"] != self.text.pad]}
+
     def error(self, example: Example, prediction: Prediction) -> float:
         if self.finds_entities:  # A missed one and a false one each count.
             return len(set(find_entities(example.target)) ^ set(find_entities(prediction["tags"])))
         return sum(
             self.labels.find(a) != self.labels.find(b) for a, b in zip(example.target, prediction["tags"], strict=True)
         )
+
+    def answers(self, example: Example, prediction: Prediction) -> tuple[Any, Any]:
+        return " ".join(example.target), prediction["prediction"]
+
+    def labels_of(self, example: Example) -> Sequence[str]:
+        return example.target
+
+    def label_concerns(self, counts: Mapping[str, int], words: int) -> list[str]:
+        found = imbalance(counts, "monitor=entity_f1")
+        if len(counts) > words:
+            return [*found, f"There are {len(counts):,} tags for only {words:,} words. Are the two columns swapped?"]
+        return found + odd_labels(counts)
+
+    @classmethod
+    def baselines(cls, reader: Reader) -> dict[str, Metrics]:
+        return fit_baselines(reader)
+
+    def mistake(self, outcome: Outcome) -> dict[str, object]:
+        true, predicted = marked_sentences(outcome, self.finds_entities)
+        return {"true": true, "predicted": predicted, "where": outcome.place}
+
+    def inspected(self, example: Example) -> Arrays:
+        text = text_of(example)
+        words = example.words or [text[start:end] for start, end in self._cutter.cut(text)]
+        return self.stack(sentence_rows(self.text, words, overlap=True)[:1])
+
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        words, tags = prediction["words"], prediction["tags"]
+        if not words:
+            raise ConfigError("The text has no word to explain.")
+        first_entity = next((number for number, tag in enumerate(tags) if tag != OUTSIDE), 0)
+        word = place_of(target, len(words), "word") if target else first_entity
+        text, place = text_of(example), word + 1
+        for row in self._whole_rows(text, find_words(text, words), words, overlap=True):
+            if place <= row["word"].max():
+                break
+            place -= int(row["word"].max())
+        own, index = np.flatnonzero(row["word"] == place).tolist(), self.labels.index(tags[word], example.origin)
+        name = f'the log-odds of "{tags[word]}" for word {word + 1}, "{words[word]}"'
+        return Question(name, [(self.stack([row]), 1.0)], lambda logits: log_odds(logits[:, own].mean(1), index))
+
+
+def _following(rows: list[Row]) -> list[Row]:
+    """The rows of one example, of which each but the first `follows`."""
+    return [row | {"follows": np.array([number > 0], np.uint8)} for number, row in enumerate(rows)]
+
+
+def _by_example(batch: Batch, sentences: list[list[str]]) -> list[list[str]]:
+    """The tags of a batch's sentences, joined for each example."""
+    follows, opens = (as_array(batch[name]).ravel() for name in ("follows", "opens"))
+    examples: list[list[str]] = []
+    for tags, later in zip(sentences, [False, *follows[1:][opens[1:] > 0]], strict=True):
+        examples.append((examples.pop() if later else []) + tags)
+    return examples
 
 
 def _by_word(logits: Any, owners: Any, numbers: Any) -> Any:

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
+from framework.core.arrays import Arrays
 from framework.core.messages import notice
-from framework.core.options import Count, NonNegative, Rate
+from framework.core.options import Count, Effect, NonNegative, Rate
 from framework.core.registry import register
+from framework.core.traces import AttentionMap
 from framework.data import Example, Reader
 from framework.data.fields import TextField
 from framework.data.store import Row, padded
 from framework.decoding import Hypothesis, Search
 from framework.tasks.assembly import Slot
+from framework.tasks.attention import collect_maps
+from framework.tasks.backends import Network
 from framework.tasks.batches import Parts, Rng
-from framework.tasks.generation import ids_for, search_problem, stepped_loss, written
-from framework.tasks.task import Loss, Prediction, Tally, Task
+from framework.tasks.generation import tokenizing, written
+from framework.tasks.questions import Question, place_of
+from framework.tasks.reporting import Prediction
+from framework.tasks.task import Loss, Tally, Task
 from framework.text import Usage
 from framework.text.scripts import chinese_share, unspaced_shares
 
@@ -26,7 +32,6 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from framework.nn import Batch
-    from framework.tasks.attention_maps import AttentionMap
 
 BleuTokenizer = Literal["13a", "zh", "intl", "char", "none"]
 
@@ -84,6 +89,7 @@ class Translate(Task):
     usage = Usage.WRITE
     predicts = "token"
     usual_steps = 4000
+    needs_tensors, libraries = False, ("sacrebleu",)
     search: Search
 
     def __init__(
@@ -91,10 +97,10 @@ class Translate(Task):
         parts: Parts,
         *,
         vocabulary: Literal["joint", "separate"] = "joint",
-        label_smoothing: Rate = 0.1,
-        beam: Count = 5,
-        length_penalty: NonNegative = 1.0,
-        bleu_tokenizer: BleuTokenizer | None = None,
+        label_smoothing: Annotated[Rate, Effect.TRAINING] = 0.1,
+        beam: Annotated[Count, Effect.TRAINING] = 5,
+        length_penalty: Annotated[NonNegative, Effect.TRAINING] = 1.0,
+        bleu_tokenizer: Annotated[BleuTokenizer | None, Effect.TRAINING] = None,
     ) -> None:
         super().__init__(parts)
         self.reports = {"bleu": True, "chrf": True, "exact_match": True, "loss": False}
@@ -102,7 +108,7 @@ class Translate(Task):
         self.search = Search(beam=beam, length_penalty=length_penalty)
         self.joint = vocabulary == "joint" and "tokenizer" in self.fields
         if not self.joint:
-            self.fields["target_tokenizer"] = TextField(parts["tokenizer"](self.usage), self.reader)
+            self.fields["target_tokenizer"] = TextField(parts["tokenizer"](self.usage), self.reader, self.usage)
         self.target: TextField = self.fields["tokenizer" if self.joint else "target_tokenizer"]
         self.statistics = self.fields["target_habits"] = TargetStatistics(self)  # The name of its file in saved models.
 
@@ -110,6 +116,22 @@ class Translate(Task):
     def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
         slots = super().slots(reader, options) | {"tokenizer": Slot("tokenizer"), "decoder": Slot("decoder")}
         return slots if reader.gives == "text" else slots | {"target_embedding": Slot("embedding", "text")}
+
+    @classmethod
+    def without_decoder(cls) -> str | None:
+        return "complete"
+
+    @classmethod
+    def scoring(cls, settings: Mapping[str, Any], monitor: str) -> dict[str, Any]:
+        """A model with no decoder does the same job, and is scored the same way."""
+        own = {"task": "translate"}
+        if monitor == "val/loss":
+            return own | {"task.vocabulary": settings.get("task.vocabulary", "joint")} | tokenizing(settings)
+        return own | {"task.bleu_tokenizer": settings.get("task.bleu_tokenizer")} if monitor == "val/bleu" else own
+
+    def output_meaning(self) -> str:
+        """Tasks that write predict the same tokens, however they are prompted."""
+        return "tokens" if self.joint or self.parts["tokenizer"].name == "published" else super().output_meaning()
 
     def training_data(self, name: str, examples: Iterable[Example]) -> Iterable[Any]:
         if self.fields[name] is self.target:
@@ -125,7 +147,7 @@ class Translate(Task):
         row["reference"] = np.frombuffer(example.target.encode("utf-8", "replace"), np.uint8)
         return [row]
 
-    def stack(self, rows: Sequence[Row], rng: Rng = None) -> Batch:
+    def stack(self, rows: Sequence[Row], rng: Rng = None) -> Arrays:
         unused = ("target_tokens", "reference") if rng else ("target_tokens",)
         batch = super().stack([{k: v for k, v in row.items() if k not in unused} for row in rows], rng)
         if "target_tokens" in rows[0]:
@@ -133,7 +155,7 @@ class Translate(Task):
             following = padded(predicted, fill=-1).ravel()
             real = np.flatnonzero(following >= 0)
             previous = padded(read, fill=self.target.pad)
-            batch |= self.as_batch({"previous": previous, "real": real, "following": following[real]})
+            batch |= {"previous": previous, "real": real, "following": following[real]}
         return batch
 
     def teacher_forcing(self, row: Row) -> tuple[np.ndarray, np.ndarray]:
@@ -157,16 +179,12 @@ class Translate(Task):
         """The state after each of the `previous` tokens."""
         return model.decode(batch, batch["previous"])
 
-    def before_target(self, model: Any, batch: Batch) -> Any:
-        """The state from which the `previous` tokens are read one by one."""
-        return model.start(batch)
+    def before_target(self, batch: Batch) -> Any:
+        """What a back end starts from, to read the `previous` tokens one by one."""
+        return batch
 
-    def _scored_loss(self, model: Any, batch: Batch) -> float:
-        if getattr(model, "searches", False):
-            return -float(model.log_probabilities(batch).sum())
-        if self.exported:
-            return stepped_loss(model, self.before_target(model, batch), batch["previous"], batch)
-        return self._summed_loss(model, batch, 0.0).item()
+    def token_loss(self, model: Any, batch: Batch) -> Tensor:
+        return self._summed_loss(model, batch, 0.0)
 
     def _summed_loss(self, model: Any, batch: Batch, smoothing: float) -> Tensor:
         states = self.decoded(model, batch).flatten(0, 1).index_select(0, batch["real"])
@@ -175,7 +193,7 @@ class Translate(Task):
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         return Loss(self._summed_loss(model, batch, self.label_smoothing), len(batch["real"]), len(batch["real"]))
 
-    def generate(self, model: Any, batch: Batch, search: Search, numbers: Sequence[int]) -> list[list[Hypothesis]]:
+    def generate(self, model: Network, batch: Batch, search: Search, numbers: Sequence[int]) -> list[list[Hypothesis]]:
         """Search for each row's target. A blank source gets a blank one."""
         lengths = (batch["tokens"] != self.text.pad).sum(1).tolist() if "tokens" in batch else [1] * len(numbers)
         limits = [search.max_tokens or math.ceil(self.statistics.ratio * n) + _SPARE_TOKENS for n in lengths]
@@ -185,22 +203,18 @@ class Translate(Task):
         return [[Hypothesis([], 0.0)] if empty else best for empty, best in zip(blank, found, strict=True)]
 
     def write(
-        self, model: Any, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
+        self, model: Network, batch: Batch, limits: list[int], search: Search, numbers: Sequence[int]
     ) -> list[list[Hypothesis]]:
         """Each row's hypotheses, of at most its limit of tokens."""
-        if getattr(model, "searches", False):  # An export whose runtime has a search of its own.
-            return model.write(batch, limits, search)
-        tokenizer = self.target.tokenizer
-        first = ids_for(model, [tokenizer.special.start] * len(limits))
-        return search.run(search_problem(model, tokenizer, model.start(batch), first, limits), numbers)
+        return self.backend(model).translate(self.target.tokenizer, batch, limits, search, numbers)
 
-    def tally(self, model: Any, batch: Batch, quick: bool) -> Tally:
+    def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         references = [bytes(row).rstrip(b"\0").decode() for row in batch["reference"].tolist()]
         found = self.generate(model, batch, Search() if quick else self.search, range(len(references)))
         sources = batch["tokens"].tolist() if "tokens" in batch else [[] for _ in references]
         outputs = [self.target.tokenizer.decode(best[0].tokens) for best in found]
         return {
-            "loss": self._scored_loss(model, batch),
+            "loss": self.backend(model).token_loss(self.before_target(batch), batch["previous"], batch),
             "tokens": len(batch["real"]),
             "sentences": list(zip(sources, outputs, references, strict=True)),
         }
@@ -222,7 +236,7 @@ class Translate(Task):
         loss = tally["loss"] / tally["tokens"]
         return {"bleu": bleu, "chrf": chrf, "exact_match": exact / len(outputs), "loss": loss}
 
-    def details(self, model: Any, tally: Tally) -> dict[str, Any]:
+    def details(self, model: Network, tally: Tally) -> dict[str, Any]:
         signatures = []
         for name, scorer in zip(("BLEU", "chrF"), self._scorers(tally), strict=True):
             scorer.corpus_score(["a"], [["a"]])  # A signature needs the number of references.
@@ -231,7 +245,9 @@ class Translate(Task):
         samples = [(self.text.tokenizer.decode(ids) if ids else "(columns)", *rest) for ids, *rest in sampled]
         return {"signature": " ".join(signatures), "samples": samples}
 
-    def predict(self, model: Any, examples: Sequence[Example], search: Any, numbers: Sequence[int]) -> list[Prediction]:
+    def predict(
+        self, model: Network, examples: Sequence[Example], search: Any, numbers: Sequence[int]
+    ) -> list[Prediction]:
         batch = self.batch_for(model, [self.encode_inputs(example) for example in examples])
         decode = self.target.tokenizer.decode
         return [
@@ -245,12 +261,28 @@ class Translate(Task):
         ours, theirs = prediction["prediction"], example.target
         return 0.0 if ours.split() == theirs.split() else 100 - CHRF().sentence_score(ours, [theirs]).score
 
-    def attend(self, model: Any, batch: Batch) -> list[AttentionMap]:
-        from framework.tasks.attention_maps import collect_maps
+    def with_output(self, batch: Arrays, output: list[int]) -> tuple[Arrays, int | None]:
+        """A batch that reads an output too, and how many of its tokens are the input, if the output is among them."""
+        return batch | {"previous": np.array([[self.target.tokenizer.special.start, *output]])}, None
 
+    def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
+        inputs, tokenizer = self.inspected(example), self.target.tokenizer
+        output = self.generate(model, self.backend(model).place(inputs), self.search, [0])[0][0].tokens
+        ids = [*output, tokenizer.special.end]
+        chosen = [place_of(target, len(ids), "token")] if target else list(range(len(ids)))
+        name = f'token {target}, "{tokenizer.tokens[ids[chosen[0]]]}"' if target else "the output"
+        batch, read = self.with_output(inputs, output)
+        first = read - 1 if read else 0
+
+        def score(logits: Tensor) -> Tensor:
+            return logits.log_softmax(-1)[:, [first + n for n in chosen], [ids[n] for n in chosen]].sum(1)
+
+        return Question(f"the log-probability of {name}", [(batch, 1.0)], score, read)
+
+    def attend(self, model: nn.Module, batch: Batch) -> list[AttentionMap]:
         tokenizer = self.target.tokenizer
         output = self.generate(model, batch, self.search, [0])[0][0].tokens
         ids = [tokenizer.special.start, *output, tokenizer.special.end]
-        batch["previous"] = ids_for(model, [ids[:-1]])
+        batch["previous"] = self.backend(model).ids([ids[:-1]])
         names = [tokenizer.tokens[i] for i in ids]
         return collect_maps(model, batch, self.input_labels(batch), names[:-1], names[1:])

@@ -10,8 +10,18 @@ from matplotlib.figure import Figure
 from framework.core.messages import notice
 from framework.data.series import Series
 from framework.pictures.canvas import label, style
+from framework.tasks.reporting import Outcome, Section
 
 _MOST_PANELS = 12
+
+
+def add_forecasts(page: Section, outcomes: Sequence[Outcome]) -> None:
+    """A typical one and the worst, beside what really came."""
+    ranked = sorted(outcomes, key=lambda outcome: outcome.error)
+    for name, outcome in {"typical": ranked[len(ranked) // 2], "worst": ranked[-1]}.items():
+        window, steps = outcome.example.value, outcome.prediction["steps"]
+        figure = forecast_figure([window.until(window.first)], steps, window.first, [outcome.example.target])
+        page.figure(f"forecast_{name}", figure, f"{'A' if name == 'typical' else 'The'} {name} forecast.")
 
 
 def forecast_figure(

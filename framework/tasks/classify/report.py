@@ -1,15 +1,38 @@
-"""How good predictions are, beyond one score: precision and recall, calibration, and residuals."""
+"""How good predicted probabilities are: precision against recall, and calibration."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from framework.data.fields import Labels
 from framework.pictures.canvas import label, plain_axes, style
 from framework.pictures.comparison import COLOURS
+from framework.tasks.reporting import Outcome, Section
 
 _BINS = 10
-_MOST_POINTS = 3000
+
+
+def add_probability_figures(
+    page: Section, labels: Labels, outcomes: Sequence[Outcome], several: bool, advice: str = ""
+) -> None:
+    """With `several` labels in a row every probability is judged, and otherwise that of the prediction."""
+    probabilities = np.array([list(outcome.prediction["probabilities"].values()) for outcome in outcomes])
+    true = np.zeros(probabilities.shape, bool)
+    for row, outcome in zip(true, outcomes, strict=True):
+        indices = map(labels.find, outcome.true if several else [outcome.true])
+        row[[index for index in indices if index is not None]] = True
+    page.figure(
+        "precision_recall",
+        precision_recall_figure(true, probabilities, labels.names),
+        "Precision against recall for the commonest labels, as the threshold moves.",
+    )
+    stated = np.ones_like(true) if several else np.eye(len(labels.names), dtype=bool)[probabilities.argmax(1)]
+    page.figure(
+        "calibration",
+        calibration_figure(true[stated], probabilities[stated]),
+        f"Calibration. Below the diagonal, the model is surer than it should be.{advice}",
+    )
 
 
 def precision_recall_figure(true: np.ndarray, probabilities: np.ndarray, names: Sequence[str]) -> Figure:
@@ -52,21 +75,4 @@ def calibration_figure(right: np.ndarray, confidence: np.ndarray) -> Figure:
         sizes.hist(confidence, _BINS, range=(0, 1), color=COLOURS[0], rwidth=0.9)
         plain_axes(curve, "stated probability", "share that is right")
         plain_axes(sizes, "stated probability", "predictions")
-    return figure
-
-
-def residuals_figure(true: np.ndarray, predicted: np.ndarray) -> Figure:
-    """Predictions against the truth, residuals against predictions, and the residuals' distribution."""
-    shown, residuals = slice(None, None, 1 + len(true) // _MOST_POINTS), true - predicted
-    with style():
-        figure = Figure((10, 3.2), layout="constrained")
-        fit, spread, histogram = figure.subplots(1, 3)
-        fit.plot(*[[true.min(), true.max()]] * 2, color="0.6", linestyle="--", linewidth=1)
-        fit.plot(true[shown], predicted[shown], ".", color=COLOURS[0], alpha=0.4, markersize=4)
-        spread.axhline(0, color="0.6", linestyle="--", linewidth=1)
-        spread.plot(predicted[shown], residuals[shown], ".", color=COLOURS[0], alpha=0.4, markersize=4)
-        histogram.hist(residuals, 30, color=COLOURS[0])
-        plain_axes(fit, "true", "predicted")
-        plain_axes(spread, "predicted", "true - predicted")
-        plain_axes(histogram, "true - predicted", "examples")
     return figure

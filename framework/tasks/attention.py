@@ -3,26 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from framework.core.traces import AttentionMap
+
 if TYPE_CHECKING:
     from framework.nn import Batch
-
-
-@dataclass(frozen=True)
-class AttentionMap:
-    """One attention module's weights for one example."""
-
-    part: str  # encoder, decoder, cross or pooling
-    layer: int  # From 1.
-    weights: np.ndarray  # (head, query, key)
-    queries: list[str]
-    keys: list[str]
-    image: np.ndarray | None = None  # (height, width, channel), from 0 to 1, if the keys are parts of one
-    grid: tuple[int, int] | None = None  # How the keys after any class token tile that image.
 
 
 def collect_maps(

@@ -1,0 +1,54 @@
+"""The network of a saved model or an export."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from framework.core.errors import ConfigError
+from framework.inference import ctranslate
+from framework.inference.onnx import OnnxBackend, OnnxModule
+from framework.store.saved_model import WEIGHTS, SavedModel
+from framework.tasks import Task
+from framework.tasks.backends import Network
+
+if TYPE_CHECKING:
+    import torch
+
+
+def load_network(saved: SavedModel, task: Task, device: str, fast: bool) -> Network:
+    """A torch module, or the back end that runs an export."""
+    if not saved.export:
+        return _module(saved, task, fast).to(pick_device(device)).eval()
+    if saved.export.get("format") == ctranslate.FOLDER:
+        return ctranslate.CTranslate2Backend(saved.folder, task, device)
+    return (OnnxModule if task.needs_tensors else OnnxBackend)(saved.folder, saved.export, device)
+
+
+def _module(saved: SavedModel, task: Task, fast: bool) -> torch.nn.Module:
+    import torch
+
+    from framework.models.ensemble import Ensemble
+    from framework.nn import set_fast
+    from framework.store.weights import load_weights
+
+    with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
+        module = set_fast(task.build(), fast)
+    load_weights(module, saved.weights(), saved.folder / WEIGHTS)
+    others = [_module(member, own, fast) for member, own in zip(saved.members, task.members, strict=True)]
+    return Ensemble([module, *others], saved.manifest["shares"]) if others else module
+
+
+def pick_device(name: str) -> torch.device:
+    """`auto` is the accelerator if there is one."""
+    import torch
+
+    present = torch.accelerator.current_accelerator(check_available=True)
+    if name == "auto":
+        return present or torch.device("cpu")
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise ConfigError(f'device: "{name}" is not auto, cpu, cuda, cuda:N or mps.') from None
+    if device.type not in ("cpu", present and present.type):
+        raise ConfigError(f'device: there is no "{name}" on this machine.')
+    return device
