@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,7 @@ def new_folder(folder: Path, command: str) -> Iterator[Path]:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise ConfigError(f"{folder} already exists, and {command} overwrites nothing. Name a new or empty folder.")
         folder = folder.resolve()
+        made = [parent for parent in folder.parents if not parent.exists()]
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = folder.with_name(f".{folder.name}.{os.getpid()}.partial")
         partial.mkdir()
@@ -64,6 +65,9 @@ def new_folder(folder: Path, command: str) -> Iterator[Path]:
                 os.replace(partial, folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
+            with suppress(OSError):  # They are empty only if it failed.
+                for parent in made:
+                    parent.rmdir()
 
 
 def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:

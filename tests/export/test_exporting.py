@@ -168,3 +168,33 @@ def test_texts_of_very_different_lengths_keep_their_order_and_an_edited_config_i
     config = Path("shipped/config.yaml")
     config.write_text(config.read_text("utf-8").replace("max_length: 256", "max_length: long"), "utf-8")
     assert "data.max_length" in seqlab("predict", "shipped", "a", status=2).err
+
+
+@pytest.mark.parametrize("model", ["bidirectional_rnn", "transformer_encoder"])
+def test_int8_gives_a_row_the_same_answer_in_any_batch(seqlab, trained, model):
+    seqlab("export", trained(f"model={model} data=recall data.examples=200", 20).dir, "small", "--int8")
+    small, texts = framework.load("small"), [f"red {'a b ' * (n % 9)}c" for n in range(40)]
+    assert small.predict(texts, batch_size=1) == small.predict(texts, batch_size=64)
+    rows = list(small.task.reader.read_split("test"))
+    losses = [-np.log(found["probabilities"][row.target]) for row, found in zip(rows, small.predict(rows), strict=True)]
+    assert small.evaluate()["test/loss"] == pytest.approx(np.mean(losses), rel=1e-6)
+
+
+def test_an_export_carries_no_path_and_still_finds_its_data_here(seqlab, monkeypatch):
+    home = Path("private_home").absolute()
+    home.mkdir()
+    (home / "stop.txt").write_text("the")
+    (home / "rows.csv").write_text("text,label\n" + "".join(f"the row {n},{n % 2}\n" for n in range(40)))
+    data = ["data=table", f"data.train={home}/rows.csv", "data.text=text", "data.label=label"]
+    run = framework.train(["model=ngrams", *data, f"tokenizer.stop_words={home}/stop.txt", *QUICK])
+    seqlab("export", run.dir, "shipped")
+    assert [path for path in Path("shipped").rglob("*.*") if b"private_home" in path.read_bytes()] == []
+    assert framework.load("shipped").evaluate()["val/loss"] == pytest.approx(run.metrics["val/loss"], rel=1e-4)
+    monkeypatch.setenv("SEQLAB_CACHE", "another_machine")
+    assert "rows.csv" in seqlab("evaluate", "shipped", status=2).err
+    seqlab("predict", "shipped", "the row")
+
+
+def test_a_failed_export_leaves_no_folder_that_it_made(seqlab, run_of):
+    seqlab("export", run_of("classify").dir, "new/deep/shipped", "--format", "ctranslate2", status=2)
+    assert list(Path().iterdir()) == []

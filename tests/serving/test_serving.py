@@ -107,9 +107,9 @@ def test_requests_share_batches_a_bad_one_fails_alone_and_a_full_queue_says_so(r
 
     async def ask():
         transport = httpx.ASGITransport(create_app(model, Limits(queue=5)))
-        async with httpx.AsyncClient(transport=transport, base_url="http://test") as client:
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             asked = [asyncio.create_task(client.post("/predict", json={"inputs": texts[:1]}))]
-            while not sizes:
+            while not (sizes or asked[0].done()):
                 await asyncio.sleep(0.01)
             asked += [
                 asyncio.create_task(client.post("/predict", json={"inputs": [t]})) for t in [*texts[1:], "bad", "late"]

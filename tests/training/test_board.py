@@ -101,3 +101,12 @@ def test_tensorboard_renders_no_markup_in_users_text(text):
     parser.handle_starttag = lambda tag, _: tags.add(tag)
     parser.feed(plugin_util.markdown_to_safe_html(code_block(f"x{text}")))
     assert tags == {"pre", "code"}
+
+
+def test_a_picture_that_fails_does_not_cost_the_model(seqlab, monkeypatch):
+    def fail(figure):
+        raise RuntimeError("no canvas")
+
+    monkeypatch.setattr("framework.pictures.canvas.to_pixels", fail)
+    said = seqlab("train", "model=self_attention_rnn", "data.examples=60", "trainer.max_steps=2", "run_dir=run").err
+    assert "RuntimeError: no canvas" in said and len(seqlab("predict", "run", "a b").out.split()) == 1
