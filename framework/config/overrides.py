@@ -2,6 +2,8 @@
 
 import os
 import re
+import types
+import typing
 from collections.abc import Collection
 from typing import Any
 
@@ -10,9 +12,15 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from framework.core.errors import ConfigError
+from framework.core.options import options_of
+from framework.core.registry import KINDS, components
+from framework.training.settings import Settings
 
 _OVERRIDE = re.compile(r"(\+{0,2}|~)([A-Za-z_][\w./@-]*)(?:=(.*))?", re.DOTALL | re.ASCII)
 _SWEEP_FUNCTION = re.compile(r"(choice|range|interval|glob|sort|shuffle|tag|int|float|str|bool)\(")
+_SCALAR = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^,\[\]'"]+""")  # In a list or a sweep.
+_PAIR = re.compile(r"""([^,:]+):\s*('[^']*'|"[^"]*"|[^,]*)""")
+_HYDRAS_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 
 
 def key_of(override: str) -> str:
@@ -47,7 +55,8 @@ def for_hydra(typed: str, groups: Collection[str], own_groups: Collection[str] =
         prefix = ""  # Every group is in the defaults list already, so Hydra would refuse a +.
     elif not (key in own_groups or key.startswith("hydra") or "/" in key or "@" in key):
         prefix = "++"
-    return f"{prefix}{key}={_grammatical(value, sweep=True)}"
+    is_text = key in (*groups, *own_groups, *_HYDRAS_FOLDERS) or _holds_text(key)
+    return f"{prefix}{key}={_spelled_out(_grammatical(value, sweep=True), is_text)}"
 
 
 def as_typed(override: str) -> str:
@@ -96,6 +105,39 @@ def _grammatical(value: str, sweep: bool) -> str:
         pairs = [part.strip() for item in _split(value[1:-1]) for part in item.rpartition(":")[::2]]
         return f"[{','.join(_grammatical(part, sweep=False) for part in [_MAPPING, *pairs])}]"
     return QuotedString(value, Quote.single).with_quotes()
+
+
+def _holds_text(key: str) -> bool:
+    """Whether every option that a key can mean holds only text, alone or in a list or a mapping."""
+    *path, name = key.split(".")
+    kinds = [path[-1]] if path and path[-1] in KINDS else KINDS
+    owners = [owner for kind in kinds for owner in components(kind).values()] if path else [Settings]
+    options = [option for owner in owners if (option := options_of(owner).get(name))]
+    return bool(options) and all(_is_text(option.annotation) for option in options)
+
+
+def _is_text(annotation: Any) -> bool:
+    nests = typing.get_origin(annotation) in (typing.Union, types.UnionType, list, dict)
+    return all(map(_is_text, typing.get_args(annotation))) if nests else annotation in (str, types.NoneType)
+
+
+def _spelled_out(value: str, is_text: bool) -> str:
+    """Keep Hydra from reading text such as `00`, `1e3` or `false` as another type. A mapping's keys are always text."""
+    if "${" in value or _SWEEP_FUNCTION.match(value):
+        return value
+    if not value.startswith("{"):
+        return _SCALAR.sub(lambda scalar: _as_text(scalar[0]), value) if is_text else value
+    flat = re.fullmatch(r"\{([^{}\[\]]+)\}", value)
+    items = [item.strip() for pair in _PAIR.findall(flat[1] if flat else "") for item in pair]
+    spelled = [_as_text(item) if is_text or place % 2 == 0 else item for place, item in enumerate(items)]
+    # A plain whole number is turned back into text when its option is checked.
+    lost = any(old != new and not re.fullmatch(r"0|-?[1-9]\d*", old) for old, new in zip(items, spelled, strict=True))
+    return f"[{','.join([_MAPPING, *spelled])}]" if lost else value
+
+
+def _as_text(scalar: str) -> str:
+    bare = re.fullmatch(r"\s*[\w.+-]+\s*", scalar, re.ASCII) and scalar.strip() != "null"
+    return quoted(scalar.strip()) if bare and not isinstance(parse(f"key={scalar.strip()}").value(), str) else scalar
 
 
 _MAPPING = "__mapping__"
