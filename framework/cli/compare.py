@@ -87,9 +87,9 @@ def _runs_in(folders: Sequence[Path]) -> list["Run"]:
 
 def show_leaderboard(runs: Sequence["Run"], output: Path, baselines: bool = True) -> None:
     """Print the rankings and the runs that are not done, and write the report and the CSV into a folder."""
+    from framework.reports.baseline_table import baseline_table
     from framework.reports.comparison import Comparison
     from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table, warning_lines
-    from framework.reports.rivals import rivals
     from framework.reports.verdicts import verdict
 
     comparison = Comparison(runs, baselines)
@@ -100,7 +100,7 @@ def show_leaderboard(runs: Sequence["Run"], output: Path, baselines: bool = True
         print_table(*ranked_table(ranking, base), title=ranking.title)
         if sentence := verdict(ranking):
             print(sentence + "\n")
-        if baselines and (cheap := rivals(ranking)):
+        if baselines and (cheap := baseline_table(ranking)):
             print_table(*cheap.table, title="Baselines on the same rows")
             print(cheap.sentence + "\n")
     if comparison.unfinished:

@@ -62,9 +62,11 @@ def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
     """The monitored metric against parameters and against training time."""
     with style():
         figure = Figure((10, 3.2), layout="constrained")
-        panels = zip(figure.subplots(1, 2), ("parameters", "seconds"), ("parameters", "training seconds"), strict=True)
-        for axes, cost, title in panels:
-            costs = [getattr(contender, cost) for contender in contenders]
+        panels = {
+            "parameters": [contender.parameters for contender in contenders],
+            "training seconds": [contender.seconds for contender in contenders],
+        }
+        for axes, (title, costs) in zip(figure.subplots(1, 2), panels.items(), strict=True):
             for index, contender in reversed(list(enumerate(contenders))):
                 colour, place = COLOURS[index] if index < len(COLOURS) else _GREY, (costs[index], contender.score)
                 axes.errorbar(*place, contender.std or None, fmt="o", color=colour, capsize=3, linewidth=1)
@@ -75,7 +77,7 @@ def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
                 axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
                 axes.xaxis.set_minor_formatter(NullFormatter())
             plain = FuncFormatter(lambda value, _: f"{value:g}")
-            axes.xaxis.set_major_formatter(EngFormatter(sep="") if cost == "parameters" else plain)
+            axes.xaxis.set_major_formatter(EngFormatter(sep="") if title == "parameters" else plain)
             axes.margins(0.1)
             _finish(axes, title, monitor)
     return figure

@@ -81,7 +81,7 @@ class Result:
         """What was found wrong with its data or its training, in sentences."""
         return [str(warning) for warning in self.record.get("warnings") or ()]
 
-    def recipe(self, without: Sequence[str] = ()) -> str:
+    def configuration(self, without: Sequence[str] = ()) -> str:
         """Equal for runs that differ only in their seed."""
         kept = {key: v for key, v in self.settings.items() if not (_incidental(key) or key in ("reader", *without))}
         return json.dumps(kept, sort_keys=True, default=str)
@@ -187,10 +187,10 @@ class Comparison:
 
     def _rank(self, results: list[Result]) -> Ranking:
         monitor, higher = results[0].record["monitor"], results[0].record["higher"]
-        entries, left = [], [result.recipe() for result in self.unfinished]
-        for same in _grouped(results, lambda result: result.recipe(without=_PLACES)):
-            recipes = {result.recipe() for result in same}
-            entries.append(Entry(same, sum(recipe in recipes for recipe in left)))
+        entries, left = [], [result.configuration() for result in self.unfinished]
+        for same in _grouped(results, lambda result: result.configuration(without=_PLACES)):
+            configurations = {result.configuration() for result in same}
+            entries.append(Entry(same, sum(configuration in configurations for configuration in left)))
 
         def standing(entry: Entry) -> list[float]:
             score, loss, size = (entry.mean(name) or 0.0 for name in (monitor, "val/loss", "parameters"))
@@ -202,14 +202,14 @@ class Comparison:
 
 def _with_newer_options(results: list[Result]) -> list[Result]:
     """A run from before an option existed lacks it. It equals a newer run that left the option at its default."""
-    newer = [same[0] for same in _grouped((r for r in results if "changed" in r.record), Result.recipe)]
+    newer = [same[0] for same in _grouped((r for r in results if "changed" in r.record), Result.configuration)]
 
     def completed(old: Result) -> Result:
         for new in newer:
             added = {key: value for key, value in new.settings.items() if key not in old.settings}
             if added and not any(key in new.record["changed"] for key in added if not _incidental(key)):
                 whole = replace(old, settings=old.settings | added)
-                if whole.recipe(without=_PLACES) == new.recipe(without=_PLACES):
+                if whole.configuration(without=_PLACES) == new.configuration(without=_PLACES):
                     return whole
         return old
 
@@ -245,8 +245,10 @@ def _differing(results: Sequence[Result]) -> list[str]:
     for options in (False, True):  # Components first, since they explain their own options.
         alike = _grouped(results, partial(_cells, tuple(columns)))
         for key in others:
-            if ("." in key) == options and not (_incidental(key) or key in _PLACES):
-                columns += [key] * any(_varies(key, group) for group in alike)
+            if ("." in key) != options or _incidental(key) or key in _PLACES:
+                continue
+            if any(_varies(key, group) for group in alike):
+                columns.append(key)
     return columns
 
 

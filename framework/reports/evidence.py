@@ -28,7 +28,7 @@ def baselines_of(result: Result) -> dict[str, dict[str, float]]:
         return scored
 
     def fit(saved: "SavedModel", reader: Any) -> Any:
-        say("Fitting the baselines" + f" of fold {result.fold}" * bool(result.fold))
+        say("Fitting the baselines" + (f" of fold {result.fold}" if result.fold else ""))
         return task.baselines(reader)
 
     def key(saved: "SavedModel", reader: Any) -> Any:

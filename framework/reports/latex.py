@@ -22,5 +22,5 @@ def latex_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
     columns = "".join("r" if isinstance(cell, int) else "l" for cell in (rows[0] if rows else header))
     body = "\n".join([r"\toprule", line(header), r"\midrule", *map(line, rows), r"\bottomrule"])
-    chinese = r", and for Chinese \usepackage{ctex} under XeLaTeX" * bool(chinese_share(body))
+    chinese = r", and for Chinese \usepackage{ctex} under XeLaTeX" if chinese_share(body) else ""
     return f"% Needs \\usepackage{{booktabs}}{chinese}.\n\\begin{{tabular}}{{{columns}}}\n{body}\n\\end{{tabular}}\n"

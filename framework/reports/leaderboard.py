@@ -52,7 +52,7 @@ def duration(seconds: float) -> str:
 def ranked_table(ranking: Ranking, base: Path | None) -> TextTable:
     """A row for each entry. The test metric is shown, and has no say in the order."""
     test = ranking.monitor.replace("val/", "test/", 1)
-    metrics = [ranking.monitor, *[test] * any(entry.values(test) for entry in ranking.entries)]
+    metrics = [ranking.monitor, test] if any(entry.values(test) for entry in ranking.entries) else [ranking.monitor]
     folds = ranking.first.settings.get("data.folds")
     rows: list[list[str | int]] = [
         [
@@ -66,7 +66,7 @@ def ranked_table(ranking: Ranking, base: Path | None) -> TextTable:
         ]
         for rank, entry in enumerate(ranking.entries, 1)
     ]
-    repeats = ["seeds", *["folds"] * bool(folds)]
+    repeats = ["seeds", "folds"] if folds else ["seeds"]
     return TextTable(["#", *ranking.columns, *repeats, *metrics, "parameters", "training", "best run"], rows)
 
 
@@ -96,7 +96,7 @@ def warning_lines(comparison: Comparison, base: Path | None) -> list[str]:
             places.setdefault(warning, []).append(_place(result.run.dir, base))
     lines = []
     for warning, runs in places.items():
-        more = f" and {len(runs) - _MOST_NAMED:,} more" * (len(runs) > _MOST_NAMED)
+        more = f" and {len(runs) - _MOST_NAMED:,} more" if len(runs) > _MOST_NAMED else ""
         which = "Every run" if len(runs) == len(comparison.results) > 1 else ", ".join(runs[:_MOST_NAMED]) + more
         lines.append(f"{which}: {spelled(warning)}")
     return lines

@@ -9,7 +9,7 @@ import jinja2
 from framework.core.messages import collected_notices, notice
 from framework.io.spreadsheets import write_spreadsheet
 from framework.io.storage import replacing, write_json
-from framework.pictures.canvas import render
+from framework.pictures.canvas import Figure, render
 from framework.reports.latex import latex_table
 from framework.store.run_folder import REPORT_CONTENTS, REPORT_START, files_folder, remove_report_files
 from framework.tasks.reporting import data_url
@@ -21,14 +21,14 @@ class Page:
     def __init__(self, title: str) -> None:
         self.title = title
         self._blocks: list[dict[str, Any]] = []
-        self._figures: dict[str, Any] = {}
+        self._figures: dict[str, Figure] = {}
         self._tables: dict[str, tuple[Sequence[str], list[list[Any]]]] = {}
 
     def add(self, kind: Literal["heading", "aside", "verdict", "warning", "code"], text: str) -> None:
         """A block of text."""
         self._blocks.append({"kind": kind, "text": text})
 
-    def figure(self, name: str, figure: Any, caption: str) -> None:
+    def figure(self, name: str, figure: Figure, caption: str) -> None:
         """Its text stays text, so that the browser draws it with the fonts that it has."""
         self._figures[name] = figure
         source = data_url(render(figure, "svg", keep_text=True), "svg+xml")

@@ -5,10 +5,10 @@ from pathlib import Path
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.pictures.comparison import COLOURS, Contender, cost_figure, curves_figure
+from framework.reports.baseline_table import baseline_table
 from framework.reports.comparison import Comparison, Entry, Ranking
 from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table, warning_lines
 from framework.reports.page import REPORT_START, Page
-from framework.reports.rivals import rivals
 from framework.reports.verdicts import verdict
 
 __all__ = ["REPORT_START", "add_baselines", "contender", "write_report"]
@@ -26,7 +26,7 @@ def write_report(comparison: Comparison, path: Path) -> None:
     for line in warning_lines(comparison, base):
         page.add("warning", line)
     for number, ranking in enumerate(comparison.rankings, 1):
-        suffix = f"_{number}" * (number > 1)
+        suffix = f"_{number}" if number > 1 else ""
         page.add("heading", ranking.title)
         page.table(f"ranking{suffix}", *ranked_table(ranking, base), colours=COLOURS)
         if sentence := verdict(ranking):
@@ -42,14 +42,14 @@ def write_report(comparison: Comparison, path: Path) -> None:
 
 def add_baselines(page: Page, ranking: Ranking, name: str) -> None:
     """Their table and its sentence, if there are any."""
-    if cheap := rivals(ranking):
+    if cheap := baseline_table(ranking):
         page.table(name, *cheap.table)
         page.add("verdict", cheap.sentence)
 
 
 def _add_figures(page: Page, ranking: Ranking, suffix: str) -> None:
     contenders = [contender(ranking, entry, rank) for rank, entry in enumerate(ranking.entries, 1)]
-    which = f" of the best {len(COLOURS)}" * (len(contenders) > len(COLOURS))
+    which = f" of the best {len(COLOURS)}" if len(contenders) > len(COLOURS) else ""
     curves = curves_figure(contenders, ranking.monitor)
     page.figure(f"curves{suffix}", curves, f"Learning curves{which}, with a line for each run.")
     page.figure(

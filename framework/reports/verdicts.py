@@ -100,8 +100,7 @@ def _by_scores(ranking: Ranking, names: list[str]) -> str:
     if (by_seeds := seed_margin(first, second)) is not None:
         margins["the variation between " + ("folds" if ranking.first.fold else "seeds")] = by_seeds
     examples = ranking.first.record.get("val_examples")
-    # A tagger is scored by the word, and its record counts sentences.
-    if examples and ranking.monitor in _SHARES_OF_EXAMPLES and ranking.first.settings.get("task") != "tag":
+    if examples and ranking.monitor in _SHARES_OF_EXAMPLES:  # Where words are scored, it errs on the wide side.
         margins[f"a validation set of {examples:,} examples"] = sample_margin(*means, examples)
     return _judged(f"{names[0]} leads {names[1]} by {gap:.2g}", gap, margins, repeated=by_seeds is not None)
 

@@ -10,14 +10,14 @@ from framework.reports.evidence import baselines_of
 from framework.reports.leaderboard import TextTable, mean_and_spread
 
 
-class Rivals(NamedTuple):
+class BaselineTable(NamedTuple):
     """The baselines of one ranking."""
 
     table: TextTable
     sentence: str
 
 
-def rivals(ranking: Ranking) -> Rivals | None:
+def baseline_table(ranking: Ranking) -> BaselineTable | None:
     """Fitted on each fold of the best entry, and ranked as the models are; None if the task or the data has none."""
     best = ranking.entries[0]
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -39,4 +39,4 @@ def rivals(ranking: Ranking) -> Rivals | None:
         sentence = f"The best model leads the best baseline ({names[0]}) by {lead:.2g} in {judged}."
     else:
         sentence = f"A baseline ({names[0]}) does as well as the best model in {judged}, or better, for far less work."
-    return Rivals(TextTable(["baseline", *metrics], rows), sentence)
+    return BaselineTable(TextTable(["baseline", *metrics], rows), sentence)
