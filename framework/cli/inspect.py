@@ -66,5 +66,6 @@ def _print_labels(surveys: dict[str, dict[str, Any]]) -> None:
         ]
         for label in labels[:_MOST_LABELS]
     ]
-    rest = [[f"and {len(labels) - _MOST_LABELS:,} more", *[""] * len(splits)]] * (len(labels) > _MOST_LABELS)
-    print_table(["label", *surveys], rows + rest)
+    if len(labels) > _MOST_LABELS:
+        rows.append([f"and {len(labels) - _MOST_LABELS:,} more", *[""] * len(splits)])
+    print_table(["label", *surveys], rows)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import narwhals as nw
 import numpy as np
@@ -19,16 +19,27 @@ from framework.io.typed_tables import as_cell
 Columns = dict[str, list[Any]]
 
 
-def is_frame(value: Any) -> bool:
+@runtime_checkable
+class Array(Protocol):
+    """An array of NumPy, torch or pandas."""
+
+    ndim: int
+
+
+def is_frame(value: object) -> bool:
     """Whether this is a data frame, eager or lazy."""
     if isinstance(value, list | str):  # The usual inputs are spared the longer test.
         return False
     return nw.dependencies.is_into_dataframe(value) or nw.dependencies.is_polars_lazyframe(value)
 
 
-def is_column(value: Any) -> bool:
+def is_column(value: object) -> bool:
     """Whether this is a list, an array or a Series."""
-    return isinstance(value, list | tuple) or nw.dependencies.is_into_series(value) or getattr(value, "ndim", 0) > 0
+    if isinstance(value, int | float | None):  # The usual cells are spared the longer tests.
+        return False
+    if isinstance(value, list | tuple) or nw.dependencies.is_into_series(value):
+        return True
+    return isinstance(value, Array) and value.ndim > 0
 
 
 def plain(value: Any) -> Any:
@@ -41,8 +52,10 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, Mapping):
         return {str(key): plain(inner) for key, inner in value.items()}
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(value, arrow.Array | arrow.ChunkedArray):
+        value = value.to_pylist()
     if is_column(value):
-        return [plain(inner) for inner in (value.to_pylist() if hasattr(value, "to_pylist") else value)]
+        return [plain(inner) for inner in value]
     if (pandas := nw.dependencies.get_pandas()) and (value is pandas.NA or value is pandas.NaT):
         return None
     value = value.item() if isinstance(value, np.generic) else float(value) if isinstance(value, Decimal) else value
@@ -56,7 +69,8 @@ def columns_of(frame: Any) -> Columns:
             name = frame.columns[frame.columns.duplicated()][0]
             raise DataError(f'The data frame has several columns called "{name}". Rename all but one.')
         names = frame.index.names
-        if (any(names) or hasattr(frame.index, "freq")) and not set(names) & set(frame.columns):
+        timed = frame.index.inferred_type in ("datetime64", "timedelta64", "period")
+        if (any(names) or timed) and not set(names) & set(frame.columns):
             frame = frame.reset_index()
     columns = nw.from_native(frame).lazy().collect().to_dict(as_series=False)
     return {str(name): plain(values) for name, values in columns.items()}
@@ -107,7 +121,7 @@ def frame_file(frame: Any) -> Path:
     return cached_folder(folder, fill) / "frame.jsonl"
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     if isinstance(value, datetime.datetime) and value.tzinfo:  # Midnight keeps its time zone too.
         return str(value)
     return as_cell(value.tolist() if isinstance(value, np.ndarray) else value)

@@ -1,12 +1,16 @@
 """One time series, as a reader gives it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-# The time between two steps: a frequency of pandas, `N months` on one day of the month, or a number.
-Frequency = str | float
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from framework.data.frequencies import Frequency
 
 
 @dataclass(frozen=True)
@@ -14,7 +18,7 @@ class Series:
     """Evenly spaced steps, from the oldest on."""
 
     values: np.ndarray  # (step, column): the targets, the past columns and the known ones. NaN is missing.
-    times: Any  # An index of pandas, of dates or numbers.
+    times: pd.Index  # Dates or numbers.
     frequency: Frequency = 1
     id: str | None = None
     zone: str = ""  # The times' offset from UTC, as in +08:00.
@@ -23,13 +27,13 @@ class Series:
     def __len__(self) -> int:
         return len(self.values)
 
-    def until(self, end: int, first: int = 0) -> "Series":
+    def until(self, end: int, first: int = 0) -> Series:
         """The steps before `end`."""
         return replace(self, values=self.values[:end], times=self.times[:end], first=first)
 
-    def continued(self, steps: int) -> "Series":
+    def continued(self, steps: int) -> Series:
         """With so many further steps, whose values are missing."""
-        from framework.data.formats.frequencies import grid
+        from framework.data.frequencies import grid
 
         values = np.pad(self.values, ((0, steps), (0, 0)), constant_values=np.nan)
         return replace(self, values=values, times=grid(self.times[0], self.frequency, len(values)))

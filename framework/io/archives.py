@@ -6,21 +6,20 @@ import tarfile
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import Any
 
 from framework.core.errors import DataError
 from framework.core.messages import say
 from framework.io import cifar
-from framework.io.compression import BLOCK, check_unpacked, has_litter, member_path
+from framework.io.charsets import decode_name
+from framework.io.compression import BLOCK, check_unpacked, member_path
 from framework.io.digests import digest, unpacked_folder
-from framework.io.folders import legible
+from framework.io.folders import is_ignored
 from framework.io.storage import cached_folder
 
 _TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError, ValueError)
 _NAME_CLASH = (FileExistsError, IsADirectoryError, NotADirectoryError)
 _SMALLEST = 512  # An empty file takes room too.
-_NO_ATTRIBUTES: dict[str, Any] = dict.fromkeys(("mode", "mtime", "uid", "gid", "uname", "gname"))
 
 
 def is_archive(path: Path) -> bool:
@@ -53,15 +52,15 @@ def _extract(archive: Path, folder: Path) -> None:
         check_unpacked(archive, total := total + max(_SMALLEST, size))
         if name.is_absolute() or ".." in name.parts or any(PureWindowsPath(p).drive for p in name.parts if ":" in p):
             raise DataError(f'{archive} is refused: its "{name}" would be written outside its folder.')
-        return not has_litter(name)
+        return not is_ignored(name)
 
-    def plain_file(member: tarfile.TarInfo, _: str) -> tarfile.TarInfo | None:
-        name = PurePosixPath(legible(member.name).replace("\\", "/"))
+    def plain_file(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
+        name = PurePosixPath(decode_name(member.name).replace("\\", "/"))
         if member.isdir() or not wanted(name, member.size):
             return None
         if not member.isfile():
             raise DataError(f'{archive} is refused: its "{name}" is a link or a device. Unpack it yourself.')
-        return member.replace(name=str(name), deep=False, **_NO_ATTRIBUTES)
+        return tarfile.data_filter(member.replace(name=str(name), mode=0o644, deep=False), destination)
 
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:

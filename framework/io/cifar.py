@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 
 from framework.core.errors import DataError
-from framework.io.textfile import read_text
 
 _SIDE = 32
 _RECORD = 1 + 3 * _SIDE * _SIDE  # The label, then a red, a green and a blue plane.
@@ -16,7 +15,7 @@ def lay_out(folder: Path) -> None:
     batches = folder / "cifar-10-batches-bin"
     if not (batches / "batches.meta.txt").is_file():
         return
-    classes = read_text(batches / "batches.meta.txt", "utf-8").split()
+    classes = (batches / "batches.meta.txt").read_text("utf-8", "replace").split()
     for batch in sorted(batches.glob("*.bin")):
         values = np.fromfile(batch, np.uint8)
         if len(values) % _RECORD or values[::_RECORD].max(initial=0) >= len(classes) or not "".join(classes).isalpha():

@@ -9,18 +9,14 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from framework.core.errors import DataError
+from framework.io.charsets import name_of_bytes
+from framework.io.folders import is_ignored
 
 BLOCK = 1 << 18
 # Text shrinks to a quarter, and the most repetitive real data to a fiftieth.
 FREE_BYTES, MOST_GROWTH = 1 << 30, 200
 
-_LITTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
 _NOTES = frozenset({"readme", "_about", "license", "licence"})
-
-
-def is_litter(name: str) -> bool:
-    """Whether a file or folder of this name is never data. Hidden ones, such as `.DS_Store`, are not."""
-    return name.startswith((".", "~$")) or name.lower() in _LITTER
 
 
 def check_unpacked(path: Path, size: int) -> None:
@@ -33,33 +29,15 @@ def check_unpacked(path: Path, size: int) -> None:
 
 
 def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
-    """A member's name. Zips made on macOS and on Chinese Windows do not say how their names are encoded."""
+    """A member's name, with forward slashes."""
     name = member.filename
-    if not member.flag_bits & 0x800:
-        for encoding in ("utf-8", "gb18030"):
-            try:
-                name = member.filename.encode("cp437").decode(encoding)
-                break
-            except UnicodeError:
-                continue
+    if not (name.isascii() or member.flag_bits & 0x800):  # The flag says that it is UTF-8.
+        name = name_of_bytes(name.encode("cp437"), "cp437")
     return PurePosixPath(name.replace("\\", "/"))
 
 
-def has_litter(name: PurePosixPath) -> bool:
-    """Whether a member of an archive is litter, or lies in it."""
-    return any(is_litter(part) for part in name.parts if part != "..")
-
-
-def open_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    """One file of a zip."""
-    try:
-        return archive.open(member)
-    except RuntimeError:
-        raise DataError(f"{path} needs a password or an unusual method. Unpack it yourself.") from None
-
-
 def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    files = [member for member in archive.infolist() if not (member.is_dir() or has_litter(member_path(member)))]
+    files = [member for member in archive.infolist() if not (member.is_dir() or is_ignored(member_path(member)))]
     files = [member for member in files if member_path(member).stem.lower() not in _NOTES] or files
     if len(files) != 1:
         hint = f" Name one, as in {path / member_path(files[0])}." if files else ""
@@ -72,8 +50,12 @@ def _only_member(path: Path, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (EOFError, zlib.error, zipfile.BadZipFile) as error:
+        raise DataError(f"Cannot read {path}: {error}.") from error
+    except RuntimeError as error:
+        raise DataError(f"{path} needs a password or an unusual method. Unpack it yourself.") from error
 
 
 def content_suffix(path: Path) -> str:
@@ -93,7 +75,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             with gzip.open(file) as unzipped:
                 yield cast(IO[bytes], unzipped)
         elif path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(file) as archive, open_member(path, archive, _only_member(path, archive)) as member:
+            with zipfile.ZipFile(file) as archive, archive.open(_only_member(path, archive)) as member:
                 yield member
         else:
             yield file

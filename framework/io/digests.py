@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 
 from framework.core.errors import DataError
-from framework.io.compression import BLOCK
 from framework.io.folders import walk
 from framework.io.storage import cache_folder
 
@@ -28,10 +27,7 @@ def digest(path: Path) -> str:
 
 def _of_file(path: Path) -> str:
     try:
-        content = hashlib.sha256()
-        with path.open("rb", buffering=0) as file:  # `file_digest` clears a large buffer for each small file.
-            while block := file.read(BLOCK):
-                content.update(block)
-        return content.hexdigest()[:24]
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:24]
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,34 +1,26 @@
-"""Walking users' folders without the litter that systems and editors leave in them."""
+"""Walking users' folders without the files that systems and editors leave in them."""
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from framework.core.errors import DataError
-from framework.io.compression import is_litter
+from framework.core.messages import counted, notice
+from framework.io.charsets import decode_name
+
+_SYSTEM_FILES = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"})
 
 
-def legible(name: str) -> str:
-    """A file's name as text. One that was unzipped from Chinese Windows can still be in GBK."""
-    try:
-        name.encode()
-    except UnicodeEncodeError:
-        return "/".join(map(_decoded, name.encode(errors="surrogateescape").split(b"/")))
-    return name
-
-
-def _decoded(part: bytes) -> str:
-    try:
-        return part.decode()
-    except UnicodeDecodeError:
-        return part.decode("gb18030", "backslashreplace")
+def is_ignored(path: PurePath) -> bool:
+    """Whether a relative path is never data: it is hidden, or a system's or an editor's, or lies in such a folder."""
+    return any(part.startswith((".", "~$")) or part.lower() in _SYSTEM_FILES for part in path.parts if part != "..")
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
     """What a folder holds, in a fixed order."""
     try:
         with os.scandir(folder) as found:
-            return sorted((entry for entry in found if not is_litter(entry.name)), key=lambda entry: entry.name)
+            return sorted((one for one in found if not is_ignored(PurePath(one.name))), key=lambda one: one.name)
     except OSError as error:
         raise DataError(f"Cannot read {folder}: {error.strerror}.") from error
 
@@ -43,3 +35,9 @@ def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
             yield from walk(folder / entry.name, (*above, real))
         elif entry.is_file() or entry.is_symlink():  # A broken link should fail aloud; a pipe would block.
             yield folder / entry.name
+
+
+def announce_skipped(paths: list[Path], reason: str) -> None:
+    """Say how many files were left out, if any were."""
+    if paths:
+        notice(f"Skipped {counted(len(paths), 'file')} {reason}, first {decode_name(str(paths[0]))}.")

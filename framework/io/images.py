@@ -4,7 +4,7 @@ import io
 import warnings
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,14 +20,14 @@ MOST_PIXELS = 150_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
 
 
-def open_image(source: Any, most_pixels: int | None = None) -> "Image":
+def open_image(source: object, most_pixels: int | None = None) -> "Image":
     """An upright image in mode L or RGB, from a path, a file's content, a PIL image or an array of bytes."""
-    from PIL import Image
+    from PIL import Image, ImageOps
 
     if isinstance(source, np.ndarray):
         return _flattened(Image.fromarray(_checked(source)))
     if isinstance(source, Image.Image):
-        return _flattened(_upright(source))
+        return _flattened(ImageOps.exif_transpose(source))
     if not isinstance(source, str | PathLike | bytes):
         raise DataError(f"An image is a path, a PIL image or an array of bytes, but got {type(source).__name__}.")
     most_pixels = most_pixels or MOST_PIXELS
@@ -41,13 +41,14 @@ def open_image(source: Any, most_pixels: int | None = None) -> "Image":
             if image.width * image.height > most_pixels:
                 raise DataError(too_large)
             image.load()
-            return _flattened(_upright(image))
+            return _flattened(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
         raise DataError(too_large) from None
     except Image.UnidentifiedImageError:
         raise DataError(f"The image {name} is damaged, or is not {', '.join(_FORMATS[:-1])} or TIFF.") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:  # Pillow's decoders raise all four.
-        raise DataError(f"Cannot read the image {name}: {getattr(error, 'strerror', None) or error}.") from error
+        reason = error.strerror if isinstance(error, OSError) else None
+        raise DataError(f"Cannot read the image {name}: {reason or error}.") from error
 
 
 def _checked(array: np.ndarray) -> np.ndarray:
@@ -58,12 +59,6 @@ def _checked(array: np.ndarray) -> np.ndarray:
             f"{array.dtype} shaped {array.shape}."
         )
     return pixels
-
-
-def _upright(image: "Image") -> "Image":
-    from PIL import ExifTags, ImageOps
-
-    return ImageOps.exif_transpose(image) if image.getexif().get(ExifTags.Base.Orientation, 1) != 1 else image
 
 
 def _flattened(image: "Image") -> "Image":

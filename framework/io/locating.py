@@ -17,6 +17,10 @@ Download = dict[str, str]  # url, and optionally hash and file
 _DATA_SUFFIXES = frozenset(".zip .gz .tgz .tar .csv .tsv .txt .jsonl .parquet .xlsx .conllu .data .test .raw".split())
 
 
+class MissingFile(DataError):
+    """Nothing has this name."""
+
+
 def locate(name: str, folder: str | None, downloads: list[Download]) -> Path:
     """The path itself if it exists, which may lead through an archive.
 
@@ -34,7 +38,7 @@ def locate(name: str, folder: str | None, downloads: list[Download]) -> Path:
     if not (folder and path.is_relative_to(home)):
         near = [entry.name for entry in entries(path.parent)] if os.path.isdir(path.parent) else []
         hint = suggest(path.name, near)
-        raise DataError(f"there is no {path}.{' ' + hint if hint.startswith('Did') else ''}")
+        raise MissingFile(f"there is no {path}.{' ' + hint if hint.startswith('Did') else ''}")
 
     wanted = path.relative_to(home)
     spare = cache_folder() / "data" / home.absolute().name.strip(".")  # For when the data folder is read-only.
@@ -49,7 +53,7 @@ def locate(name: str, folder: str | None, downloads: list[Download]) -> Path:
         _download(item, place)
         if found := _search(place, wanted):
             return found
-    raise DataError(f"there is no {path}, and no archive in {home} holds it.")
+    raise MissingFile(f"there is no {path}, and no archive in {home} holds it.")
 
 
 def as_folder(path: Path) -> Path:
@@ -93,6 +97,7 @@ def _file_name(item: Download) -> str:
 
 def _download(item: Download, place: Path) -> None:
     import pooch
+    from requests import HTTPError
 
     name = _file_name(item)
     say(f"Downloading {item['url']}")
@@ -100,12 +105,12 @@ def _download(item: Download, place: Path) -> None:
     downloader = pooch.HTTPDownloader(timeout=30, headers={"User-Agent": f"seqlab/{VERSION}"})
     try:
         file = Path(pooch.retrieve(item["url"], item.get("hash"), fname=name, path=place, downloader=downloader))
-    except OSError as error:
-        # The network library's own text is several nested reprs.
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        reason = f"the server answered {status}" if status else error.strerror or "no connection, or it broke off"
-    except ValueError as error:
-        reason = f"its hash is not the published {item['hash']}" if "does not match" in str(error) else str(error)
+    except HTTPError as error:
+        reason = f"the server answered {error}"
+    except OSError as error:  # The network library's own text is several nested reprs.
+        reason = error.strerror or "no connection, or it broke off"
+    except ValueError as error:  # A wrong hash.
+        reason = str(error).rstrip(".")
     else:
         try:
             as_folder(file)

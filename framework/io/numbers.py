@@ -107,7 +107,7 @@ def number_reader(
             if not values:
                 raise DataError(
                     f'{table.name}, line {line}: "{cell[:60]}" in column "{column}" is no number. Mend or empty the '
-                    "cell; a column of words belongs in data.categorical."
+                    "cell. A column of words belongs in data.categorical, or for a series in data.known."
                 )
             if len(set(values.values())) > 1 and not settled:
                 settled.append(settle(text, line))

@@ -1,4 +1,4 @@
-"""Writing tables that open rightly in a spreadsheet: Chinese stays legible, and text never runs as a formula."""
+"""Writing tables that open rightly in a spreadsheet: Chinese stays readable, and text never runs as a formula."""
 
 import csv
 import json
@@ -48,7 +48,7 @@ def is_spreadsheet(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
-def inert(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) and not _HARMLESS.fullmatch(cell) else cell
 
@@ -73,8 +73,8 @@ def write_spreadsheet(path: Path, header: Sequence[str], rows: Iterable[Sequence
             # Without the byte-order mark Excel reads UTF-8 in the system's code page.
             with partial.open("w", encoding="utf-8-sig", newline="") as file:
                 writer = csv.writer(file, delimiter="\t" if suffix == ".tsv" else ",")
-                writer.writerow(map(inert, header))
-                writer.writerows([inert(flat(cell)) for cell in row] for row in rows)
+                writer.writerow(map(escape_formula, header))
+                writer.writerows([escape_formula(flat(cell)) for cell in row] for row in rows)
 
 
 def json_line(value: object) -> str:

@@ -45,7 +45,8 @@ class Table:
             hint = suggest(column, self.header)
             if not hint.startswith("Did"):
                 hint = "If that is no header, add one or set data.columns." if self.delimiter else ""
-                hint += f" If it is several names, set {_OPTION}." * (self.delimiter == _WHOLE_LINE)
+                if self.delimiter == _WHOLE_LINE:
+                    hint += f" If it is several names, set {_OPTION}."
             names = ", ".join(f'"{name[:60]}"' for name in self.header[:100])
             raise DataError(f'{self.name} has no column "{column}". It has {names}. {hint}'.rstrip())
         return found[0]

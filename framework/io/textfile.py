@@ -2,51 +2,93 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from framework.core.errors import DataError
-from framework.core.messages import counted, notice
-from framework.io.charsets import OPTION, REPLACE, Blocks, choose_encoding, first_fault
+from framework.core.errors import ConfigError, DataError
+from framework.core.messages import collected_notices, counted, notice
+from framework.io.charsets import decode_name, guess_encoding
 from framework.io.compression import BLOCK, byte_blocks
+from framework.io.folders import announce_skipped
 
 LONGEST_LINE = 20_000_000
+REPLACE = ":replace"  # After an encoding's name, as in PYTHONIOENCODING: damaged bytes are read as U+FFFD.
 
+_OPTION = "data.encoding (--encoding in predict)"
+# These show in a file's bytes beyond doubt, so they count even where another encoding is named.
+_EVIDENT = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# On a short file, every further candidate is another way to be wrong.
+_USUAL = (*_EVIDENT, "ascii", "utf-8", "gb18030", "big5hkscs", "cp949", "cp932", "euc_jp", "cp1252", "cp1251")
 # Python's csv module doubles the CR on Windows, and files that were joined keep their byte-order marks.
 _LINE_END = re.compile("(?<!\r)\r*+\n\ufeff?")
 
 
-def _content(path: Path) -> Blocks:
-    """A small file is opened only once."""
-    head = next(byte_blocks(path), b"")
-    return partial(iter, [head]) if len(head) < BLOCK else partial(byte_blocks, path)
+class NotText(DataError):
+    """The file is binary."""
 
 
-def detect_encoding(path: Path, encoding: str | None = None) -> str:
+def detect_encoding(path: Path, given: str | None = None) -> str:
     """The encoding to read a file in. Whoever reads it several times asks once, so a guess is announced once."""
-    return choose_encoding(str(path), _content(path), encoding)
+    named, sample = (given or "").removesuffix(REPLACE), b""
+    for sample in byte_blocks(path):
+        if named or not sample.isascii():
+            break
+    found = guess_encoding(sample, _EVIDENT if named else _USUAL, None if named else "utf-8") or named
+    if not found:
+        raise NotText(f"{path} is not a text file. If it is one, name its encoding with {_OPTION}.")
+    if found in ("ascii", "utf-8", "utf-8-sig"):
+        found = "utf-8"
+    elif not named:
+        notice(f"{path} is not UTF-8 and is read as {found}. If that is wrong, set {_OPTION}.")
+    return found + (given or "").removeprefix(named)
 
 
-def _decoded(path: Path, content: Blocks, encoding: str) -> Iterator[str]:
-    name, damaged = encoding.removesuffix(REPLACE), 0
+def text_files(paths: Iterable[Path], encoding: str | None) -> Iterator[tuple[Path, str]]:
+    """Those of a folder's files that are text, each with its encoding. There is one notice for all of them."""
+    guessed: dict[str, list[Path]] = {}
+    skipped = []
+    for path in paths:
+        try:
+            with collected_notices() as guesses:
+                found = detect_encoding(path, encoding)
+        except NotText:
+            skipped.append(path)
+            continue
+        if guesses:
+            guessed.setdefault(found, []).append(path)
+        yield path, found
+    for found, files in guessed.items():
+        first = decode_name(str(files[0]))
+        notice(f"Read {counted(len(files), 'file')} as {found}, first {first}. If that is wrong, set {_OPTION}.")
+    announce_skipped(skipped, "with no text")
+
+
+def _decoded(path: Path, encoding: str) -> Iterator[str]:
+    name, line, damaged, first = encoding.removesuffix(REPLACE), 1, 0, 0
     try:
-        for block in codecs.iterdecode(content(), name, "strict" if name == encoding else "replace"):
-            damaged += len(re.findall("\ufffd+", block))
+        "a".encode(name)
+        for block in codecs.iterdecode(byte_blocks(path), name, "strict" if name == encoding else "replace"):
+            if name != encoding and "\ufffd" in block:
+                damaged += len(re.findall("\ufffd+", block))
+                first = first or line + block.count("\n", 0, block.index("\ufffd"))
+            line += block.count("\n")
             yield block
-    except UnicodeError:
+    except UnicodeDecodeError as error:
+        line += error.object[: error.start].decode(name, "replace").count("\n")
         raise DataError(
-            f"{path}, line {first_fault(content, name)}: this is not valid {name}. If the file has another encoding, "
-            f"name it with {OPTION}. To replace damaged bytes, set data.encoding={name}{REPLACE}."
+            f"{path}, line {line}: this is not valid {name}. If the file has another encoding, name it with "
+            f"{_OPTION}. To replace damaged bytes, set data.encoding={name}{REPLACE}."
         ) from None
-    if damaged and name != encoding and (line := first_fault(content, name)):
-        notice(f"{path}: replaced damaged bytes in {counted(damaged, 'place')}, first at line {line}.")
+    except (LookupError, ValueError):
+        raise ConfigError(f'{_OPTION}: {path} has no encoding "{name}". Try utf-8 or gb18030.') from None
+    if damaged:
+        notice(f"{path}: replaced damaged bytes in {counted(damaged, 'place')}, first at line {first}.")
 
 
 def read_blocks(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The text in pieces of bounded size, with every line end as LF. A piece ends with a line, or else a word."""
-    content = _content(path)
-    decoded = partial(_decoded, path, content, choose_encoding(str(path), content, encoding))
+    decoded = partial(_decoded, path, detect_encoding(path, encoding))
     has_feeds = None
     rest = ""
     for number, block in enumerate(decoded()):

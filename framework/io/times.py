@@ -75,7 +75,7 @@ def _read(texts: pd.Series, where: Where, form: str | None, day_first: bool | No
         if dates.isna().any() and not texts.str.match(r"\d{4}-\d\d-\d\d").all():  # Such as a data frame's dates.
             raise DataError(f'{where(dates.isna().argmax())} does not fit data.time_format, "{form}".')
         if dates.notna().all():
-            return Times(pd.DatetimeIndex(dates), "+00:00" * ("%z" in form))
+            return Times(pd.DatetimeIndex(dates), "+00:00" if "%z" in form else "")
     numbers = pd.to_numeric(texts.str.removesuffix("年"), errors="coerce")
     if np.isfinite(numbers).mean() > 0.5:
         _refuse_unread(~np.isfinite(numbers), where)

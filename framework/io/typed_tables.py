@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from framework.core.errors import DataError, SeqlabError
 from framework.core.extras import require
@@ -23,7 +22,7 @@ class Number(str):
     """A cell that was stored as a number, so that its point is a decimal point."""
 
 
-def as_cell(value: Any) -> str:
+def as_cell(value: object) -> str:
     """Any value as the text of a cell; a missing one is empty."""
     if isinstance(value, str):  # A crawler that cuts a text can leave half of an emoji in JSON.
         return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -49,15 +48,16 @@ def nested_cell(cell: str, keys: list[str]) -> str:
     return as_cell(value)
 
 
-def json_objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def json_objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, object]]]:
     """The object on each line, or those of a file that is one array, numbered from 1."""
     for number, line in enumerate(read_lines(path, encoding), 1):
         whole = number == 1 and line.lstrip().startswith("[")
         try:
             value = json.loads(read_text(path, encoding) if whole else line.strip() or "{}", strict=False)
+        except json.JSONDecodeError as error:
+            raise DataError(f"{path}, line {number + error.lineno - 1} is not valid JSON: {error.msg}.") from None
         except (ValueError, RecursionError) as error:
-            where = getattr(error, "lineno", 1) + number - 1
-            raise DataError(f"{path}, line {where} is not valid JSON: {getattr(error, 'msg', error)}.") from None
+            raise DataError(f"{path}, line {number} is not valid JSON: {error}.") from None
         for place, item in enumerate(value, 1) if whole else [(number, value)]:
             if not isinstance(item, dict):
                 raise DataError(f"{path}, line {place}: expected an object with a key for each column.")
@@ -99,11 +99,13 @@ def xlsx_sheets(path: Path) -> dict[str, list[Record]]:
             if sheet.sheet_state == "visible":
                 sheet.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
                 rows = sheet.iter_rows(values_only=True)
-                sheets[sheet.title] = [(n, [_sheet_cell(openpyxl, v) for v in row]) for n, row in enumerate(rows, 1)]
+                sheets[sheet.title] = [(n, [_sheet_cell(v) for v in row]) for n, row in enumerate(rows, 1)]
         return sheets
 
 
-def _sheet_cell(openpyxl: Any, value: Any) -> str:
+def _sheet_cell(value: object) -> str:
     if isinstance(value, str) and "_x00" in value:  # How Excel stores a CR.
-        value = openpyxl.utils.escape.unescape(value).replace("\r\n", "\n")
+        from openpyxl.utils.escape import unescape
+
+        value = unescape(value).replace("\r\n", "\n")
     return as_cell(int(value) if isinstance(value, float) and math.isfinite(value) and value == int(value) else value)

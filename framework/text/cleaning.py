@@ -4,7 +4,7 @@ import html
 import importlib.resources
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import regex
 
@@ -12,6 +12,9 @@ from framework.core.errors import DataError
 from framework.core.extras import require
 from framework.io.textfile import read_text
 from framework.text.scripts import split_words
+
+if TYPE_CHECKING:
+    from symspellpy import SymSpell, Verbosity
 
 _TAG = regex.compile(r"</?[A-Za-z][^<>]{0,500}>")
 _PUNCTUATION = regex.compile(r"(?!(?<=\p{L})['’]\p{L})\p{P}")
@@ -72,7 +75,7 @@ def _corrected(word: str) -> str:
 
 
 @cache
-def _speller() -> tuple[Any, Any]:
+def _speller() -> "tuple[SymSpell, Verbosity]":
     symspellpy = require("symspellpy", "spelling", "tokenizer.spelling")
     speller = symspellpy.SymSpell(max_dictionary_edit_distance=2)
     dictionary = importlib.resources.files("symspellpy") / "frequency_dictionary_en_82_765.txt"

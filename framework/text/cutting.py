@@ -133,10 +133,11 @@ class WordCutter:
                 return otherwise
             return rank[mark] < rank.get(f" {mark}", len(rank))
 
+        marks = ["0.0", "0,0", "0:0", "a'a", "a’a"]
         return cls(
             characters,
             stays(".", False) and stays(",", False),
-            ["0.0", "0,0", "0:0", "a'a", "a’a", *["a-a"] * stays("-", True)],
+            [*marks, "a-a"] if stays("-", True) else marks,
             [] if stays("'", False) else ["n't", "'s", "'re", "'ve", "'ll", "'d", "'m"],
         )
 
@@ -148,7 +149,7 @@ def _lone_kinds(within: Counter[str], neighbours: Counter[str], has_spaces: bool
         return sum(count for pair, count in counts.items() if _kind(pair[0]) == kind == _kind(pair[1]))
 
     kinds = [kind for kind in ("unspaced", "letter", "digit") if 20 * pairs(within, kind) < pairs(neighbours, kind)]
-    return kinds + ["space"] * (has_spaces and bool(kinds))
+    return [*kinds, "space"] if has_spaces and kinds else kinds
 
 
 def _segmented(text: str, spans: Iterable[Span]) -> Iterator[Span]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
 import regex
 
@@ -62,7 +61,7 @@ def unspaced_shares(text: str) -> tuple[float, float]:
     return _share(_HAN, text), _share(_OTHER_UNSPACED, text)
 
 
-def _share(script: Any, text: str) -> float:
+def _share(script: "regex.Pattern[str]", text: str) -> float:
     return len(script.findall(text)) / max(1, len("".join(text.split())))
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import regex
 
@@ -14,6 +14,9 @@ from framework.core.registry import register
 from framework.text.scripts import join_words, mark_spacing, split_words
 from framework.text.tokenizer import SplittingTokenizer, Usage, VocabularySize
 from framework.text.vocabulary import SPECIAL_NAMES, Vocabulary
+
+if TYPE_CHECKING:
+    from tokenizers.models import Model
 
 # Cleaning removes both characters from every text.
 _SEPARATOR, _UNKNOWN = "\x00", "\x01"
@@ -42,7 +45,7 @@ class SubwordTokenizer(SplittingTokenizer):
         """Learn the pieces from word counts; returns what `load_model` takes."""
 
     @abstractmethod
-    def load_model(self, learned: dict[str, Any]) -> Any:
+    def load_model(self, learned: dict[str, Any]) -> "Model":
         """The library's model for learned pieces."""
 
     def split(self, text: str) -> Sequence[str]:
@@ -110,7 +113,7 @@ class BytePairTokenizer(SubwordTokenizer):
     def train(self, counts: Counter[str]) -> dict[str, Any]:
         return self._merge_pairs(counts)
 
-    def load_model(self, learned: dict[str, Any]) -> Any:
+    def load_model(self, learned: dict[str, Any]) -> "Model":
         from tokenizers import models
 
         merges = [(left, right) for left, right in learned["merges"]]
@@ -131,7 +134,7 @@ class WordPieceTokenizer(SubwordTokenizer):
         learned = self._merge_pairs(counts, continuing_subword_prefix="##", special_tokens=inner)
         return {"pieces": learned["pieces"]}
 
-    def load_model(self, learned: dict[str, Any]) -> Any:
+    def load_model(self, learned: dict[str, Any]) -> "Model":
         from tokenizers import models
 
         return models.WordPiece(_numbered(learned["pieces"]), unk_token=_UNKNOWN)

@@ -10,9 +10,8 @@ import numpy as np
 
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, counted, notice
-from framework.io.charsets import REPLACE
 from framework.io.compression import byte_blocks
-from framework.io.textfile import detect_encoding, read_lines
+from framework.io.textfile import REPLACE, detect_encoding, read_lines
 
 
 def _encoding(path: Path, given: str | None) -> str:

@@ -22,7 +22,7 @@ def files_below(folder):
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.TAR.GZ"])
-def test_litter_stays_packed(name, pack):
+def test_system_files_stay_packed(name, pack):
     pack(name, {"./d/a.txt": "a", "d/.DS_Store": "", "__MACOSX/d/._a.txt": "", "d\\b.txt": "b"})
     assert files_below(unpack(Path(name))) == ["d/a.txt", "d/b.txt"]
 

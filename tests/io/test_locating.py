@@ -51,7 +51,7 @@ def test_only_the_missing_file_is_fetched_and_only_once(server):
 @pytest.mark.parametrize(
     ("served", "entry", "reason"),
     [
-        ("a.zip", {"hash": "md5:" + "0" * 32}, "its hash is not the published"),
+        ("a.zip", {"hash": "md5:" + "0" * 32}, "does not match the known hash"),
         ("a.zip", {}, "no sound archive"),
         ("other.zip", {}, "the server answered 404"),
     ],

@@ -7,19 +7,19 @@ import pytest
 from framework.core.errors import ConfigError
 from framework.core.messages import collected_notices
 from framework.io import spreadsheets
-from framework.io.spreadsheets import inert, write_spreadsheet
+from framework.io.spreadsheets import escape_formula, write_spreadsheet
 
 ROWS = [['好, "very"\ngood', "007"], ["=1+1", "-3.5"]]
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "  =A1", "\t=A1"])
-def test_a_formula_is_made_inert(text):
-    assert inert(text) == f"'{text}"
+def test_a_formula_is_made_escape_formula(text):
+    assert escape_formula(text) == f"'{text}"
 
 
 @pytest.mark.parametrize("cell", ["-3.5", "+1e-3", "-5%", "-", "a=b", "<=50K", "", -1, None])
 def test_other_cells_stay(cell):
-    assert inert(cell) == cell
+    assert escape_formula(cell) == cell
 
 
 @pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.TSV", "\t")])

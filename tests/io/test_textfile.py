@@ -102,7 +102,7 @@ def test_damaged_utf8_is_not_taken_for_another_encoding_and_can_be_read_past():
         lines_of(content)
     lines, notices = lines_of(content, encoding="utf-8:replace")
     assert lines == ["这是一杯很好的茶，我们都说", "不错", "entr\ufffde"] and "in 1 place, first at line 3" in notices
-    assert lines_of("sound \ufffd".encode(), encoding="utf-8:replace") == (["sound \ufffd"], "")
+    assert lines_of("sound \ufffd".encode()) == (["sound \ufffd"], "")
 
 
 def test_a_named_encoding_is_checked():
@@ -130,7 +130,7 @@ def test_gzip_is_known_by_its_content():
         lines_of(gzip.compress(b"a\n" * 100)[:-6], "a.gz")
 
 
-def test_a_zip_may_hold_litter_and_notes_beside_its_file():
+def test_a_zip_may_hold_system_files_and_notes_beside_its_file():
     with zipfile.ZipFile("a.ZIP", "w") as archive:
         for name in ("d/", "d/a.CSV", "__MACOSX/d/._a.CSV", "d/.DS_Store", "_about.txt"):
             archive.writestr(name, name)

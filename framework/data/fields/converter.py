@@ -10,9 +10,9 @@ from framework.data.example import Example
 from framework.data.fields.source import Inputs, Source
 from framework.data.frames import columns_of, is_frame
 from framework.data.reader import Reader
-from framework.io.folders import legible, walk
-from framework.io.textfile import read_text
-from framework.io.texts import text_files
+from framework.io.charsets import decode_name
+from framework.io.folders import walk
+from framework.io.textfile import read_text, text_files
 
 
 class Converter:
@@ -56,10 +56,12 @@ class Converter:
         """Each argument, each file of a folder, or each line."""
         self.refuse_dates(source)
         if source.arguments:
-            return self.from_lines(map(legible, source.arguments))
+            return self.from_lines(map(decode_name, source.arguments))
         if source.path and source.is_folder:
             files = text_files(walk(source.path), source.reading.encoding)
-            return Inputs(["input"], ((read_text(file, encoding), [legible(str(file))]) for file, encoding in files))
+            return Inputs(
+                ["input"], ((read_text(file, encoding), [decode_name(str(file))]) for file, encoding in files)
+            )
         return self.from_lines(source.lines())
 
     def from_lines(self, lines: Iterable[str]) -> Inputs:

@@ -23,9 +23,9 @@ from framework.data.fields.source import Inputs, Source
 from framework.data.frames import as_column, columns_of, is_frame, only_column
 from framework.data.reader import ImageReader, Reader
 from framework.data.store import Row
-from framework.io.folders import legible, walk
+from framework.io.charsets import decode_name
+from framework.io.folders import announce_skipped, walk
 from framework.io.images import SUFFIXES, open_image
-from framework.io.texts import announce_skipped
 from framework.text import Usage
 
 _LARGEST_KEPT = 64
@@ -65,7 +65,7 @@ class ImageConverter(Converter):
             names = _images(source.arguments or [str(source.path)])
         else:
             names = (line.strip() for line in source.lines())
-        return Inputs(["input"], ((name, [legible(name)]) for name in names))
+        return Inputs(["input"], ((name, [decode_name(name)]) for name in names))
 
 
 def _images(names: Iterable[str]) -> Iterator[str]:

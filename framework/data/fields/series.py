@@ -54,7 +54,7 @@ class SeriesField(InputField):
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Gather the statistics, and choose what the config leaves open."""
-        from framework.data.formats.frequencies import calendar_of, season_of
+        from framework.data.frequencies import calendar_of, season_of
 
         reader, series = self.reader, [example.value for example in examples]
         values, longest = np.concatenate([one.values for one in series]), max(series, key=len)

@@ -16,10 +16,10 @@ _LABELS = ("label", "labels", "type", "tag")
 class Annotation(NamedTuple):
     """A span as it is written. Some layouts also `quote` its text."""
 
-    start: Any
-    end: Any
-    label: Any
-    quote: Any = None
+    start: object
+    end: object
+    label: object
+    quote: object = None
 
 
 def first_of(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
@@ -54,7 +54,7 @@ def locate_span(annotation: Annotation, text: str, inclusive: bool | None, origi
     whole = all(re.fullmatch(r"\d{1,9}(\.0)?", str(offset)) for offset in (start, end))  # A frame may retype them.
     if not whole or type(label) not in (str, int) or not str(label).strip():
         raise DataError(f"{shown} should have a start and an end that count characters from 0, and a label.")
-    start, end = int(float(start)), int(float(end))
+    start, end = int(float(str(start))), int(float(str(end)))
     readings = [(start, end + extra) for extra in ([0, 1] if inclusive is None else [inclusive])]
     if quote:
         readings += [(_from_utf16(text, first), _from_utf16(text, last)) for first, last in readings]

@@ -3,16 +3,16 @@
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
+from framework.data import frequencies
 from framework.data.example import alike_labels, label_key
-from framework.data.formats import frequencies
-from framework.data.series import Frequency, Series
+from framework.data.frequencies import Frequency
+from framework.data.series import Series
 from framework.io.numbers import number_reader
 from framework.io.tables import Table
 from framework.io.times import looks_like_date, read_times
@@ -185,17 +185,11 @@ class SeriesTable:
         ]
 
 
-def _value_reader(table: Table, column: str, decimal: str | None, beside: Sequence[str]) -> Callable[[str, int], Any]:
+def _value_reader(table: Table, column: str, decimal: str | None, beside: Sequence[str]) -> Callable[[str, int], float]:
     number = number_reader(table, column, decimal, beside)
 
     def read(cell: str, line: int) -> float:
-        if (flag := _FLAGS.get(cell.strip().lower())) is not None:
-            return flag
-        try:
-            return number(cell, line)
-        except DataError as error:  # Its advice is for a table of examples.
-            raise DataError(
-                str(error).replace("belongs in data.categorical", "must become columns of 0 and 1")
-            ) from None
+        flag = _FLAGS.get(cell.strip().lower())
+        return number(cell, line) if flag is None else flag
 
     return read

@@ -12,10 +12,10 @@ from framework.core.errors import OptionError
 from framework.core.registry import register
 from framework.data.example import Example, Stream
 from framework.data.reader import SPLITS, TextReader
-from framework.io.folders import legible, walk
+from framework.io.charsets import decode_name
+from framework.io.folders import walk
 from framework.io.locating import as_folder
-from framework.io.textfile import read_blocks, read_lines
-from framework.io.texts import text_files
+from framework.io.textfile import read_blocks, read_lines, text_files
 
 _TITLE = re.compile(r"\s*= [^=](?:.*[^=])? =\s*")  # WikiText's article; it stands between blank lines.
 _MARKDOWN_TITLE = re.compile(r"# \S")
@@ -51,7 +51,7 @@ class CorpusReader(TextReader):
         given = as_folder(paths[0])
         document = 0
         for path, encoding in text_files(walk(given), self.encoding) if given.is_dir() else [(given, self.encoding)]:
-            name = legible(str(path))
+            name = decode_name(str(path))
             if self.targets == "stream":
                 block = "\n"
                 for block in read_blocks(path, encoding):

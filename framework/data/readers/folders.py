@@ -10,10 +10,10 @@ from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.reader import ImageReader, TextReader
 from framework.io import images
-from framework.io.folders import entries, legible, walk
+from framework.io.charsets import decode_name
+from framework.io.folders import announce_skipped, entries, walk
 from framework.io.locating import as_folder
-from framework.io.textfile import read_text
-from framework.io.texts import announce_skipped, text_files
+from framework.io.textfile import read_text, text_files
 
 _UNLABELLED = "unsup"  # IMDB's archive keeps 50,000 reviews without a label beside its two classes.
 
@@ -37,10 +37,10 @@ def _classes(given: Path, ignore: list[str] | None) -> list[Path]:
     if ignore is None and _UNLABELLED in names:
         notice(f'{given}: "{_UNLABELLED}" is taken for unlabelled data. To make it a class, set data.ignore=[].')
         ignore = [names[_UNLABELLED].name]
-    for name in set(ignore or ()) - {_UNLABELLED, *(legible(path.name) for path in found)}:
+    for name in set(ignore or ()) - {_UNLABELLED, *(decode_name(path.name) for path in found)}:
         notice(f'data.ignore: {given} has no sub-folder "{name}".')
     announce_skipped([folder / entry.name for entry in entries(folder) if not entry.is_dir()], "outside any class")
-    return [path for path in found if legible(path.name) not in (ignore or ())]
+    return [path for path in found if decode_name(path.name) not in (ignore or ())]
 
 
 @register("data", "text_folder")
@@ -58,9 +58,9 @@ class TextFolderReader(TextReader):
 
     def read(self, *paths: Path) -> Iterator[Example]:
         for folder in _classes(paths[0], self.ignore):
-            label = legible(folder.name)
+            label = decode_name(folder.name)
             for path, encoding in text_files(walk(folder), self.encoding):
-                yield Example(texts=(read_text(path, encoding),), target=label, origin=legible(str(path)))
+                yield Example(texts=(read_text(path, encoding),), target=label, origin=decode_name(str(path)))
 
 
 @register("data", "image_folder")
@@ -79,7 +79,7 @@ class ImageFolderReader(ImageReader):
         for folder in _classes(paths[0], self.ignore):
             for path in walk(folder):
                 if path.suffix.lower() in images.SUFFIXES:
-                    yield Example(image=path, target=legible(folder.name), origin=legible(str(path)))
+                    yield Example(image=path, target=decode_name(folder.name), origin=decode_name(str(path)))
                 else:
                     skipped.append(path)
         announce_skipped(skipped, "without an image's extension")

@@ -15,6 +15,7 @@ from framework.data.example import Example
 from framework.data.formats.tagged import tagged_line
 from framework.data.reader import TextReader
 from framework.io.delimited import Record, is_blank, split_records, tabs_are_quoted
+from framework.io.locating import MissingFile
 from framework.io.textfile import detect_encoding, read_lines
 
 _COLUMN_NAMES = frozenset(
@@ -67,9 +68,7 @@ class PairsReader(TextReader):
             return [self.locate(f"{name}.{str(suffix).lstrip('.')}") for suffix in (self.source, self.target)]
         try:
             return [self.locate(name)]
-        except DataError as error:
-            if not str(error).startswith("there is no"):
-                raise
+        except MissingFile as error:
             raise DataError(f"{error} For two files, set their suffixes as data.source and data.target.") from None
 
     def read(self, *paths: Path) -> Iterator[Example]:

@@ -1,7 +1,7 @@
 """Generated tagging sets, each of which needs one skill of a sequence model."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -9,11 +9,8 @@ from framework.core.errors import OptionError
 from framework.core.options import Count
 from framework.core.registry import register
 from framework.data.example import Example
+from framework.data.formats.tagged import tagged
 from framework.data.readers.conll import ConllReader
-
-
-def _row(words: Sequence[str], tags: Sequence[str], number: int) -> Example:
-    return Example((" ".join(words),), tuple(words), target=tuple(tags), origin=f"row {number}")
 
 
 @register("data", "parity")
@@ -35,7 +32,9 @@ class Parity(ConllReader):
         rng = random.Random(0)
         for number in range(self.examples):
             bits = rng.choices((0, 1), k=self.length)
-            yield _row(list(map(str, bits)), [("even", "odd")[ones % 2] for ones in accumulate(bits)], number)
+            yield tagged(
+                list(map(str, bits)), [("even", "odd")[ones % 2] for ones in accumulate(bits)], f"row {number}"
+            )
 
 
 @register("data", "associations")
@@ -68,4 +67,4 @@ class Associations(ConllReader):
             keys = rng.sample(range(self.symbols), self.pairs)
             values = {f"k{key}": f"v{rng.randrange(self.symbols)}" for key in keys}
             stated, asked = [word for pair in values.items() for word in pair], rng.sample(list(values), self.pairs)
-            yield _row(stated + asked, ["-"] * len(stated) + [values[key] for key in asked], number)
+            yield tagged(stated + asked, ["-"] * len(stated) + [values[key] for key in asked], f"row {number}")

@@ -111,9 +111,8 @@ class SeriesReader(Reader):
             raise OptionError("label", "to classify whole series, add task=classify. To forecast, use data.target.")
         if not (self.target if forecasts else self.value_columns):
             raise OptionError("target", "name the columns of numbers, as in data.target=COLUMN.")
-        for name in ("id", "label") * (not forecasts):
-            if not getattr(self, name):
-                raise OptionError(name, "to classify series, name both data.id and data.label.")
+        if not (forecasts or (self.id and self.label)):
+            raise OptionError("label" if self.id else "id", "to classify series, name both data.id and data.label.")
         for column in set(listed(self.known)) & set(listed(self.target)) | {self.label} & set(self.value_columns):
             raise OptionError("known" if forecasts else "label", f'the model would see the answer in "{column}".')
         if forecasts and self.val and self.test_share and not self.test:
@@ -122,7 +121,7 @@ class SeriesReader(Reader):
             raise OptionError("folds", "each fold validates on the steps just before its test. Leave out data.val.")
         self._check_idle(forecasts)
         if isinstance(self.frequency, str):
-            from framework.data.formats.frequencies import duration
+            from framework.data.frequencies import duration
 
             try:
                 if duration(self.frequency) <= 0:
@@ -173,7 +172,8 @@ class SeriesReader(Reader):
         else:
             found = [(series, label and rows.label(label, own)) for series, own in rows.as_recorded()]
         for series, target in found:
-            yield Example(value=series, target=target, origin=table.name + f', series "{series.id}"' * bool(self.id))
+            origin = f'{table.name}, series "{series.id}"' if self.id else table.name
+            yield Example(value=series, target=target, origin=origin)
 
     def split(self, name: str) -> Stream | None:
         if self.targets != "future" or name == "train" or not getattr(self, name):
@@ -196,7 +196,7 @@ class SeriesReader(Reader):
     def _divide_in_time(
         self, examples: list[Example], val_share: float, test_share: float, later_tests: int = 0
     ) -> dict[str, Stream]:
-        from framework.data.formats.frequencies import grid, season_of
+        from framework.data.frequencies import grid, season_of
 
         examples = [replace(e, value=e.value.until(self.steps or len(e.value))) for e in examples]
         examples = self._observed(examples)

@@ -111,7 +111,7 @@ class SpansReader(TextReader):
         for kind, lines in noted.items():
             notice(f"{table.name}: {_NOTICES[kind].format(counted(len(lines), 'row'))}, first at line {lines[0]}.")
 
-    def _entities(self, value: Any, text: str, origin: str) -> set[Entity]:
+    def _entities(self, value: object, text: str, origin: str) -> set[Entity]:
         try:
             annotations = list(annotations_in(value))
         except (TypeError, ValueError, AttributeError):
@@ -126,11 +126,11 @@ class SpansReader(TextReader):
         """A word has one tag, so it can be part of only one entity."""
         kept: list[Entity] = []
         for entity in sorted(entities, key=lambda entity: (entity.start - entity.end, entity)):
-            rival = next((other for other in kept if other.start < entity.end and entity.start < other.end), None)
-            if rival is None:
+            clash = next((other for other in kept if other.start < entity.end and entity.start < other.end), None)
+            if clash is None:
                 kept.append(entity)
             elif self.overlaps == "refuse":
-                both = (f'"{text[start:end]:.60}" ({label}, from {start})' for start, end, label in (rival, entity))
+                both = (f'"{text[start:end]:.60}" ({label}, from {start})' for start, end, label in (clash, entity))
                 raise DataError(
                     f"{origin}: the spans {' and '.join(both)} overlap, but a word can have only one tag. "
                     "Remove one, or set data.overlaps=longest to keep the longer."
@@ -148,7 +148,7 @@ def _span_column(table: Table) -> str:
     raise DataError(f"{table.name} has {names}, none of which is a usual key for spans. Name theirs with data.label.")
 
 
-def _has_results(value: Any) -> bool:
+def _has_results(value: object) -> bool:
     """Label Studio's full export holds each annotator's spans under `result`."""
     return isinstance(value, list) and all(isinstance(item, dict) and "result" in item for item in value)
 

@@ -1,24 +1,24 @@
 """The time between the steps of a series: finding it, counting in it, and the season that goes with it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
-from framework.data.series import Frequency
+# The time between two steps: a frequency of pandas, `N months` on one day of the month, or a number.
+Frequency = str | float
 
 _DAY = 86_400.0
 _MONTH = 30.44 * _DAY
 
 
-def _offset(frequency: str) -> Any:
+def _offset(frequency: str) -> pd.DateOffset:
     count, _, unit = frequency.partition(" ")
     return pd.DateOffset(months=int(count)) if unit == "months" else to_offset(frequency)
 
 
-def grid(start: Any, frequency: Frequency, steps: int) -> pd.Index:
+def grid(start: pd.Timestamp | float, frequency: Frequency, steps: int) -> pd.Index:
     """So many evenly spaced times from `start` on, or back from it if `steps` is negative."""
     if not isinstance(frequency, str):
         return pd.Index(start + frequency * (np.arange(steps) if steps > 0 else np.arange(steps, 0) + 1))
@@ -69,7 +69,8 @@ def candidates(series: Sequence[pd.Index]) -> list[Frequency]:
         return [to_offset(pd.Timedelta(seconds=usual)).freqstr]
     if usual == _DAY and intervals.max() > _DAY and all(times.dayofweek.max() < 5 for times in series):
         return ["B"]
-    return [f"{usual / _DAY:.0f}D", *["SMS", "SME"] * bool(13 <= usual / _DAY <= 17)]
+    days = f"{usual / _DAY:.0f}D"
+    return [days, "SMS", "SME"] if 13 <= usual / _DAY <= 17 else [days]
 
 
 def season_of(frequency: Frequency) -> int | None:
