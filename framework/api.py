@@ -1,9 +1,12 @@
 """The functions that programs and notebooks call."""
 
+import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from framework.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from framework.config.resolution import Plan
@@ -45,12 +48,19 @@ def train(
 def resume(
     run: Folder, overrides: Overrides = (), *, plugins: "Plugins" = (), callbacks: Any = (), logger: Any = ()
 ) -> "Run":
-    """Go on with a stopped run, or extend a finished one. A callback of your own gets back its saved state."""
+    """Go on with a stopped run or `auto`, or extend a finished run. Your own callback gets back its state."""
     from framework import runs
     from framework.config.arguments import as_overrides
     from framework.core.plugins import load_plugins
+    from framework.store.run_folder import RACE_RECORD
 
     folder, changes = Path(run).expanduser().absolute(), as_overrides(overrides)
+    if (folder / RACE_RECORD).exists():
+        from framework.sweeps.auto import resume_race
+
+        if callbacks or logger:
+            raise ConfigError("callbacks and logger: objects cannot join the trials of auto.")
+        return resume_race(folder, changes, load_plugins(plugins), time.monotonic()).run()
     return runs.resume(
         folder, changes, load_plugins(plugins), lambda fit: fit.attach(_listed(callbacks), _listed(logger))
     )

@@ -1,25 +1,25 @@
 """Hydra takes sweepers only from this namespace, and imports it in every application.
 
-So this stays light, and the real sweepers in `framework.sweeps` are imported only when one is used.
+So this stays light, and `framework.sweeps` is imported only when a sweep starts.
 """
 
-import importlib
-from typing import Any
+from pathlib import Path
 
 from hydra.plugins.sweeper import Sweeper
+from hydra.types import HydraContext, TaskFunction
+from omegaconf import DictConfig
 
 
 class SeqlabSweeper(Sweeper):
-    """Stands for the sweeper named by `search`."""
+    """Runs the search that `hydra.sweeper.search` names, which reads its options from the config."""
 
-    _SEARCHES = {"grid": ("sweepers", "GridSweeper"), "optuna": ("adaptive", "OptunaSweeper")}  # noqa: RUF012
+    def __init__(self, **_: object) -> None:
+        pass
 
-    def __init__(self, search: str, **options: Any) -> None:
-        module, name = self._SEARCHES[search]
-        self.sweeper = getattr(importlib.import_module(f"framework.sweeps.{module}"), name)(**options)
+    def setup(self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig) -> None:
+        self.given = hydra_context, config
 
-    def setup(self, **context: Any) -> None:
-        self.sweeper.setup(**context)
+    def sweep(self, arguments: list[str]) -> Path:
+        from framework.sweeps.starting import sweep
 
-    def sweep(self, arguments: list[str]) -> Any:
-        return self.sweeper.sweep(arguments)
+        return sweep(*self.given, arguments)

@@ -2,10 +2,15 @@
 
 import time
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from framework.cli.arguments import add_config
 from framework.cli.output import print_text
+from framework.cli.train import conclude
 from framework.core.options import Positive, check_value
+
+if TYPE_CHECKING:
+    from framework.sweeps.auto import Race
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,13 +25,17 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     start = time.monotonic()  # The imports take part of the budget too.
     seconds = 60 * check_value("--minutes", Positive, arguments.minutes)
-    from framework.cli.train import conclude
-    from framework.sweeps.auto import Race
+    from framework.sweeps.auto import start_race
 
-    race = Race(arguments.overrides, seconds, start, arguments.config_dir, arguments.plugins, arguments.allow_downloads)
+    typed, plugins = arguments.overrides, arguments.plugins
+    return finish(start_race(typed, seconds, start, arguments.config_dir, plugins, arguments.allow_downloads))
+
+
+def finish(race: "Race") -> int:
+    """Run a race to its end, and show the result."""
     result = race.run()
-    if len(race.chosen) > 1:
-        members = ", ".join(f"{name} ({share:.2f})" for name, share in result.record["members"].items())
+    if len(shares := result.record["members"]) > 1:
+        members = ", ".join(f"{name} ({share:.2f})" for name, share in shares.items())
         print_text(f"\nThe model is a weighted sum of {members}.")
-    print_text(f"\nTo train the best single model yourself:\n  {race.commands[race.winner]}")
+    print_text(f"\nTo train the best single model yourself:\n  {race.command}")
     return conclude(result.dir)

@@ -1,6 +1,7 @@
 """`seqlab train`."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from framework.cli.arguments import add_config
@@ -40,18 +41,28 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from framework import runs
+    from framework.config.application import is_sweep, run_once, show_what_is_asked
     from framework.config.catalog import CONF
     from framework.config.composition import Request
-    from framework.sweeps.application import run_application
+    from framework.config.resolution import SeveralFolds
+    from framework.store.run_folder import RECORD
 
-    flags = []
-    for flag in ("--multirun", "--cfg", *(names[0] for names in _HYDRA_FLAGS)):
-        if value := getattr(arguments, flag[2:].replace("-", "_")):
-            flags.append(flag if value is True else f"{flag}={value}")
+    names = [name[2:] for name in ("--multirun", "--cfg", *(names[0] for names in _HYDRA_FLAGS))]
+    flags = {name: value for name in names if (value := vars(arguments)[name.replace("-", "_")])}
     root = Path(arguments.config_path).expanduser().absolute() if arguments.config_path else CONF
     name = arguments.config_name or "config"
-    folder = run_application(Request(arguments.overrides, arguments.config_dir, arguments.plugins, name, root), flags)
-    return conclude(folder) if folder else 0
+    request = Request(arguments.overrides, arguments.config_dir, arguments.plugins, name, root)
+    if show_what_is_asked(request, flags):
+        return 0
+    if not (arguments.multirun or is_sweep(request)):
+        with suppress(SeveralFolds):
+            folder = run_once(request, runs.start).dir
+            return conclude(folder) if (folder / RECORD).exists() else 0  # Only the first process has a folder.
+    from framework.sweeps.starting import start_sweep
+
+    swept = start_sweep(request)
+    return conclude(swept) if swept else 0
 
 
 def conclude(folder: Path) -> int:

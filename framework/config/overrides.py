@@ -117,6 +117,8 @@ def _holds_text(key: str) -> bool:
 
 
 def _is_text(annotation: Any) -> bool:
+    if typing.get_origin(annotation) is typing.Annotated:
+        return _is_text(typing.get_args(annotation)[0])
     nests = typing.get_origin(annotation) in (typing.Union, types.UnionType, list, dict)
     return all(map(_is_text, typing.get_args(annotation))) if nests else annotation in (str, types.NoneType)
 

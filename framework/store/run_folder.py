@@ -16,6 +16,7 @@ from framework.io.storage import is_foreign, read_json, read_yaml, write_json, w
 from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config, migrate_overrides
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
+RACE_RECORD = "race.json"  # Beside the record of a run that `auto` has yet to finish.
 STOP_REQUEST = ".stop"  # In a sweep's folder, it reaches trials in other processes and on other machines.
 
 REPORT_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="seqlab">\n'

@@ -4,32 +4,28 @@ import io
 import itertools
 import os
 import signal
+import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 from pathlib import Path
-from typing import Any, ClassVar, TextIO, cast
+from typing import Any, TextIO, cast
 
 import torch
 from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
 
+from framework import runs
 from framework.core.errors import Stopped
 from framework.core.messages import say
+from framework.core.plugins import load_plugins
 from framework.core.signals import stopping_before
 from framework.store.run_folder import Run
 from framework.sweeps.launching import THREADS
-from framework.sweeps.trials import attempt, attempt_here
+from framework.sweeps.trials import attempt
 from framework.training.cpu import set_threads
 from framework.training.processes import launched_by_cluster, process_rank
-
-
-class Outcome:
-    """The folder that a run or a sweep ended up in. Hydra hands nothing back."""
-
-    folder: ClassVar[Path | None] = None
-    error: ClassVar[Exception | None] = None  # Raised past Hydra, which would put a line of its own before it.
-    awaited: ClassVar[bool] = False  # Whether the command was typed in this process, and not in a worker's parent.
 
 
 class _Prefixed(io.TextIOBase):
@@ -45,10 +41,35 @@ class _Prefixed(io.TextIOBase):
         return len(text)
 
 
-def run_trial(run: Run, config: dict[str, Any]) -> float | None:
-    """Train inside a Hydra job, and return the monitored metric."""
-    if Outcome.awaited:
-        return attempt_here(run, config)
+def this_process() -> tuple[str, int]:
+    """What tells this process from a launcher's workers, on any machine."""
+    return socket.gethostname(), os.getpid()
+
+
+class TrialJob:
+    """What a launcher calls for each trial, here or in a worker. It returns the monitored metric.
+
+    The trial's config is the one in its folder. In a resumed sweep it gets the `changes`, and is not trusted.
+    """
+
+    def __init__(self, plugins: Sequence[str], changes: Sequence[str] | None = None) -> None:
+        self.plugins, self.changes, self.origin = list(plugins), changes, this_process()
+
+    def __call__(self, config: DictConfig) -> float | None:
+        load_plugins(self.plugins if self.changes is not None else config.get("plugins") or ())
+        run = self.trial(config)
+        settings = run.config if self.changes is None else runs.stored_config(run, self.changes, self.plugins)
+        if this_process() != self.origin:
+            return _attempt_in_worker(run, settings)
+        say(f"\nTrial {run.dir.name}")
+        return attempt(run, settings)
+
+    def trial(self, config: DictConfig) -> Run:
+        """The folder that this job trains in."""
+        return Run(Path(HydraConfig.get().runtime.output_dir))
+
+
+def _attempt_in_worker(run: Run, config: dict[str, Any]) -> float | None:
     if run.asked_to_stop:
         return None
     if threads := HydraConfig.get().job.env_set.get(THREADS):  # torch has read the variable already.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from hydra.core.plugins import Plugins
@@ -19,6 +19,7 @@ from framework.core.extras import require
 from framework.core.messages import notice, say
 from framework.store.run_folder import RECORD, STOP_REQUEST, Run
 from framework.sweeps.submitting import submit
+from framework.sweeps.trials import Trial, cut_off
 
 THREADS = "OMP_NUM_THREADS"
 # For each launcher's class, what `hydra/launcher=` calls it.
@@ -37,19 +38,6 @@ _CLUSTERS = {"LocalLauncher": "local", "SlurmLauncher": "slurm"}
 _DIED = "Its process died without an error of its own, as happens when it is killed or the machine runs out of memory."
 
 
-class Trial(NamedTuple):
-    """A trial's folder, and the overrides that it was planned from."""
-
-    run: Run
-    overrides: Sequence[str]
-
-
-def cut_off(run: Run) -> bool:
-    """Whether a trial began and recorded no end. It stays pending while its data is prepared, but has a log."""
-    status = run.record["status"]
-    return status == "running" or (status == "pending" and (run.dir / "train.log").exists())
-
-
 def stamp(run: Run) -> tuple[int, dict[str, Any]]:
     """It changes when a trial begins, also one that had ended before."""
     return (run.dir / RECORD).stat().st_mtime_ns, run.record
@@ -65,8 +53,9 @@ def require_launcher(overrides: Sequence[str]) -> None:
 class Dispatcher:
     """Runs trials through any launcher, and knows how joblib's and submitit's behave."""
 
-    def __init__(self, launcher: Launcher, options: Any, folder: Path) -> None:
+    def __init__(self, launcher: Launcher, options: DictConfig, folder: Path) -> None:
         self.launcher, self.options, self.folder, self.launched = launcher, options, folder, 0
+        self.batch_size: int | None = None  # The most trials that the launcher gets at a time.
         self._before: dict[Run, object] = {}
         self.kind = type(launcher).__name__
         self.cores = torch.get_num_threads()
@@ -96,9 +85,8 @@ class Dispatcher:
     @property
     def record(self) -> dict[str, Any]:
         """What a sweep keeps of its launcher, to be resumed with it. Others' options may hold secrets."""
-        names = [name for name in self.options if name not in ("_target_", "submitit_folder")] * (
-            self.kind in LAUNCHERS
-        )
+        known = self.options if self.kind in LAUNCHERS else ()
+        names = [str(name) for name in known if name not in ("_target_", "submitit_folder")]
         options = OmegaConf.to_container(OmegaConf.masked_copy(self.options, names), resolve=True)
         return {"name": LAUNCHERS.get(self.kind, self.kind), "options": options}
 
@@ -107,12 +95,12 @@ class Dispatcher:
         """Whether trials run in other processes. With `n_jobs=1`, joblib starts none."""
         return self.at_once != 1 or self.kind == "LocalLauncher"
 
-    def run(self, trials: Sequence[Trial], batch_size: int | None = None) -> None:
+    def run(self, trials: Sequence[Trial]) -> None:
         """Return once every trial has ended, or the sweep has been asked to stop."""
         if self.kind == "LocalLauncher":  # It starts all that it is given at once.
-            self.at_once = batch_size = batch_size or self.at_once
+            self.at_once = self.batch_size = self.batch_size or self.at_once
         self._before = {run: stamp(run) for run, _ in trials}
-        size = batch_size or max(1, len(trials))
+        size = self.batch_size or max(1, len(trials))
         batches = [trials[start : start + size] for start in range(0, len(trials), size)]
         while batches and not self._stopping:
             batch = batches.pop(0)

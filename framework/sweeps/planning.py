@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from contextlib import chdir
 from dataclasses import dataclass
+from pathlib import Path
 
 from omegaconf import DictConfig
 
@@ -25,16 +27,6 @@ class Candidate:
     plan: Plan | None
     refusal: str = ""
 
-    @classmethod
-    def of(cls, overrides: Sequence[str], compose: Compose) -> "Candidate":
-        """Plan a trial. What Hydra cannot compose, such as a misspelt model, is an error of the whole sweep."""
-        with explained():
-            composed = compose(list(overrides))
-        try:
-            return cls(list(overrides), plan_composed(composed, composed.hydra))
-        except UserError as error:
-            return cls(list(overrides), None, str(error))
-
     @property
     def typed(self) -> list[str]:
         """The overrides that have an effect, as a user would type them."""
@@ -47,6 +39,35 @@ class Candidate:
         """Equal for trials that come out the same."""
         facts = self.plan.config if self.plan else self.overrides
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+class Planner:
+    """Plans each trial once. Relative paths are read from `origin`, the folder in which the sweep was typed."""
+
+    def __init__(self, compose: Compose, origin: Path) -> None:
+        self.compose, self.origin = compose, origin
+        self._planned: dict[tuple[str, ...], Candidate] = {}
+
+    def __call__(self, overrides: Sequence[str]) -> Candidate:
+        """What Hydra cannot compose, such as a misspelt model, is an error of the whole sweep."""
+        if (key := tuple(overrides)) not in self._planned:
+            with chdir(self.origin if self.origin.is_dir() else "."):
+                self._planned[key] = self._plan(list(overrides))
+        return self._planned[key]
+
+    def folds(self, overrides: Sequence[str]) -> list[Candidate]:
+        """A trial for each fold that the overrides stand for, or else the one trial."""
+        whole = self(overrides)
+        folds = whole.plan.open_folds if whole.plan else ()
+        return [self([*overrides, f"++data.fold={fold}"]) for fold in folds] or [whole]
+
+    def _plan(self, overrides: list[str]) -> Candidate:
+        with explained():
+            composed = self.compose(overrides)
+        try:
+            return Candidate(overrides, plan_composed(composed, composed.hydra))
+        except UserError as error:
+            return Candidate(overrides, None, str(error))
 
 
 def vet(candidates: Sequence[Candidate]) -> list[Plan]:

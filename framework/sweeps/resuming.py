@@ -3,28 +3,34 @@
 import re
 import secrets
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import env_override
-from omegaconf import DictConfig
 
 from framework import runs
-from framework.config.composition import ConfigDir, Request
+from framework.config.catalog import CONF
+from framework.config.composition import ConfigDir, Request, explained
 from framework.config.hydra_private import context_of
-from framework.config.overrides import key_of, quoted
+from framework.config.overrides import key_of, quoted, value_of
+from framework.config.resolution import absolute
 from framework.core.errors import SeqlabError
 from framework.core.messages import notice
-from framework.core.plugins import load_plugins
+from framework.core.options import Count, check_value
 from framework.io.storage import read_json, write_json
 from framework.store.migrations import check_format, migrate_overrides
-from framework.store.run_folder import SWEEP_RECORD, Run
-from framework.sweeps.execution import Outcome, run_trial
-from framework.sweeps.launching import LAUNCHERS, Dispatcher, Trial, cut_off, require_launcher, stamp
-from framework.sweeps.trials import stoppable, trials_of
+from framework.store.run_folder import SWEEP_RECORD
+from framework.sweeps.execution import TrialJob
+from framework.sweeps.launching import LAUNCHERS, Dispatcher, require_launcher, stamp
+from framework.sweeps.planning import Planner
+from framework.sweeps.scheduler import run_trials, stoppable
+from framework.sweeps.search import SweepSearch, parse_space
+from framework.sweeps.starting import search_class
+from framework.sweeps.trials import Trial, cut_off, trials_of
 from framework.training.processes import same_imports
+
+_N_TRIALS = "hydra.sweeper.n_trials"
+_NAMES_CODE = r"hydra\b|plugins\b|data\.download"
 
 # The launchers' options that only ask for resources. Others, such as `setup`, can hold commands.
 _RESOURCES = frozenset(
@@ -40,35 +46,61 @@ def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str],
     record = read_json(folder / SWEEP_RECORD)
     check_format(record, folder / SWEEP_RECORD)
     for_launcher = [override for override in overrides if re.match(r"hydra[./]launcher\b", key_of(override))]
-    overrides = [override for override in overrides if override not in for_launcher]
-    search = None
-    if "search" in record:
-        from framework.sweeps.adaptive import ResumedSearch
-
-        record["search"]["overrides"] = migrate_overrides(record["search"]["overrides"])
-        search = ResumedSearch(folder, record, overrides, plugins, config_dir)
-        overrides = search.for_trials
-    left = [run for run in trials_of(folder) if run.config and (overrides or run.status != "done")]
+    changes = [override for override in overrides if override not in for_launcher]
+    options, trials = record.get("search"), trials_of(folder)
+    if options:
+        changes = _amend(options, changes, config_dir)
+    left = [run for run in trials if run.config and (changes or run.status != "done")]
     left.sort(key=cut_off)  # A trial that took the whole process down with it may do so again.
     for run in left:
-        runs.stored_config(run, overrides, plugins)  # What is wrong with the overrides is said once, and first.
-    if not (left or (search and search.unfinished)):
+        runs.stored_config(run, changes, plugins)  # What is wrong with the overrides is said once, and first.
+    search = _unfinished_search(record, folder, plugins)
+    if not (left or search):
         notice("No trial is left to run.")
         return
     if not any(key_of(override) == "hydra/launcher" for override in for_launcher):
         for_launcher[:0] = stored_launcher(record.get("launcher"))
-    launch = partial(_dispatcher, Request(for_launcher, config_dir), folder, plugins)
-    dispatcher, before = launch(overrides), {run: stamp(run) for run in left}
-    Outcome.awaited = True
+    request, before = Request(for_launcher, config_dir), {run: stamp(run) for run in left}
+    dispatcher = _dispatcher(request, folder, TrialJob(plugins, changes))
     # A worker would otherwise import from the working folder, which may be this sweep's.
     with stoppable(folder, plugins, dispatcher.elsewhere), env_override(same_imports()):
         write_json(folder / SWEEP_RECORD, record | {"launcher": dispatcher.record})
         dispatcher.run([Trial(run, []) for run in left])
-        if search:
-            search.finish(launch(search.options["resumed_with"]))
+        if search:  # The stored overrides stay away from the launcher, which would obey Hydra's own.
+            later = _dispatcher(request, folder, TrialJob(plugins, options["resumed_with"]))
+            run_trials(folder, search, lambda new: later.run([Trial(run, []) for run, _ in new]), later.at_once)
     # The leaderboard would not show it.
     if refused := [run.dir.name for run in left if run.status == "done" and stamp(run) == before[run]]:
         raise SeqlabError(f"These trials could not be extended, and are as they were: {', '.join(refused)}.")
+
+
+def _amend(options: dict[str, Any], overrides: Sequence[str], config_dir: ConfigDir) -> list[str]:
+    """Keep what is typed in the search's record, for any later resume too. Returns the changes to trials."""
+    changes = []
+    for override in overrides:
+        if key_of(override) == _N_TRIALS and "n_trials" in options:
+            options["n_trials"] = check_value(_N_TRIALS, Count, value_of(override))
+        else:
+            changes.append(override)
+    options["resumed_with"] = [*options.get("resumed_with", ()), *changes]
+    if config_dir:
+        options["config_dirs"] = [absolute(str(config_dir))]
+    return changes
+
+
+def _unfinished_search(record: dict[str, Any], folder: Path, plugins: Sequence[str]) -> SweepSearch | None:
+    """The sweep's search, if it has trials left to propose. Only then are the user's configs needed again."""
+    if not (options := record.get("search")):
+        return None
+    kind = search_class(record["sweeper"])
+    if kind.is_complete(options, trials_of(folder)):
+        return None
+    config_dir = options["config_dirs"][-1] if options["config_dirs"] else None
+    request = Request([], config_dir, plugins, options["config_name"], Path(options.get("config_path") or CONF))
+    stored = [line for line in migrate_overrides(options["overrides"]) if not re.match(_NAMES_CODE, key_of(line))]
+    with explained():
+        space = parse_space(request.hydra.config_loader, stored)
+    return kind(options, space, Planner(request.compose, Path(options["started_in"])))
 
 
 def stored_launcher(stored: Any) -> list[str]:
@@ -88,17 +120,9 @@ def stored_launcher(stored: Any) -> list[str]:
     return overrides
 
 
-def _dispatcher(request: Request, folder: Path, plugins: Sequence[str], overrides: Sequence[str]) -> Dispatcher:
+def _dispatcher(request: Request, folder: Path, job: TrialJob) -> Dispatcher:
     require_launcher(request.overrides)
     config = request.compose()
     if "submitit_folder" in config.hydra.launcher:  # submitit unpickles what it finds there.
         config.hydra.launcher.submitit_folder = f"${{hydra.sweep.dir}}/.submitit/resumed-{secrets.token_hex(6)}/%j"
-    job = partial(_resumed_trial, list(overrides), list(plugins))
     return Dispatcher.open(context_of(request.hydra, config), job, config, folder)
-
-
-def _resumed_trial(overrides: list[str], plugins: list[str], _: DictConfig) -> float | None:
-    """What the launcher runs. The trial's config is the one in its folder."""
-    load_plugins(plugins)
-    run = Run(Path(HydraConfig.get().runtime.output_dir))
-    return run_trial(run, runs.stored_config(run, overrides, plugins))

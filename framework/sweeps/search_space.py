@@ -28,7 +28,8 @@ class Dimension:
             assert sweep.start is not None and sweep.end is not None
             low, high, log = sweep.start, sweep.end, "log" in sweep.tags
             if not (0 if log else -math.inf) < low < high < math.inf:
-                raise ConfigError(f"{self.key}: an interval must rise{', from above 0 on a log scale' * log}.")
+                start = ", from above 0 on a log scale" if log else ""
+                raise ConfigError(f"{self.key}: an interval must rise{start}.")
             if isinstance(low, int) and isinstance(high, int):
                 self.distribution, self.probes = IntDistribution(low, high, log=log), [low, high]
             else:

@@ -2,22 +2,34 @@
 
 import gc
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from framework import runs
 from framework.config.overrides import key_of
-from framework.core.errors import SeqlabError, Stopped
+from framework.core.errors import SeqlabError
 from framework.core.messages import notice, say
-from framework.core.signals import DeferredSignals
 from framework.io.storage import write_json
 from framework.store.migrations import FORMAT_VERSION
-from framework.store.run_folder import STOP_REQUEST, SWEEP_RECORD, Run, claiming, find_runs
-from framework.sweeps.launching import Trial
+from framework.store.run_folder import RECORD, SWEEP_RECORD, Run, claiming
 from framework.sweeps.planning import Candidate
 from framework.training.processes import process_rank
+
+
+class Proposal(NamedTuple):
+    """A trial that has no folder yet. The `label` follows its number in the folder's name."""
+
+    candidate: Candidate
+    label: str
+    facts: Mapping[str, Any]  # For its record: all that the search must know of it later.
+
+
+class Trial(NamedTuple):
+    """A trial's folder, and the overrides that it was planned from."""
+
+    run: Run
+    overrides: Sequence[str]
 
 
 def create_sweep(folder: Path, **facts: Any) -> None:
@@ -28,31 +40,40 @@ def create_sweep(folder: Path, **facts: Any) -> None:
 
 def trials_of(folder: Path) -> list[Run]:
     """A sweep's own trials, without any runs that lie deeper in its folder."""
-    return [run for run in find_runs(folder) if run.dir.parent == folder]
+    return [Run(record.parent) for record in sorted(folder.glob(f"*/{RECORD}"))]
 
 
-def add_trials(folder: Path, candidates: Sequence[Candidate], swept: Sequence[str], **facts: Any) -> list[Trial]:
-    """Write a folder for each, with these facts in its record. Returns those that can run."""
+def cut_off(run: Run) -> bool:
+    """Whether a trial began and recorded no end. It stays pending while its data is prepared, but has a log."""
+    status = run.record["status"]
+    return status == "running" or (status == "pending" and (run.dir / "train.log").exists())
+
+
+def add_trials(folder: Path, proposals: Sequence[Proposal]) -> list[Trial]:
+    """Write a folder for each. Returns those that can run."""
     trials, first = [], len(trials_of(folder))
-    digits = max(2, len(str(first + len(candidates) - 1)))
-    for number, candidate in enumerate(candidates, first):
-        place = folder / trial_name(f"{number:0{digits}}", candidate.typed, swept)
+    digits = max(2, len(str(first + len(proposals) - 1)))
+    for number, (candidate, label, facts) in enumerate(proposals, first):
+        place = folder / trial_name(f"{number:0{digits}}_{label}" if label else f"{number:0{digits}}")
         if candidate.plan:
             run = runs.create(candidate.plan, place)
             trials.append(Trial(run, candidate.overrides))
         else:
             run = Run.create(place, {}, {"status": "failed", "reason": candidate.refusal, "overrides": candidate.typed})
             notice(f"Trial {place.name} cannot run: {candidate.refusal}")
-        if facts:
-            run.update(**facts)
+        run.update(**facts)
     return trials
 
 
-def trial_name(number: str, overrides: Sequence[str], swept: Sequence[str]) -> str:
-    """The name of a trial's folder, which TensorBoard shows: its number and its swept settings."""
+def label_of(overrides: Sequence[str], swept: Sequence[str]) -> str:
+    """A trial's swept settings, for the name of its folder, which TensorBoard shows."""
     settings = [override.partition("=") for override in overrides if key_of(override) in swept]
-    name = "_".join([number, *(f"{key}-{_short(value)}" for key, _, value in settings)])
-    return re.sub(r"[^\w.+-]+", "-", name).encode()[:120].decode(errors="ignore").strip("-.")
+    return "_".join(f"{key}-{_short(value)}" for key, _, value in settings)
+
+
+def trial_name(text: str) -> str:
+    """Any text as one plain file name."""
+    return re.sub(r"[^\w.+-]+", "-", text).encode()[:120].decode(errors="ignore").strip("-.")
 
 
 def _short(value: str) -> str:
@@ -77,28 +98,3 @@ def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float |
     monitor = run.record["monitor"]
     say(f"Done: {monitor} {run.metrics[monitor]:.4f}")
     return run.metrics[monitor]
-
-
-def attempt_here(run: Run, config: dict[str, Any]) -> float | None:
-    """The same, under a heading, for trials that run one after the other."""
-    say(f"\nTrial {run.dir.name}")
-    return attempt(run, config)
-
-
-@contextmanager
-def stoppable(folder: Path, plugins: Sequence[str] | None, elsewhere: bool = False) -> Iterator[None]:
-    """Make a stop end the whole sweep. Trials that run `elsewhere` are asked to save and stop."""
-    request = folder / STOP_REQUEST
-    signals = DeferredSignals(request.touch)
-    message = f"The sweep has stopped. To go on: {runs.command('resume', folder, plugins)}"
-    with Run(folder).locked():
-        request.unlink(missing_ok=True)
-        try:
-            with signals if elsewhere else nullcontext():
-                yield
-        except KeyboardInterrupt as stop:
-            raise Stopped(message, getattr(stop, "exit_status", 130)) from None
-        finally:
-            request.unlink(missing_ok=True)
-    if signals.received:
-        raise Stopped(message, 128 + signals.received)

@@ -14,7 +14,7 @@ from framework.sweeps.planning import Candidate
 pytest.importorskip("optuna", reason="needs the sweeps extra")
 
 from framework.sweeps.adaptive import AdaptiveSearch
-from framework.sweeps.search_space import Dimension, SearchSpace
+from framework.sweeps.search_space import Dimension
 
 SEARCH = ["train", "-m", "hydra/sweeper=optuna", "model=lstm"]
 RATE = "optimizer.lr=tag(log,interval(1e-6,1))"
@@ -31,10 +31,9 @@ def test_a_search_trains_and_ends_with_a_leaderboard(seqlab, listed, tiny, no_re
 
 
 @pytest.mark.parametrize("higher", [True, False])
-def test_it_closes_in_on_the_best_value_and_keeps_away_from_failures(higher, monkeypatch):
-    monkeypatch.setattr(AdaptiveSearch, "_candidate", lambda _, overrides: Candidate(overrides, None))
-    options = {"higher": higher, "sampler": {"name": "tpe", "seed": 0, "n_startup_trials": 8}}
-    search, past, distances = AdaptiveSearch(Path(), SearchSpace([parse(RATE)]), options, None), [], []
+def test_it_closes_in_on_the_best_value_and_keeps_away_from_failures(higher):
+    options = {"higher": higher, "n_trials": 40, "sampler": {"name": "tpe", "seed": 0, "n_startup_trials": 8}}
+    search, past, distances = AdaptiveSearch(options, [parse(RATE)], lambda lines: Candidate(lines, None)), [], []
     for number in range(40):
         (point,) = search._propose(past, 1)
         distances.append(distance := abs(math.log10(point["optimizer.lr"]) + 4))

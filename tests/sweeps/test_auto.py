@@ -2,9 +2,12 @@
 
 import itertools
 import json
+import os
 import random
 import shlex
+import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,7 @@ import pytest
 import framework
 from framework.core.errors import Stopped
 from framework.data.readers.table import TableReader
+from framework.io.storage import read_json, write_json
 from framework.store.run_folder import Run, find_runs
 from framework.sweeps.auto import race
 from framework.sweeps.auto.deadline import interrupted_after
@@ -67,17 +71,102 @@ def test_the_blend_is_a_run_like_any_other(seqlab):
     assert Run(Path("again")).metrics["val/loss"] == pytest.approx(winner.metrics["val/loss"], rel=0.05)
 
 
-def test_a_stop_leaves_the_best_model_so_far(seqlab, monkeypatch):
-    attempts = iter([race.attempt])
+class Killed(BaseException):
+    """Like SIGKILL, nothing records it."""
 
-    def once(*arguments):
-        if not (attempt := next(attempts, None)):
-            raise Stopped("Stopped.", 143)
-        return attempt(*arguments)
 
-    monkeypatch.setattr(race, "attempt", once)
-    assert "best model so far" in seqlab("auto", *DATA, *OWN, status=143).err
-    assert seqlab("predict", "best", "a4 x 1 x b4").out == "True\n" and "val/accuracy" in Run(Path("best")).metrics
+@pytest.fixture
+def interrupt(seqlab, monkeypatch):
+    """Run a command until its nth trial, which is killed or stopped. Returns what a stop prints."""
+
+    def run(*command, trial=2, kill=True):
+        attempt, calls = race.attempt, itertools.count(1)
+
+        def ending(run, config):
+            if next(calls) < trial:
+                return attempt(run, config)
+            run.update(status="running" if kill else "stopped")
+            raise Killed if kill else Stopped("Stopped.", 143)
+
+        with monkeypatch.context() as patch, pytest.raises(Killed) if kill else nullcontext():
+            patch.setattr(race, "attempt", ending)
+            return seqlab(*command, status=143).err
+
+    return run
+
+
+@pytest.mark.parametrize(("trial", "kill"), [(1, True), (3, False)])
+def test_an_interrupted_race_goes_on_as_an_unbroken_one(seqlab, interrupt, monkeypatch, trial, kill):
+    message, best = interrupt("auto", *DATA, *OWN, trial=trial, kill=kill), Run(Path("best"))
+    assert best.status == "stopped" and "test/accuracy" not in best.metrics and (kill or "resume best" in message)
+    kept = {run: run.metrics for run in find_runs(Path("best/trials")) if run.status == "done"}
+    if kept:
+        assert seqlab("predict", "best", "a4 x 1 x b4").out == "True\n"
+    Path("mine").rename("moved")
+    Path("test.csv").rename("moved/test.csv")
+    monkeypatch.chdir("moved")
+    best = framework.resume("../best", ["data.test=test.csv"])
+    trials = find_runs(best.dir / "trials")
+    assert [(run.dir.name[3:], run.config["seed"], run.status) for run in trials[:2]] == [
+        ("ngrams", 1, "done"),
+        ("text_cnn", 1, "done"),
+    ]
+    assert sorted(run.config["seed"] for run in trials) == [1, 1, 2, 2, 3, 3]
+    assert [run.metrics for run in trials[: trial - 1]] == [*kept.values()] and len(kept) == trial - 1
+    assert best.status == "done" and best.metrics["test/accuracy"] > 0.8
+    assert "This run is done" in seqlab("resume", "../best").err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_race_goes_on_after_sigkill(seqlab, seqlab_process, monkeypatch):
+    Path("killer.py").write_text(
+        "import os, pathlib, framework.training.fit as fit\n"
+        "prepare = fit.prepare\n"
+        "fit.prepare = lambda task: os.kill(os.getpid(), 9) if [*pathlib.Path().glob('best/trials/01*')] "
+        "else prepare(task)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]), prepend=os.pathsep)
+    seqlab_process("auto", *DATA, *OWN, "--plugins=killer.py", status=-9)
+    Path("killer.py").write_text("raise SystemExit('A stored plug-in was loaded.')")
+    assert "test/accuracy" in seqlab("resume", "best").out and len(find_runs(Path("best/trials"))) == 6
+
+
+def test_a_resumed_race_has_only_the_time_that_was_left(seqlab, interrupt):
+    interrupt("auto", *DATA, *OWN)
+    record = read_json(Path("best/race.json"))
+    assert 0 < record["left"] < record["seconds"] == 300
+    write_json(Path("best/race.json"), record | {"left": 0.5})
+    seqlab("resume", "best")
+    assert len(find_runs(Path("best/trials"))) == 1 and "test/accuracy" in Run(Path("best")).metrics
+
+
+def test_a_trial_that_is_killed_twice_is_given_up(seqlab, interrupt):
+    interrupt("auto", *DATA, *OWN)
+    interrupt("resume", "best", trial=1)
+    seqlab("resume", "best")
+    assert [run.status for run in find_runs(Path("best/trials"))] == ["done", "failed", "done", "done"]
+
+
+def test_a_stored_race_names_no_download_and_no_other_data(seqlab, interrupt):
+    interrupt("auto", *DATA, *OWN)
+    assert "only where its data lies" in seqlab("resume", "best", "trainer.max_steps=9", status=2).err
+    assert "data has changed" in seqlab("resume", "best", "data.train=test.csv", status=2).err
+    record = read_json(Path("best/race.json"))
+    first, second = (contender["plan"]["config"] for contender in record["contenders"])
+    first["data"]["train"], second["init"] = str(Path("test.csv").absolute()), "someone/checkpoint"
+    write_json(Path("best/race.json"), record)
+    assert "--allow-downloads" in seqlab("resume", "best").err
+    assert {Path(run.config["data"]["train"]).name for run in find_runs(Path("best"))} == {"train.csv"}
+    assert not list(Path("best/trials").glob("*text_cnn"))
+
+
+def test_no_report_outlives_the_model_that_it_describes(seqlab, interrupt):
+    interrupt("auto", *DATA, *OWN)
+    write_json(Path("best/race.json"), read_json(Path("best/race.json")) | {"left": 0})
+    seqlab("report", "best", "--no-baselines")
+    assert Path("best/report.html").exists()
+    seqlab("resume", "best")
+    assert not Path("best/report.html").exists()
 
 
 def test_a_trial_that_overruns_is_stopped_and_the_race_ends_well(seqlab, monkeypatch):

@@ -14,8 +14,9 @@ from omegaconf import OmegaConf
 from framework.core import registry
 from framework.core.signals import handling
 from framework.store.run_folder import Run
-from framework.sweeps.execution import Outcome, gpu_in_turn
-from framework.sweeps.launching import Dispatcher, Trial
+from framework.sweeps.execution import gpu_in_turn
+from framework.sweeps.launching import Dispatcher
+from framework.sweeps.trials import Trial
 
 pytest.importorskip("joblib", reason="needs the sweeps extra")
 pytest.importorskip("hydra_plugins.hydra_submitit_launcher", reason="needs the sweeps extra")
@@ -68,8 +69,7 @@ def test_workers_load_plugins_and_one_that_is_killed_fails_alone(
 @pytest.fixture
 def as_worker(monkeypatch):
     """Trials run in this process, as they would in a launcher's."""
-    launch = Dispatcher._launch
-    monkeypatch.setattr(Dispatcher, "_launch", lambda *given: setattr(Outcome, "awaited", False) or launch(*given))
+    monkeypatch.setattr("framework.sweeps.execution.this_process", object)
 
 
 def dispatcher(kind, launch, folder, cores=8, **options):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from framework.core.errors import Stopped
 from framework.store.run_folder import Run
-from framework.sweeps.trials import trial_name
+from framework.sweeps.trials import label_of, trial_name
 from framework.training.module import Learner
 
 
@@ -109,5 +109,5 @@ def test_another_packages_sweeper_works(seqlab, listed, tiny, mock_training):
 @given(st.lists(st.text(), max_size=4))
 def test_a_trials_name_is_one_plain_file_name(values):
     keys = [f"key{index}" for index in range(len(values))]
-    name = trial_name("07", [f"{key}={value}" for key, value in zip(keys, values, strict=True)], keys)
+    name = trial_name("07_" + label_of([f"{key}={value}" for key, value in zip(keys, values, strict=True)], keys))
     assert name.startswith("07") and len(name.encode()) <= 120 and not {*name} & {*'/\\=:*?"<>| \0'}

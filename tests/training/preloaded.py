@@ -5,7 +5,7 @@ import importlib
 
 for name in (
     "pytest sacrebleu pydantic.type_adapter pydantic.fields platformdirs torch._dynamo torch.profiler "
-    "framework.training.worker framework.sweeps.application framework.cli.resume framework.cli.compare"
+    "framework.training.worker framework.config.application framework.cli.resume framework.cli.compare"
 ).split():
     importlib.import_module(name)
 

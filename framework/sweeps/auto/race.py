@@ -1,219 +1,186 @@
-"""Successive halving against the clock: every entrant gets a short trial, and the better half longer ones."""
+"""Successive halving against the clock: every contender gets a short trial, and the better half longer ones."""
 
-import math
 import shlex
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 
-from framework import runs
-from framework.config.composition import plan
 from framework.config.overrides import key_of
-from framework.config.resolution import Plan, absolute
-from framework.core.errors import ConfigError, SeqlabError, Stopped, TrainingError
-from framework.core.messages import collected_notices, counted, notice, say, silenced
-from framework.store.run_folder import Run, refuse_used
-from framework.sweeps.auto.blending import Blender, Member
+from framework.config.resolution import Plan
+from framework.core.errors import TrainingError
+from framework.core.messages import notice, say, silenced
+from framework.io.storage import read_json, write_json
+from framework.store.run_folder import RACE_RECORD, Run
 from framework.sweeps.auto.deadline import interrupted_after
-from framework.sweeps.auto.portfolio import Entrant, portfolio
-from framework.sweeps.auto.result import publish, score_test
-from framework.sweeps.trials import attempt
-from framework.tasks import build_task
-from framework.training.progress import usual_epochs
+from framework.sweeps.auto.selection import Selection, standing
+from framework.sweeps.planning import Candidate
+from framework.sweeps.scheduler import run_trials, stoppable
+from framework.sweeps.trials import Proposal, Trial, attempt, trials_of
+
+TRIALS = "trials"
 
 _ROUNDS = (0.4, 0.6, 0.9)  # The share of the time left that each round may take.
 _WORTH_REPEATING = 1.5  # A trial that the clock cut short is made again only with this many times its time.
 _SHORTEST_TRIAL = 2.0  # Seconds.
 _FOR_SCORING = 0.2  # The share of the budget that the test split may take.
-_CHOSEN_HERE = ("model", "experiment", "init", "trainer.max_time", "trainer.max_epochs", "trainer.max_steps")
 
 
-@dataclass(eq=False)
-class _Runner:
-    """An entrant with its trials so far."""
+@dataclass(frozen=True)
+class Contender:
+    """An entrant of the portfolio, planned for this data."""
 
-    entrant: Entrant
-    overrides: list[str]
+    name: str
+    arguments: list[str]  # Those of `seqlab train`.
     steps: int
-    trials: list[Run] = field(default_factory=list)
-    cut_after: float | None = None  # The seconds that its last trial had, if they were too few.
-    overhead: float | None = None  # The seconds that it took beside training.
+    plan: Plan
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A trial's place in the race, which its record keeps."""
+
+    round: int
+    waiting: list[int]  # Its contender, and then the rest of the round.
+    reserve: float  # The seconds that are kept for later rounds.
 
 
 class Race:
-    """Making one checks the request. `run` races until `seconds` after `start`, a time of `time.monotonic`."""
+    """The `result` holds the best model so far after each trial. `end` is a time of `time.monotonic`."""
 
     def __init__(
         self,
-        overrides: Sequence[str],
+        result: Run,
+        contenders: Mapping[int, Contender],
+        selection: Selection,
         seconds: float,
-        start: float,
-        config_dir: str | None = None,
-        plugins: Sequence[str] = (),
-        downloads: bool = False,
+        end: float,
+        plugins: Sequence[str],
     ) -> None:
-        keys = list(map(key_of, overrides))
-        for key in (key for key in keys if key in _CHOSEN_HERE):
-            raise ConfigError(f"{key}: auto chooses that itself. To choose it yourself, use `seqlab train`.")
-        if "data" not in keys:
-            raise ConfigError("data: name it, as in data=table data.train=FILE data.text=COLUMN data.label=COLUMN.")
-        self.seconds, self.end, self._sources = seconds, start + seconds, (config_dir, plugins)
-        self.overrides = [override for override in overrides if key_of(override) != "run_dir"]
-        self.base = plan(["model=lstm", *overrides], *self._sources)
-        self.base.refuse_open_folds()
-        self.task = build_task(self.base.config)
-        self.entrants = portfolio(self.task.reader, config_dir, downloads)
-        if not self.entrants:
-            raise ConfigError(
-                f'auto has no portfolio for task "{self.base.config["task"]["name"]}" on {self.task.reader.gives}. '
-                "Add files to portfolio/ in a --config-dir, or use `seqlab train`."
-            )
-        self.trials: list[Run] = []
-        self.members: dict[Run, Member] = {}
-        self.chosen: list[Run] = []
-        self.commands: dict[Run, str] = {}  # How to train each trial's model again.
+        self.result, self.contenders, self.selection = result, contenders, selection
+        self.seconds, self.end, self.plugins = seconds, end, plugins
 
     def run(self) -> Run:
-        """After each trial the folder holds the best model so far, so a stop loses only the trial in hand."""
-        named = self.base.config["run_dir"]
-        if named:
-            refuse_used(Path(absolute(named)))
-        runners = self._read_data()
-        folder = Path(absolute(named)) if named else runs.new_folder("auto", self.base.names["data"])
-        self.result = runs.create(self.base, folder)
-        self.result.update(data=self.task.reader.identity(), files=self.task.reader.digests)
-        with self.result.locked(), self.result.logging():
-            try:
-                self._race(runners)
-                if not self.trials:
-                    self.result.update(status="failed", reason="No trial finished.")
-                    raise TrainingError("No trial finished. The lines above say why.")
-                with collected_notices():
-                    score_test(self.result)
-            except KeyboardInterrupt as stop:
-                kept = f"The best model so far is in {runs.shown(folder)}." if self.chosen else "No trial had finished."
-                raise Stopped(f"Stopped. {kept}", getattr(stop, "exit_status", 130)) from None
-        return self.result
+        """Race, and then score the test split."""
+        result = self.result
+        with stoppable(result.dir, self.plugins), result.logging():
+            result.update(status="running", reason=None)
+            self._choose()
+            run_trials(result.dir / TRIALS, self, self._launch)
+            if not self._finished():
+                result.update(status="failed", reason="No trial finished.")
+                raise TrainingError("No trial finished. The lines above say why.")
+            self.selection.score_test(result)
+            result.remove_reports()  # One from before lacks the test scores.
+            result.update(status="done")
+            (result.dir / RACE_RECORD).unlink()
+        return result
 
-    def _read_data(self) -> list[_Runner]:
-        reader, start = self.task.reader, time.monotonic()
-        with collected_notices():  # The first trial gives them.
-            rows, validation = sum(1 for _ in reader.read_split("train")), list(reader.read_split("val"))
-            begun = time.monotonic()
-            tested = sum(1 for _ in reader.read_split("test"))
-        # Scoring reads the test split again, and first the training data if it is cut from that.
-        self._reading_seconds = time.monotonic() - (begun if reader.test or not tested else start)
-        self._test_over_val = tested / max(1, len(validation))
-        self._blender = Blender(validation) if self.task.blendable and validation else None
-        runners = []
-        for entrant in self.entrants:
-            overrides = list({key_of(item): item for item in [*entrant.overrides, *self.overrides]}.values())
-            try:
-                config = self._plan(overrides).config
-            except SeqlabError as error:
-                notice(f"{entrant.name} is left out. {error}")
-                continue
-            planned = config["planned_steps"] or self.task.usual_steps
-            if self.task.rows_are_examples:
-                per_epoch = math.ceil(rows / config["data"]["batch_size"])
-                planned = per_epoch * max(entrant.epochs, usual_epochs(planned, per_epoch))
-            runners.append(_Runner(entrant, overrides, planned))
-        if not runners:
-            raise ConfigError("No model of the portfolio fits these overrides. The notes above say why.")
-        say(f"Racing {counted(len(runners), 'model')} for {self.seconds / 60:g} min")
-        return runners
+    @property
+    def command(self) -> str:
+        """How to train the trial again that is best alone."""
+        best = min(self._finished(), key=standing)
+        settings = [f"seed={best.config['seed']}", f"trainer.max_steps={int(best.metrics['steps'])}"]
+        typed = [argument for argument in best.record["arguments"] if key_of(argument) != "seed"]
+        return shlex.join(["seqlab", "train", *typed, *settings, *(f"--plugins={name}" for name in self.plugins)])
 
-    def _plan(self, overrides: Sequence[str]) -> Plan:
-        return plan(overrides, *self._sources)
+    def propose(self, trials: Sequence[Run], at_once: int | None) -> list[Proposal]:
+        """The next turn for which there is enough time."""
+        for turn in self._turns_after(Turn(**trials[-1].record["turn"]) if trials else None):
+            if turn.waiting[0] in self.contenders and (seconds := self._seconds_for(turn)):
+                return [self._proposal(turn, seconds)]
+        return []
 
-    def _race(self, runners: list[_Runner]) -> None:
-        for number, share in enumerate(_ROUNDS):
-            if number:
-                runners = sorted((r for r in runners if r.trials), key=self._promise)[: max(2, -(-len(runners) // 2))]
-            after = (1 - share) * self._time_left()
-            for place, runner in enumerate(runners):
-                self._try(runner, (self._time_left() - after) / (len(runners) - place), runners)
+    def _turns_after(self, turn: Turn | None) -> Iterator[Turn]:
+        while True:
+            if turn and turn.waiting[1:]:
+                turn = replace(turn, waiting=turn.waiting[1:])
+            else:
+                number = turn.round + 1 if turn else 0
+                waiting = self._better_half(number - 1) if turn else list(self.contenders)
+                if number == len(_ROUNDS) or not waiting:
+                    return
+                turn = Turn(number, waiting, (1 - _ROUNDS[number]) * self._time_left())
+            yield turn
 
-    def _promise(self, runner: _Runner) -> tuple[bool, list[float]]:
+    def _better_half(self, last_round: int) -> list[int]:
         """One that helps the blend stays in, even if it is not good alone."""
-        return not set(runner.trials) & set(self.chosen), min(map(_standing, runner.trials))
+
+        def promise(number: int) -> tuple[bool, list[float]]:
+            own = self._finished(number)
+            return not set(own) & set(self.selection.chosen), min(map(standing, own))
+
+        ranked = sorted(filter(self._finished, self.contenders), key=promise)
+        return ranked[: max(2, -(-len(ranked) // 2 ** (last_round + 1)))]
+
+    def _finished(self, contender: int | None = None) -> list[Run]:
+        done = [trial for trial in trials_of(self.result.dir / TRIALS) if trial.status == "done"]
+        return [trial for trial in done if contender in (None, trial.record["turn"]["waiting"][0])]
 
     def _time_left(self) -> float:
         """Until the test split must be scored."""
-        passes = [self.members[run].seconds if run in self.members else _scoring_seconds(run) for run in self.chosen]
-        return self.end - time.monotonic() - 1.3 * (self._reading_seconds + self._test_over_val * sum(passes)) - 1
+        return self.end - time.monotonic() - 1.3 * self.selection.test_seconds - 1
 
-    def _try(self, runner: _Runner, allowed: float, rivals: Sequence[_Runner]) -> None:
-        overhead = runner.overhead or min((r.overhead for r in rivals if r.overhead), default=0.0)
-        seconds = allowed - overhead
-        if not runner.trials:  # It may borrow from later rounds, since a first trial that is too short tells nothing.
+    def _seconds_for(self, turn: Turn) -> float:
+        """The time that a turn can train for, or 0 if that would be pointless."""
+        own, all_done = self._finished(turn.waiting[0]), self._finished()
+        overhead = _overhead(own[-1]) if own else min(map(_overhead, all_done), default=0.0)
+        seconds = (self._time_left() - turn.reserve) / len(turn.waiting) - overhead
+        if not own:  # It may borrow from later rounds, since a first trial that is too short tells nothing.
             seconds = min(max(seconds, overhead / 2, _SHORTEST_TRIAL), self._time_left() - overhead)
-        pointless = seconds < max(_SHORTEST_TRIAL, _WORTH_REPEATING * (runner.cut_after or 0))
-        if self.trials and pointless:
+        least = max(_SHORTEST_TRIAL, _WORTH_REPEATING * _cut_after(own[-1])) if own else _SHORTEST_TRIAL
+        return 0 if all_done and seconds < least else round(max(seconds, _SHORTEST_TRIAL), 2)
+
+    def _proposal(self, turn: Turn, seconds: float) -> Proposal:
+        contender = self.contenders[turn.waiting[0]]
+        config = contender.plan.config
+        seed = config["seed"] + len(self._finished(turn.waiting[0]))
+        trainer = {"max_steps": contender.steps, "max_time": {"seconds": seconds}, "max_epochs": None}
+        trainer |= {"enable_checkpointing": False, "limit_test_batches": 0}
+        without_test = {"test": None, "test_share": 0.0} if config["data"].get("test") else {}
+        config = config | {"seed": seed, "trainer": config["trainer"] | trainer, "data": config["data"] | without_test}
+        typed = [override for override in contender.plan.overrides if key_of(override) != "seed"]
+        typed += [f"seed={seed}", f"trainer.max_steps={contender.steps}", f"trainer.max_time={{seconds:{seconds}}}"]
+        candidate = Candidate([], replace(contender.plan, config=config, overrides=typed))
+        return Proposal(candidate, contender.name, {"turn": asdict(turn), "arguments": contender.arguments})
+
+    def _launch(self, trials: Sequence[Trial]) -> None:
+        for trial, _ in trials:
+            self._train(trial)
+            path = self.result.dir / RACE_RECORD
+            write_json(path, read_json(path) | {"left": self.end - time.monotonic()})
+
+    def _train(self, trial: Run) -> None:
+        begun, config, first = time.monotonic(), trial.config, not self._finished()
+        config["trainer"]["enable_progress_bar"] = False
+        with silenced(), interrupted_after(None if first else self._time_left()):
+            attempt(trial, config)
+        if trial.status == "stopped":
+            trial.update(status="failed", reason="It ran out of time.")
+        if trial.status == "failed":
+            say(f"  {trial.dir.name}: {trial.record['reason']}")
             return
-        begun, overrides = time.monotonic(), runner.overrides
-        seed = self.base.config["seed"] + len(runner.trials)
-        overrides = [item for item in overrides if key_of(item) != "seed"] + [f"seed={seed}"]
-        limits = [
-            f"trainer.max_steps={runner.steps}",
-            f"trainer.max_time={{seconds:{max(seconds, _SHORTEST_TRIAL):.2f}}}",
-        ]
-        quiet = ["data.test=null"] * bool(self.task.reader.test) + ["trainer.limit_test_batches=0"]
-        planned = self._plan([*overrides, *limits, "trainer.enable_checkpointing=false", *quiet])
-        if self.task.reader.test:
-            planned.config["data"]["test_share"] = 0.0
-        place = self.result.dir / "trials" / f"{len(list(self.result.dir.glob('trials/*'))):02}_{runner.entrant.name}"
-        trial = runs.create(planned, place)
-        planned.config["trainer"]["enable_progress_bar"] = False
-        with silenced(), interrupted_after(self._time_left() if self.trials else None):
-            attempt(trial, planned.config)
-        if trial.status != "done":
-            say(f"  {place.name}: {'out of time' if trial.status == 'stopped' else trial.record['reason']}")
-            return
-        for warning in () if self.trials else trial.record["warnings"]:
+        for warning in trial.record["warnings"] if first else ():
             notice(warning)
-        steps = int(trial.metrics["steps"])
-        config_dir, plugins = self._sources
-        flags = [f"--config-dir={config_dir}"] * bool(config_dir) + [f"--plugins={name}" for name in plugins]
-        self.commands[trial] = shlex.join(["seqlab", "train", *overrides, f"trainer.max_steps={steps}", *flags])
-        runner.trials.append(trial)
-        self.trials.append(trial)
-        self._choose(trial)
-        taken = time.monotonic() - begun
-        runner.cut_after = seconds if steps < runner.steps and taken >= seconds else None
-        runner.overhead = max(0.1, taken - (runner.cut_after or trial.metrics["train_seconds"]))
-        monitor = trial.record["monitor"]
-        say(f"  {place.name}: {monitor} {trial.metrics[monitor]:.4f} after {steps:,} of {runner.steps:,} steps")
+        self._choose()
+        trial.update(wall_seconds=time.monotonic() - begun)
+        monitor, metrics = trial.record["monitor"], trial.metrics
+        steps = f"{int(metrics['steps']):,} of {config['trainer']['max_steps']:,} steps"
+        say(f"  {trial.dir.name}: {monitor} {metrics[monitor]:.4f} after {steps}")
 
-    @property
-    def winner(self) -> Run:
-        """The trial that is best alone."""
-        return min(self.trials, key=_standing)
-
-    def _choose(self, new: Run) -> None:
-        """Publish the best trial, with those that it gains from."""
-        best, test = self.winner, self.task.reader.test
-        if not (blender := self._blender):
-            if best not in self.chosen:
-                publish(self.result, [best], [1.0], test, lambda _: {})
-            self.chosen = [best]
-            return
-        with collected_notices():
-            self.members[new] = blender.member(new)
-            for_test = min(_FOR_SCORING * self.seconds, self.end - time.monotonic())
-            affordable = for_test / max(self._test_over_val, 1e-3)
-            shares = blender.blend(self.members[best], list(self.members.values()), affordable)
-            if (chosen := [member.run for member in shares]) != self.chosen:
-                publish(self.result, chosen, list(shares.values()), test, lambda task: blender.metrics(task, shares))
-        self.chosen = chosen
+    def _choose(self) -> None:
+        if finished := self._finished():
+            self.selection.update(self.result, finished, min(_FOR_SCORING * self.seconds, self.end - time.monotonic()))
 
 
-def _standing(trial: Run) -> list[float]:
-    """Less is better."""
-    record, metrics = trial.record, trial.metrics
-    return [metrics[record["monitor"]] * (-1 if record["higher"] else 1), metrics.get("val/loss", 0.0)]
+def _cut_after(trial: Run) -> float:
+    """The seconds that a trial had, if they were too few, and otherwise 0."""
+    limits = trial.config["trainer"]
+    seconds: float = limits["max_time"]["seconds"]
+    cut = trial.metrics["steps"] < limits["max_steps"] and trial.record.get("wall_seconds", seconds) >= seconds
+    return seconds if cut else 0.0
 
 
-def _scoring_seconds(trial: Run) -> float:
-    return float(trial.record.get("scoring_seconds", 0.0))
+def _overhead(trial: Run) -> float:
+    """The seconds that it took beside training."""
+    taken: float = trial.record.get("wall_seconds", 0.0)
+    return max(0.1, taken - (_cut_after(trial) or trial.metrics["train_seconds"]))
