@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from framework.tasks import Task
     from framework.tasks.preparation import Prepared
 
+_LONGEST = 16_384  # The weights of attention over more tokens take more memory than most machines have.
+
 
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = (
@@ -22,6 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add_config(parser)
     parser.add_argument("--depth", type=int, default=2, metavar="N", help="how deep to list layers (default 2)")
+    parser.add_argument("--lengths", metavar="N,N", help="also measure operations, speed and memory at these lengths")
     parser.add_argument("--diagram", metavar="FILE", help="also draw the model, as a .png, .svg or .pdf")
 
 
@@ -47,6 +50,7 @@ def run(arguments: Namespace) -> None:
     from framework.insight.layers import trace_layers
     from framework.store.weights import count_parameters
 
+    lengths = _lengths(arguments.lengths)
     if any(os.path.isdir(os.path.expanduser(word)) or not {"=", "~"} & {*word} for word in arguments.overrides):
         saved, batch = _saved(arguments)
         task, model, loaded = saved.task, saved.layers(), [saved]
@@ -57,12 +61,25 @@ def run(arguments: Namespace) -> None:
     layers = trace_layers(task, model, batch and as_tensors(batch), arguments.depth)
     print_table(["layer", "kind", "output for one batch", "parameters"], layers)
     print(f"Total: {count_parameters(model):,} parameters")
+    if lengths:
+        from framework.insight.cost import cost_at
+
+        print()
+        header = ["length", "operations a token", "tokens a second in training", "MB a sequence in training"]
+        print_table(header, [cost_at(task, length) for length in lengths])
     if arguments.diagram:
         from framework.pictures.canvas import save
         from framework.pictures.diagram import diagram_figure
 
         save(diagram_figure(layers), output_path("--diagram", arguments, *loaded, reader=task.reader), "--diagram")
         say(f"Wrote {arguments.diagram}")
+
+
+def _lengths(typed: str | None) -> list[int]:
+    items = typed.strip("[]").split(",") if typed else []
+    if not all(item.strip().isdecimal() and 0 < int(item) <= _LONGEST for item in items):
+        raise ConfigError(f'--lengths: found "{typed}", but it should be like 256,1024, each at most {_LONGEST:,}.')
+    return list(map(int, items))
 
 
 def _saved(arguments: Namespace) -> tuple["Model", Any]:

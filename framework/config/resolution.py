@@ -10,6 +10,7 @@ from framework.config import fine_tuning
 from framework.config.catalog import BY_FORM
 from framework.config.overrides import key_of
 from framework.config.parts import PartResolver
+from framework.config.sizing import solve_widths
 from framework.config.unused import notice_idle_options, top_level_keys, why_unused
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.messages import collected_notices, notice
@@ -80,6 +81,8 @@ def resolve(
         config = resolver.config()
         job = Job(config)
         job.rehearse()
+        if config["parameters"]:
+            solve_widths(config, resolver.is_typed)
         if config["init"]:
             check_transfer(open_source(config["init"]), job.task)
     names = {group: choices[group] for group in ("model", "data", "experiment") if choices.get(group)}
@@ -145,6 +148,7 @@ class _Resolver(PartResolver):
             fine_tuning.refuse_other_model(self)
             fine_tuning.fit_rate(self, self.choices, settings.freeze)
         top = {name: getattr(settings, name) for name in options_of(Settings)}
+        top["parameters"] = settings.parameter_count
         if settings.init and os.path.exists(absolute(settings.init)):
             top["init"] = absolute(settings.init)
         return self.resolved | {"trainer": self.composed.get("trainer")} | top

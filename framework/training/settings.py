@@ -42,6 +42,7 @@ class Settings:
         run_dir: The run's folder, or the parent of a sweep's trials; null is a new one under `outputs/`.
         data_dir: Where named sets are kept; the default is `$SEQLAB_DATA`, or else in the user's cache.
         init: Start from a run, a saved model, or a Hugging Face checkpoint by name or folder.
+        parameters: Choose the widths that give about this many parameters, such as `200k` or `1.5M`.
         lora: Train low-rank adapters in place of the weights, as in `lora.rank=8`; null trains the weights.
         freeze: Parts that training leaves alone, such as `[embedding, encoder.blocks.0]`.
         plugins: Python files, packages or modules that register components of your own.
@@ -62,6 +63,7 @@ class Settings:
     run_dir: Annotated[str | None, Effect.INCIDENTAL] = None
     data_dir: Annotated[str | None, Effect.INCIDENTAL] = None
     init: str | None = None
+    parameters: Count | Positive | str | None = None
     lora: dict[str, Any] | None = None
     freeze: str | list[str] | None = None
     plugins: Annotated[str | list[str] | None, Effect.INCIDENTAL] = None
@@ -74,6 +76,15 @@ class Settings:
     compile: bool = False
     fast: Annotated[bool, Effect.INCIDENTAL] = True
     threads: Annotated[Count | None, Effect.INCIDENTAL] = None
+
+    @property
+    def parameter_count(self) -> int | None:
+        """`parameters` as a number."""
+        if not isinstance(self.parameters, str):
+            return None if self.parameters is None else max(1, round(self.parameters))
+        if not (typed := re.fullmatch(r"(\d+(?:\.\d+)?)([kmbg]?)", self.parameters.lower())) or not float(typed[1]):
+            raise ConfigError(f"parameters: found {self.parameters!r}, but it should be a count such as 200k or 1.5M.")
+        return max(1, round(float(typed[1]) * {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9}[typed[2]]))
 
 
 @dataclass(frozen=True, kw_only=True)

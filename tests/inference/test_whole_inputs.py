@@ -132,7 +132,8 @@ def test_a_tagger_of_sentences_finds_the_same_entities_in_a_paragraph(pattern, n
             {"text": text, "label": [[0, len(who), "PER"], [text.index(where), text.index(where) + len(where), "LOC"]]}
         )
     Path("rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    overrides = "model=bidirectional_rnn head=crf data=spans data.train=rows.jsonl trainer.max_steps=80 optimizer.lr=0.02 encoder.width=16"
+    overrides = "model=bidirectional_rnn head=crf data=spans data.train=rows.jsonl encoder.width=16"
+    overrides += " trainer.max_steps=80 optimizer.lr=0.02"
     model, texts = framework.load(framework.train(overrides.split())), [row["text"] for row in rows[:20]]
     alone = [(e["text"], e["label"]) for found in model.predict(texts) for e in found["entities"]]
     together = model.predict(gap.join(texts))[0]["entities"]
