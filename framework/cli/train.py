@@ -6,6 +6,7 @@ from pathlib import Path
 
 from framework.cli.arguments import add_config
 from framework.cli.output import print_metrics, print_table, print_text
+from framework.core.errors import ConfigError
 from framework.core.messages import say
 
 _EXAMPLES = """examples:
@@ -25,6 +26,7 @@ _HYDRA_FLAGS: dict[tuple[str, ...], str | int] = {
     ("--resolve",): 0,
     ("--run", "-r"): 0,
     ("--hydra-help",): 0,
+    ("--shell-completion", "-sc"): 0,
 }
 
 
@@ -41,6 +43,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.shell_completion:
+        raise ConfigError(
+            "There is no tab completion. `seqlab list` shows the groups, and `seqlab list GROUP` the options."
+        )
     from framework import runs
     from framework.config.application import is_sweep, run_once, show_what_is_asked
     from framework.config.catalog import CONF

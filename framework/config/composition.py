@@ -114,6 +114,10 @@ def explained() -> Iterator[None]:
         if not error.options:
             raise ConfigError(str(error).partition("\n\nConfig search path")[0]) from None
         hint = " If it comes from a plug-in, add plugins=[FILE]." * (group in ("cell", "score", "encoder", "decoder"))
+        if local := next((path for path in ("conf", "configs") if Path(path, group, f"{name}.yaml").is_file()), None):
+            raise ConfigError(
+                f'{group}: "{name}" is in ./{local}. Name that folder, with --config-dir {local}.'
+            ) from None
         raise ConfigError(f'{group}: there is no {group} "{name}". {suggest(name, error.options)}{hint}') from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         if isinstance(error.__cause__, SeqlabError):
@@ -121,6 +125,8 @@ def explained() -> Iterator[None]:
         text = str(error).strip()
         if ambiguous := re.match(r"(?:Ambiguous value for argument|Sweep parameters?) '(.*)'", text):
             raise ConfigError(several_values(ambiguous[1])) from None
+        if absent := re.match(r"Could not delete from config. '(.*)' does not exist", text):
+            raise ConfigError(f"~{absent[1]}: no file sets that key, so there is nothing to remove.") from None
         if isinstance(error, OmegaConfBaseException):
             text = f"{error.full_key}: {text.splitlines()[0]}"
         cause = f": {str(error.__cause__).splitlines()[0]}" if error.__cause__ else ""

@@ -12,14 +12,15 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from framework.core.errors import ConfigError
-from framework.core.options import options_of
+from framework.core.options import Option, options_of
 from framework.core.registry import KINDS, components
-from framework.training.settings import Settings
+from framework.training.settings import Settings, TrainerOptions
 
 _OVERRIDE = re.compile(r"(\+{0,2}|~)([A-Za-z_][\w./@-]*)(?:=(.*))?", re.DOTALL | re.ASCII)
 _SWEEP_FUNCTION = re.compile(r"(choice|range|interval|glob|sort|shuffle|tag|int|float|str|bool)\(")
 _SCALAR = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^,\[\]'"]+""")  # In a list or a sweep.
 _PAIR = re.compile(r"""([^,:]+):\s*('[^']*'|"[^"]*"|[^,]*)""")
+_ALWAYS_CHOSEN = ("model", "data", "task", "tokenizer", "cell", "score", "encoder", "optimizer", "schedule")
 _HYDRAS_FOLDERS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir")
 
 
@@ -44,11 +45,13 @@ def for_hydra(typed: str, groups: Collection[str], own_groups: Collection[str] =
     `own_groups` are those of the user's folder, which may or may not be in a defaults list.
     """
     match = _OVERRIDE.fullmatch(typed)
+    if typed in ("-m", "--multirun"):
+        raise ConfigError(f'{typed} is a flag of the command line. In Python, use seqlab.sweep(["model=lstm,gru"]).')
     if not match or (match[3] is None and match[1] != "~"):
         raise ConfigError(f'"{typed}" is not an override. Write KEY=VALUE, as in model=lstm or optimizer.lr=1e-3.')
     prefix, key, value = match.groups()
     if prefix == "~":
-        return typed
+        return _removal(typed, key)
     if key == "tuned":  # The group is optional, so Hydra would pass over a misspelt name in silence.
         raise ConfigError("tuned: the file follows from model= and data=. To do without it, write '~tuned'.")
     if key in groups:
@@ -107,12 +110,36 @@ def _grammatical(value: str, sweep: bool) -> str:
     return QuotedString(value, Quote.single).with_quotes()
 
 
-def _holds_text(key: str) -> bool:
-    """Whether every option that a key can mean holds only text, alone or in a list or a mapping."""
+def _removal(typed: str, key: str) -> str:
+    """Deleting a key would only bring back its default. So where an option can be null, `~key` makes it so."""
+    if key in _ALWAYS_CHOSEN:
+        raise ConfigError(
+            f"~{key}: every config has one. Choose another with {key}=NAME; `seqlab list {key}` shows them."
+        )
+    options = _options_meant(key)
+    return f"++{key}=null" if options and all(_takes_null(option.annotation) for option in options) else typed
+
+
+def _options_meant(key: str) -> list[Option]:
+    """Every option that a key can mean."""
     *path, name = key.split(".")
     kinds = [path[-1]] if path and path[-1] in KINDS else KINDS
     owners = [owner for kind in kinds for owner in components(kind).values()] if path else [Settings]
-    options = [option for owner in owners if (option := options_of(owner).get(name))]
+    return [
+        option
+        for owner in ([TrainerOptions] if path == ["trainer"] else owners)
+        if (option := options_of(owner).get(name))
+    ]
+
+
+def _takes_null(annotation: Any) -> bool:
+    nests = typing.get_origin(annotation) in (typing.Union, types.UnionType, typing.Annotated)
+    return any(map(_takes_null, typing.get_args(annotation))) if nests else annotation is types.NoneType
+
+
+def _holds_text(key: str) -> bool:
+    """Whether every option that a key can mean holds only text, alone or in a list or a mapping."""
+    options = _options_meant(key)
     return bool(options) and all(_is_text(option.annotation) for option in options)
 
 

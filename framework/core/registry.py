@@ -103,8 +103,18 @@ def holds_list(option: Option) -> bool:
     return any(typing.get_origin(form) is list for form in (option.annotation, *typing.get_args(option.annotation)))
 
 
+def no_targets(key: str, kind: str) -> str:
+    """The message for Hydra's way to name a class."""
+    return (
+        f'{key}._target_: a config names no code. Put @seqlab.register("{kind}", "NAME") before your class, load its '
+        f"file with plugins=[FILE], and choose it by that name. `seqlab list {kind}` shows the built-in ones."
+    )
+
+
 def no_such_option(key: str, kind: str, name: str, option: str) -> str:
     """The message for an option that a component lacks."""
+    if option == "_target_":
+        return no_targets(key, kind)
     known = options_of(lookup(kind, name, key))
     return f'{key}.{option}: no such option of {kind} "{name}". {suggest(option, known)}'
 
@@ -124,6 +134,8 @@ class Part(Generic[T]):
         """Check `{name: ..., option: ...}` against the constructor, and fill in the defaults."""
         key = key or kind
         given = {"name": config} if isinstance(config, str) else config
+        if isinstance(given, Mapping) and "_target_" in given:
+            raise ConfigError(no_targets(key, kind))
         if not isinstance(given, Mapping) or not isinstance(given.get("name"), str):
             raise ConfigError(f"{key}: found {config!r}, but it should name a {kind}.")
         name = given["name"]

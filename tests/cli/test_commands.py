@@ -102,8 +102,8 @@ def test_every_line_gets_exactly_one_line(seqlab, trained, overrides):
     lines = ["3 May 2001", "", "ᚠᚢᚦ", "a " * 3000, "${oc.env:HOME}", "a\u2028b\x85c", "   "]
     run = trained(overrides)
     result = seqlab("predict", run.dir, stdin="\n".join(lines))
-    assert result.out.split("\n") == [*(r["prediction"] for r in framework.load(run.dir).predict(lines)), ""]
-    assert "Cut 1 input" in result.err and "number 4" in result.err
+    assert result.out.split("\n") == [*(r["prediction"] or "" for r in framework.load(run.dir).predict(lines)), ""]
+    assert ("Input 4: The model read only the first" in result.err) == (overrides == TRANSLATOR)
     assert seqlab("predict", run.dir, *lines, "--batch-size", "2").out == result.out
 
 

@@ -57,10 +57,10 @@ def test_lists_of_labels_and_entities(seqlab, trained, monkeypatch):
     results = [{"prediction": ["a", "b"], "entities": [entity]}, {"prediction": [], "entities": []}]
     run = trained(LSTM).dir
     monkeypatch.setattr(Classify, "predict", lambda *arguments: results)
-    assert seqlab("predict", run, "x", "y").out == "a;b\n\n"
+    assert seqlab("predict", run, "a", "b").out == "a;b\n\n"
     for name in ("p.csv", "p.jsonl"):
-        seqlab("predict", run, "x", "y", "-o", name)
-    assert json.loads(Path("p.jsonl").read_bytes().splitlines()[0]) == {"input": "x", **results[0]}
+        seqlab("predict", run, "a", "b", "-o", name)
+    assert json.loads(Path("p.jsonl").read_bytes().splitlines()[0]) == {"input": "a", **results[0]}
     first, second = csv.DictReader(Path("p.csv").read_text(encoding="utf-8-sig").splitlines())
     assert (first["prediction"], json.loads(first["entities"]), second["prediction"]) == ("a;b", [entity], "")
 

@@ -130,8 +130,8 @@ class Loud(Classify):
         super().__init__(parts)
         self.fields["initials"] = Labels()
 
-    def material(self, name, examples):
-        return (e.target[-1] for e in examples) if name == "initials" else super().material(name, examples)
+    def training_data(self, name, examples):
+        return (e.target[-1] for e in examples) if name == "initials" else super().training_data(name, examples)
 
     def predict(self, model, examples, search, numbers):
         extra = {"initials": self.fields["initials"].names}
