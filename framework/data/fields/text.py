@@ -31,7 +31,7 @@ class TextField(InputField):
 
     saved_as, needs_parts = "tokenizer", ("tokenizer",)
 
-    def __init__(self, tokenizer: Tokenizer, reader: Reader, usage: Usage) -> None:
+    def __init__(self, tokenizer: Tokenizer, reader: Reader, usage: Usage = Usage.READ) -> None:
         assert isinstance(reader, TextReader), "A reader that gives text extends TextReader."
         self.tokenizer, self.max_length, self.keep = tokenizer, reader.max_length, reader.keep
         self.running, self.fixed_length = usage is Usage.STREAM, reader.fixed_length
