@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import framework
-from framework.cli.inputs import _standard_input
+from framework.data.fields.source import Reading, Source
 
 TEXTS = ["很好吃 good", "", "太慢了\x85bad\rbad"]
 
@@ -80,7 +80,7 @@ def test_other_sources_of_texts(models, agrees):
 def test_standard_input_is_answered_before_it_ends(monkeypatch, tmp_path):
     source = io.BytesIO(b"a line\n" * 200_000 + "café au lait\n".encode("cp1252"))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(source))
-    lines = _standard_input(tmp_path / "spool", None)
+    lines = Source([], None, Reading(), tmp_path / "spool").lines()
     assert next(lines) == "a line" and source.tell() < 500_000
     assert list(lines) == ["a line"] * 199_999 + ["café au lait"]
 

@@ -18,11 +18,11 @@ from framework.data.readers.table import TableReader
 from framework.inference.outcomes import outcomes
 from framework.pictures import canvas
 from framework.pictures.confusion import confusion_figure
-from framework.pictures.judging import calibration_bins
-from framework.reports.baselines import fit_baselines
 from framework.reports.comparison import Comparison
 from framework.reports.latex import latex_table
 from framework.reports.verdicts import paired_margin, verdict
+from framework.tasks.classify.baselines import fit_baselines
+from framework.tasks.classify.report import calibration_bins
 from tests.browser import chromium
 from tests.training.recipes import QUICK, recipe
 
