@@ -80,7 +80,7 @@ def resolve(
         resolver.experiment = experiment or {}
         config = resolver.config()
         job = Job(config)
-        job.rehearse()
+        job.dry_run()
         if config["parameters"]:
             solve_widths(config, resolver.is_typed)
         if config["init"]:

@@ -24,8 +24,8 @@ from framework.training.building import starting_model
 from framework.training.callbacks import build_callback
 from framework.training.checkpoints import load_checkpoint
 from framework.training.conclusion import conclude
-from framework.training.conductor import Conductor, Watcher
 from framework.training.console import Console
+from framework.training.control import ControlCallback, Observer
 from framework.training.cpu import tuned_cpu
 from framework.training.curves import Curves, open_loggers
 from framework.training.datamodule import Data
@@ -35,7 +35,7 @@ from framework.training.module import Learner
 from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
 from framework.training.sharding import gathered_weights
-from framework.training.trainer import calm_lightning, make_trainer
+from framework.training.trainer import lightning_scope, make_trainer
 from framework.training.transfer import inherited_fields, open_source
 
 _ENDINGS = {"patience": "has reached its patience", "callback": "was stopped by a callback"}
@@ -52,7 +52,7 @@ class Fit:
             job.monitor, job.higher = resumed.record["monitor"], resumed.record["higher"]
         else:
             job.monitor, job.higher = self.task.monitored_on_data(job.settings.monitor)
-        with calm_lightning():
+        with lightning_scope():
             self.trainer = make_trainer(job)
             self._add_callbacks([build_callback(part, job.monitor, self.task.reports) for part in job.callbacks])
             self.checkpoint: dict[str, Any] | None = None
@@ -113,7 +113,7 @@ class Fit:
     def train(self, run: Run) -> None:
         """Train to the run's limits, then score and save the best model."""
         self.run = run
-        with calm_lightning(), tuned_cpu(self.job.settings.threads), writing(self.run.dir), ExitStack() as stack:
+        with lightning_scope(), tuned_cpu(self.job.settings.threads), writing(self.run.dir), ExitStack() as stack:
             progress = self.checkpoint["progress"] if self.checkpoint else Progress()
             data = Data(self.job, self.prepared, progress, process_rank(), self.trainer.world_size)
             learner = self._learner(data)
@@ -127,7 +127,7 @@ class Fit:
                     board = Board(learner, data, run, events[0].experiment)
             best = self.checkpoint["best_weights"] if self.checkpoint else {}
             if not progress.ended:
-                best = self._fit(learner, data, [watcher for watcher in (curves, board) if watcher], loggers, best)
+                best = self._fit(learner, data, [observer for observer in (curves, board) if observer], loggers, best)
             if curves:
                 best = best or gathered_weights(learner.model)
                 model, metrics, details = conclude(learner, data, run, best, self.trainer.strategy.root_device)
@@ -180,30 +180,30 @@ class Fit:
         )
 
     def _fit(
-        self, learner: Learner, data: Data, watchers: list[Watcher], loggers: list[Any], best: dict[str, Tensor]
+        self, learner: Learner, data: Data, observers: list[Observer], loggers: list[Any], best: dict[str, Tensor]
     ) -> dict[str, Tensor]:
         for callback in self.callbacks:
             if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
                 callback.dirpath = str(self.run.dir / "lightning")
         with Console(learner) if data.rank == 0 else nullcontext() as console:
             shown = [console] if console else []
-            conductor = Conductor(learner, data, self.run, [*shown, *watchers], best, self.callbacks)
+            control = ControlCallback(learner, data, self.run, [*shown, *observers], best, self.callbacks)
             # Callbacks that log need a logger in every process, though only the first one's writes.
             loggers = loggers or [DummyLogger()] * bool(self.callbacks)
             with collected_notices():  # They were given when the Trainer was tried.
-                limits = _limits(conductor.budget, learner.progress)
-                trainer = make_trainer(self.job, [*self.callbacks, conductor, *shown], loggers, **limits)
-            conductor.conduct(trainer)
+                limits = _limits(control.budget, learner.progress)
+                trainer = make_trainer(self.job, [*self.callbacks, control, *shown], loggers, **limits)
+            control.fit(trainer)
         if torch.distributed.is_available() and torch.distributed.is_initialized() and is_worker():
             torch.distributed.destroy_process_group()
-        if number := conductor.signal or conductor.signals.received:
+        if number := control.signal or control.signals.received:
             saved = " and saved" * self.job.options.enable_checkpointing
             raise Stopped(f"Stopped{saved} at step {learner.progress.step:,}.", 128 + number)
         if learner.progress.ended == "patience":
             say(f"Stopped early: no better {self.job.monitor} in {counted(learner.progress.stale, 'validation')}.")
         elif learner.progress.ended == "callback":
             say(f"Stopped early by a callback, at step {learner.progress.step:,}.")
-        return conductor.best
+        return control.best
 
 
 def _limits(budget: Budget, progress: Progress) -> dict[str, int]:

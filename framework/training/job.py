@@ -46,7 +46,7 @@ class Job:
         Job.__init__(self, config)
         self.task.adopt(fields)
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """Build the model without data or memory, to find the options that do not fit together."""
         try:
             self.task.reader.check()

@@ -28,7 +28,7 @@ class _EpochLoop(_TrainingEpochLoop):
         return self.validation_due()
 
     def _broadcast_sigterm_tensor(self) -> None:
-        """The conductor settles signals among the processes."""
+        """`ControlCallback` settles signals among the processes."""
 
 
 class _NoSignals(_SignalConnector):
@@ -42,7 +42,7 @@ def _count(tracker: Any, done: int) -> None:
             setattr(tracker, name, done)
 
 
-def take_over(
+def start_at(
     trainer: lightning.Trainer, validation_due: Callable[[], bool], epoch: int, batch: int, step: int, batches: int
 ) -> None:
     """Have a Trainer begin at a place in a run whose epochs have so many `batches`, and validate when told to."""

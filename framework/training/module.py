@@ -1,4 +1,4 @@
-"""The one LightningModule. It trains under any Trainer; under `seqlab train` a conductor keeps its `Progress`."""
+"""The one LightningModule. It trains under any Trainer; under `seqlab train` a callback keeps its `Progress`."""
 
 import math
 from collections.abc import Callable
@@ -45,7 +45,7 @@ class Learner(lightning.LightningModule):
         self.seconds = self.progress.wall_seconds  # The time that all processes agree on.
         self.learning_rate = 0.0
         self.gradient_norm: Tensor = torch.zeros(())
-        self.logs_loss = True  # That costs time, which a conductor saves where no callback could read it.
+        self.logs_loss = True  # That costs time, which `seqlab train` saves where no callback could read it.
         # Each batch's step, mean loss and tokens. They stay on the device until they are needed.
         self._unread: list[tuple[int, Tensor, Tensor | int]] = []
         self.recent_losses: list[float] = []
@@ -221,7 +221,7 @@ class Learner(lightning.LightningModule):
         tally, self._tallies = joined(collectives.gather(joined(self._tallies), processes)), []
         metrics = {f"{split}/{name}": value for name, value in self.job.task.metrics(tally).items()}
         self.scores[split] = metrics, tally
-        # Every process has the same numbers by now. The conductor gives them to the loggers itself.
+        # Every process has the same numbers by now. `seqlab train` gives them to the loggers itself.
         shared = {"sync_dist": self.trainer.world_size > 1, "reduce_fx": "max"}
         self.log_dict(metrics, prog_bar=True, logger=False if self.budget else None, batch_size=1, **shared)  # type: ignore[arg-type]
 

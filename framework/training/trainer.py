@@ -22,7 +22,7 @@ from framework.training.processes import is_worker
 def make_trainer(
     job: Job, callbacks: Sequence[Any] = (), loggers: Sequence[Any] = (), **limits: int
 ) -> lightning.Trainer:
-    """A Trainer for the job's hardware. The conductor, among the callbacks, says when it validates and stops."""
+    """A Trainer for the job's hardware. A `ControlCallback` among the callbacks says when it validates and stops."""
     options, layout = job.options, devices.layout(job.options)
     arguments: dict[str, Any] = {"enable_model_summary": False, "max_epochs": -1} | job.lightning_arguments | layout
     # Whichever way to start processes the strategy names, `processes` has started them or will.
@@ -56,7 +56,7 @@ def make_trainer(
 
 
 @contextmanager
-def calm_lightning() -> Iterator[None]:
+def lightning_scope() -> Iterator[None]:
     """Hide Lightning's advice, which is about arguments that the user did not choose."""
     loggers = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
     levels = [logger.level for logger in loggers]

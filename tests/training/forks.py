@@ -29,7 +29,7 @@ class Fault(NamedTuple):
 
 
 def _arm(fault):
-    from framework.training.conductor import Conductor
+    from framework.training.control import ControlCallback
     from framework.training.module import Learner
     from framework.training.processes import process_rank
 
@@ -52,7 +52,7 @@ def _arm(fault):
             raise fault.what
         return True
 
-    training_step, validate, replace = Learner.training_step, Conductor._validate, os.replace
+    training_step, validate, replace = Learner.training_step, ControlCallback._validate, os.replace
 
     def faulty_step(self, batch, index):
         now["step"] = self.progress.step + 1
@@ -70,7 +70,7 @@ def _arm(fault):
             strike("replace")
         replace(source, destination)
 
-    Learner.training_step, Conductor._validate, os.replace = faulty_step, faulty_validate, faulty_replace
+    Learner.training_step, ControlCallback._validate, os.replace = faulty_step, faulty_validate, faulty_replace
 
 
 def _child(worker, arguments, environment, folder, fault, stdin, output):

@@ -66,15 +66,15 @@ def recipe(task, *more):
 
 def stop_at(step, overrides, **arguments):
     """Train in this process, as if SIGTERM came during that step."""
-    from framework.training.conductor import Conductor
+    from framework.training.control import ControlCallback
 
-    agree = Conductor._agree
+    synchronize = ControlCallback._synchronize
 
     def stopping(self):
         self.signals.received = 15 * (self.progress.step == step)
-        return agree(self)
+        return synchronize(self)
 
-    with mock.patch.object(Conductor, "_agree", stopping), pytest.raises(Stopped):
+    with mock.patch.object(ControlCallback, "_synchronize", stopping), pytest.raises(Stopped):
         framework.train(overrides, **arguments)
 
 

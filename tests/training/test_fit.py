@@ -17,7 +17,7 @@ from framework.store.run_folder import Run
 from framework.store.weights import snapshot
 from framework.tasks.classify.task import Classify
 from framework.tasks.preparation import prepare
-from framework.training import conductor
+from framework.training import control
 from framework.training.job import Job
 from framework.training.module import Learner
 from tests.training.recipes import checkpoint, recipe
@@ -115,7 +115,7 @@ def test_a_run_that_ends_on_any_limit_is_scored_and_saved(overrides, validated):
 
 def test_under_a_time_limit_the_schedule_follows_the_clock(monkeypatch, rates):
     ticks = itertools.count()
-    monkeypatch.setattr(conductor, "time", SimpleNamespace(monotonic=lambda: float(next(ticks))))
+    monkeypatch.setattr(control, "time", SimpleNamespace(monotonic=lambda: float(next(ticks))))
     run = train("trainer.max_time=00:00:01:00", "optimizer.lr=0.01")
     assert checkpoint(run.dir)["progress"]["ended"] == "time" and "test/accuracy" in run.metrics
     assert 20 <= len(rates) <= 31  # The clock is read at least twice in a step.

@@ -31,7 +31,7 @@ from framework.training.module import Learner
 from framework.training.sharding import gathered, gathered_weights
 
 
-class Watcher(Protocol):
+class Observer(Protocol):
     """Something that shows how training goes."""
 
     def stepped(self, loss: float) -> None:
@@ -45,7 +45,7 @@ class _Interrupted(BaseException):
     """Leaves Lightning's loop at once. The epoch is not over, so the hooks for its end must wait for the resume."""
 
 
-class Conductor(Checkpoint):
+class ControlCallback(Checkpoint):
     """Keeps `Progress`, the best model and the checkpoint up to date.
 
     As a `Checkpoint` it runs after all other callbacks, so the state that it saves includes theirs.
@@ -56,12 +56,12 @@ class Conductor(Checkpoint):
         learner: Learner,
         data: Data,
         run: Run,
-        watchers: list[Watcher],
+        observers: list[Observer],
         best: dict[str, Tensor],
         callbacks: Sequence[Any] = (),
     ) -> None:
         assert learner.budget
-        self.learner, self.data, self.run, self.watchers, self.best = learner, data, run, watchers, best
+        self.learner, self.data, self.run, self.observers, self.best = learner, data, run, observers, best
         self.job, self.progress, self.budget, self.callbacks = learner.job, learner.progress, learner.budget, callbacks
         self.signals = DeferredSignals()
         self.signal = 0  # The one that all processes have agreed to stop for.
@@ -69,10 +69,10 @@ class Conductor(Checkpoint):
         self._accumulated = 0  # Batches since the last optimizer step.
         self._validates = self._saves = self._epoch_ended = False  # What follows the present step.
 
-    def conduct(self, trainer: lightning.Trainer) -> None:
+    def fit(self, trainer: lightning.Trainer) -> None:
         """Train, from the place in `Progress` on."""
         place = self.progress.epoch, self.progress.batch, self.progress.step
-        lightning_private.take_over(trainer, lambda: self._validates, *place, self.budget.batches)
+        lightning_private.start_at(trainer, lambda: self._validates, *place, self.budget.batches)
         with self.signals, suppress(_Interrupted):
             trainer.fit(self.learner, datamodule=self.data)
 
@@ -101,7 +101,7 @@ class Conductor(Checkpoint):
         progress = self.progress
         progress.batch += 1
         self._accumulated += 1
-        self._note_wish_to_stop(trainer)
+        self._take_stop_request(trainer)
         if trainer.global_step == progress.step:
             return
         progress.step += 1
@@ -114,7 +114,7 @@ class Conductor(Checkpoint):
         if report or due or self._epoch_ended or self.learner.device.type == "cpu" or progress.step == 1:
             self.learner.read_losses()  # An accelerator catches up here, and that is time spent on training.
         progress.train_seconds += self._tick()
-        overdue = self._agree()
+        overdue = self._synchronize()
         progress.ended = self.budget.reached(progress.step, self.learner.seconds) or self._callbacks_ending()
         self._validates = due or bool(progress.ended)
         self._saves = self._validates or self._epoch_ended or overdue or bool(self.signal)
@@ -124,10 +124,10 @@ class Conductor(Checkpoint):
                 raise self.learner.diverged("A weight is NaN or infinite", progress.step)
         if report or self._validates:
             losses, self.learner.recent_losses = self.learner.recent_losses, []
-            for watcher in self.watchers:
-                watcher.stepped(sum(losses) / len(losses))
+            for observer in self.observers:
+                observer.stepped(sum(losses) / len(losses))
         if not (self._validates or self._epoch_ended):
-            self._settle(trainer)
+            self._finish_step(trainer)
 
     def on_validation_batch_end(self, trainer: lightning.Trainer, _: Any, __: Any, ___: Any, index: int) -> None:  # type: ignore[override]
         # By the end of the pass, a callback that averages weights has put the latest ones back.
@@ -137,30 +137,30 @@ class Conductor(Checkpoint):
     def on_validation_end(self, trainer: lightning.Trainer, _: Any) -> None:
         validated, self._validates = self._validates, False
         if validated and not self._epoch_ended:
-            self._settle(trainer)
+            self._finish_step(trainer)
 
     def on_train_epoch_end(self, trainer: lightning.Trainer, _: Any) -> None:
         if self._epoch_ended:
             self._epoch_ended = False
-            self._settle(trainer)
+            self._finish_step(trainer)
 
-    def _settle(self, trainer: lightning.Trainer) -> None:
+    def _finish_step(self, trainer: lightning.Trainer) -> None:
         """The last act of a step, once every other callback has had its say."""
-        self._note_wish_to_stop(trainer)
+        self._take_stop_request(trainer)
         if self._saves and self.callbacks:
-            self._agree()
+            self._synchronize()
             self.progress.ended = self.progress.ended or self._callbacks_ending()
         if self._saves and self.job.options.enable_checkpointing:
             self._save()
         self._tick()
         # A signal that came meanwhile needs no further step, and no process leaves before the file is whole.
         if self._saves:
-            self._agree()
+            self._synchronize()
         if self.signal:
             raise _Interrupted
         trainer.should_stop = bool(self.progress.ended)
 
-    def _note_wish_to_stop(self, trainer: lightning.Trainer) -> None:
+    def _take_stop_request(self, trainer: lightning.Trainer) -> None:
         self._asked_to_stop, trainer.should_stop = self._asked_to_stop or trainer.should_stop, False
 
     def _callbacks_ending(self) -> str:
@@ -175,7 +175,7 @@ class Conductor(Checkpoint):
         self.progress.wall_seconds += self._clock - before
         return self._clock - before
 
-    def _agree(self) -> bool:
+    def _synchronize(self) -> bool:
         """Settle the time and any reason to stop among all processes, and say whether a checkpoint is overdue."""
         received = self.signals.received or (signal.SIGTERM if self.run.asked_to_stop else 0)
         ours = [self.progress.wall_seconds, received, self._asked_to_stop, self._clock - self._saved]
@@ -218,8 +218,8 @@ class Conductor(Checkpoint):
             if improved:  # An extended run's metrics were those of the model that is now replaced.
                 (self.run.dir / "metrics.json").unlink(missing_ok=True)
                 save_model(self.run.model_dir, job.task, merged(model, self.best))
-        for watcher in self.watchers:
-            watcher.validated(metrics, tally, improved)
+        for observer in self.observers:
+            observer.validated(metrics, tally, improved)
 
     def _save(self) -> None:
         carried = gather(self.learner.carried_tensors(), self.data.processes)
