@@ -1,3 +1,3 @@
 # @package _global_
-# One CUDA GPU, in the best mixed precision that it has.
+# One CUDA GPU, in mixed precision if it has bfloat16.
 trainer: {accelerator: cuda, precision: auto}

@@ -13,6 +13,7 @@ from torch.nn.modules import module as _modules
 sigmoid_slope = torch.ops.aten.sigmoid_backward  # (factor, s) -> factor * s * (1 - s)
 tanh_slope = torch.ops.aten.tanh_backward  # (factor, t) -> factor * (1 - t * t)
 layer_norm_backward = torch.ops.aten.native_layer_norm_backward
+NormWithStatistics = nn.modules.batchnorm._NormBase  # Batch and instance normalization, of any rank.
 after_backward_pass = Variable._execution_engine.queue_callback
 
 

@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from framework.core.errors import ConfigError, suggest
 from framework.core.options import Count, Natural, NonNegative, Rate
 from framework.core.registry import Part, register
+from framework.training.stock import Stock
+
+if TYPE_CHECKING:
+    from lightning import Callback
+    from torch import Tensor
 
 
-class StockCallback:
-    """Stands for a callback of Lightning's, which is slow to import, until a run begins."""
+class StockCallback(Stock):
+    """Stands for a callback of Lightning's."""
 
     kind: ClassVar[str] = "callback"
 
-    def build(self, monitor: str, reports: Mapping[str, bool]) -> Any:
+    def build(self, monitor: str, reports: Mapping[str, bool]) -> "Callback":
         """The callback, given the run's monitored metric, and for each metric whether higher is better."""
         raise NotImplementedError
 
@@ -25,7 +30,7 @@ class StockCallback:
             raise ConfigError(f'callbacks.monitor: the task reports no "{metric}". {suggest(metric, reports)}')
 
 
-def build_callback(part: Part[Any], monitor: str, reports: Mapping[str, bool]) -> Any:
+def build_callback(part: Part[Any], monitor: str, reports: Mapping[str, bool]) -> "Callback":
     """A `lightning.Callback`."""
     made = part()
     return made.build(monitor, reports) if isinstance(made, StockCallback) else made
@@ -48,12 +53,12 @@ class ExponentialMovingAverage(StockCallback):
 
     decay: Rate = 0.999
 
-    def build(self, monitor: str, reports: Mapping[str, bool]) -> Any:
+    def build(self, monitor: str, reports: Mapping[str, bool]) -> "Callback":
         from lightning.pytorch.callbacks import WeightAveraging
 
         return WeightAveraging(multi_avg_fn=self._update)
 
-    def _update(self, averages: list[Any], weights: list[Any], count: Any) -> None:
+    def _update(self, averages: "list[Tensor]", weights: "list[Tensor]", count: "Tensor") -> None:
         kept = min(self.decay, (int(count) + 1) / (int(count) + 10))
         for average, weight in zip(averages, weights, strict=True):
             if average.is_floating_point():
@@ -79,7 +84,7 @@ class EarlyStopping(StockCallback):
     min_delta: NonNegative = 0.0
     stopping_threshold: float | None = None
 
-    def build(self, monitor: str, reports: Mapping[str, bool]) -> Any:
+    def build(self, monitor: str, reports: Mapping[str, bool]) -> "Callback":
         from lightning.pytorch import callbacks
 
         return callbacks.EarlyStopping(**vars(self) | _watching(self.monitor or monitor, reports))
@@ -98,7 +103,7 @@ class ModelCheckpoint(StockCallback):
     monitor: str | None = None
     save_top_k: Count = 3
 
-    def build(self, monitor: str, reports: Mapping[str, bool]) -> Any:
+    def build(self, monitor: str, reports: Mapping[str, bool]) -> "Callback":
         from lightning.pytorch import callbacks
 
         return callbacks.ModelCheckpoint(**vars(self) | _watching(self.monitor or monitor, reports))
@@ -108,7 +113,7 @@ class ModelCheckpoint(StockCallback):
 class LearningRateMonitor(StockCallback):
     """Lightning's `LearningRateMonitor`: a curve of the rate for each group of parameters."""
 
-    def build(self, monitor: str, reports: Mapping[str, bool]) -> Any:
+    def build(self, monitor: str, reports: Mapping[str, bool]) -> "Callback":
         from lightning.pytorch import callbacks
 
         return callbacks.LearningRateMonitor()

@@ -5,24 +5,27 @@ import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
+from lightning import Callback
 from torch import Tensor
 
 from framework.core.errors import DataError
 from framework.core.messages import notice
 from framework.io.storage import replacing
 from framework.store.migrations import FORMAT_VERSION, check_format
+from framework.training.module import Learner
 from framework.training.progress import Progress
 from framework.training.sharding import gathered, gathered_weights
 
-if TYPE_CHECKING:
-    from framework.training.module import Learner
-
 
 def save_checkpoint(
-    path: Path, learner: "Learner", best: dict[str, Tensor], carried: list[list[Tensor]], callbacks: Sequence[Any] = ()
+    path: Path,
+    learner: Learner,
+    best: dict[str, Tensor],
+    carried: list[list[Tensor]],
+    callbacks: Sequence[Callback] = (),
 ) -> None:
     """Every process calls this, and the first writes. `carried` has each one's state between batches."""
     if learner.global_rank and not (learner.job.sharded or callbacks):
@@ -47,14 +50,14 @@ def save_checkpoint(
             partial.write_bytes(_as_bytes(state).getbuffer())
 
 
-def _as_bytes(state: Any) -> io.BytesIO:
+def _as_bytes(state: object) -> io.BytesIO:
     buffer = io.BytesIO()  # Writing to a file, torch would report a full disk as an internal error.
     torch.save(state, buffer)
     buffer.seek(0)
     return buffer
 
 
-def _callback_states(learner: "Learner", callbacks: Sequence[Any]) -> dict[str, Any]:
+def _callback_states(learner: Learner, callbacks: Sequence[Callback]) -> dict[str, Any]:
     """What callbacks would put in a checkpoint of Lightning's, less anything that could not be read back safely."""
     trainer = learner.trainer
     states = {callback.state_key: state for callback in callbacks if (state := callback.state_dict())}
@@ -70,7 +73,7 @@ def _callback_states(learner: "Learner", callbacks: Sequence[Any]) -> dict[str, 
     return saved
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     if isinstance(value, dict) and all(type(key) is str and type(item) is Tensor for key, item in value.items()):
         return True  # Weights, which are too large to try.
     try:
@@ -80,7 +83,7 @@ def _is_plain(value: Any) -> bool:
     return True
 
 
-def restore_callbacks(saved: dict[str, Any], learner: "Learner", callbacks: Sequence[Any]) -> None:
+def restore_callbacks(saved: dict[str, Any], learner: Learner, callbacks: Sequence[Callback]) -> None:
     """Give callbacks back what they saved, as Lightning would."""
     learner.trainer.callback_metrics.update(saved["metrics"])
     for callback in callbacks:

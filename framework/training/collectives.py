@@ -14,12 +14,17 @@ def gather(value: Any, processes: int) -> list[Any]:
     return values
 
 
-def highest(values: list[float], processes: int, device: torch.device) -> list[float]:
-    """For each of some numbers, the highest that any process has."""
-    if processes == 1:
+def host_group(processes: int) -> "distributed.ProcessGroup | None":
+    """A line between the processes' CPUs. Over the devices' own, a message waits for all the work queued before it."""
+    return distributed.new_group(backend="gloo") if processes > 1 else None
+
+
+def highest(values: list[float], hosts: "distributed.ProcessGroup | None") -> list[float]:
+    """For each of some numbers, the highest that any process of a `host_group` has."""
+    if hosts is None:
         return values
-    joint = torch.tensor(values, dtype=torch.float64, device=device)
-    distributed.all_reduce(joint, distributed.ReduceOp.MAX)
+    joint = torch.tensor(values, dtype=torch.float64)
+    distributed.all_reduce(joint, distributed.ReduceOp.MAX, hosts)
     return joint.tolist()
 
 

@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from types import TracebackType
-from typing import Any
 
 import lightning
 from rich.console import Console as RichConsole
@@ -54,20 +53,20 @@ class Console(lightning.Callback):
         progress, budget = self.learner.progress, self.budget
         return max(progress.step / (budget.steps or math.inf), progress.wall_seconds / (budget.seconds or math.inf))
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def on_train_batch_end(self, *_: object) -> None:
         """Move the bar by the clock, because the steps between two points of a curve can take minutes."""
         now = time.monotonic()
         if not self.shown or now - self._moved < _REFRESH_SECONDS:
             return
         self._moved, loss = now, self.learner.last_loss if self._loss is None else self._loss
-        text = self._place() + f"  loss {loss:.4f}" * math.isfinite(loss)
+        text = f"{self._place()}  loss {loss:.4f}" if math.isfinite(loss) else self._place()
         if self.row is not None:
             self.bar.update(self.row, completed=self._done(), description=text + self._validation)
         elif now - self._spoke > 4 * _QUIET_SECONDS:
             self._say(text)
 
     def stepped(self, loss: float) -> None:
-        """Show the mean of some steps' losses, which is calmer than the last one."""
+        """Show the mean of some steps' losses, which is steadier than the last one."""
         self._loss = loss
 
     def validated(self, metrics: dict[str, float], tally: Tally, improved: bool) -> None:
@@ -77,7 +76,9 @@ class Console(lightning.Callback):
         values = "  ".join(
             f"{name} {metrics[name]:.4f}" for name in dict.fromkeys([monitor, "val/loss"]) if name in metrics
         )
-        line = f"{self._place()}  loss {progress.history[-1]['train/loss']:.4f}  {values}{'  best' * improved}"
+        line = f"{self._place()}  loss {progress.history[-1]['train/loss']:.4f}  {values}"
+        if improved:
+            line += "  best"
         if self.shown and (progress.ended or time.monotonic() - self._spoke > _QUIET_SECONDS):
             self._say(line)
         else:

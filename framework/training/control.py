@@ -10,7 +10,7 @@ import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Protocol
 
 import lightning
 from lightning.pytorch.callbacks import Checkpoint
@@ -24,7 +24,7 @@ from framework.store.saved_model import save_model
 from framework.tasks.task import Tally
 from framework.training import lightning_private
 from framework.training.checkpoints import restore_callbacks, save_checkpoint
-from framework.training.collectives import gather, highest
+from framework.training.collectives import gather, highest, host_group
 from framework.training.datamodule import Data
 from framework.training.lora import merged
 from framework.training.module import Learner
@@ -58,7 +58,7 @@ class ControlCallback(Checkpoint):
         run: Run,
         observers: list[Observer],
         best: dict[str, Tensor],
-        callbacks: Sequence[Any] = (),
+        callbacks: Sequence[lightning.Callback] = (),
     ) -> None:
         assert learner.budget
         self.learner, self.data, self.run, self.observers, self.best = learner, data, run, observers, best
@@ -76,11 +76,12 @@ class ControlCallback(Checkpoint):
         with self.signals, suppress(_Interrupted):
             trainer.fit(self.learner, datamodule=self.data)
 
-    def on_fit_start(self, trainer: lightning.Trainer, _: Any) -> None:
+    def on_fit_start(self, trainer: lightning.Trainer, _: object) -> None:
         if saved := self.learner.restored.get("lightning"):
             restore_callbacks(saved, self.learner, self.callbacks)
 
-    def on_train_start(self, trainer: lightning.Trainer, _: Any) -> None:
+    def on_train_start(self, trainer: lightning.Trainer, _: object) -> None:
+        self._hosts = host_group(self.data.processes)
         if self.data.processes > 1:
             self._refuse_different_starts()
         if self.progress.batch:
@@ -97,7 +98,7 @@ class ControlCallback(Checkpoint):
                 "command, and put the data, SEQLAB_CACHE and the run folder on a disk that they share."
             )
 
-    def on_train_batch_end(self, trainer: lightning.Trainer, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: lightning.Trainer, *_: object) -> None:
         progress = self.progress
         progress.batch += 1
         self._accumulated += 1
@@ -129,17 +130,19 @@ class ControlCallback(Checkpoint):
         if not (self._validates or self._epoch_ended):
             self._finish_step(trainer)
 
-    def on_validation_batch_end(self, trainer: lightning.Trainer, _: Any, __: Any, ___: Any, index: int) -> None:  # type: ignore[override]
+    def on_validation_batch_end(
+        self, trainer: lightning.Trainer, _: object, __: object, ___: object, index: int
+    ) -> None:  # type: ignore[override]
         # By the end of the pass, a callback that averages weights has put the latest ones back.
         if self._validates and [index + 1] == trainer.num_val_batches:
             self._validate()
 
-    def on_validation_end(self, trainer: lightning.Trainer, _: Any) -> None:
+    def on_validation_end(self, trainer: lightning.Trainer, _: object) -> None:
         validated, self._validates = self._validates, False
         if validated and not self._epoch_ended:
             self._finish_step(trainer)
 
-    def on_train_epoch_end(self, trainer: lightning.Trainer, _: Any) -> None:
+    def on_train_epoch_end(self, trainer: lightning.Trainer, _: object) -> None:
         if self._epoch_ended:
             self._epoch_ended = False
             self._finish_step(trainer)
@@ -179,7 +182,7 @@ class ControlCallback(Checkpoint):
         """Settle the time and any reason to stop among all processes, and say whether a checkpoint is overdue."""
         received = self.signals.received or (signal.SIGTERM if self.run.asked_to_stop else 0)
         ours = [self.progress.wall_seconds, received, self._asked_to_stop, self._clock - self._saved]
-        self.learner.seconds, agreed, asked, unsaved = highest(ours, self.data.processes, self.learner.device)
+        self.learner.seconds, agreed, asked, unsaved = highest(ours, self._hosts)
         self.signal, self._asked_to_stop = int(agreed), bool(asked)
         return unsaved > 60 * self.job.settings.checkpoint_minutes
 

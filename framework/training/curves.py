@@ -3,9 +3,8 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from lightning.pytorch.loggers import TensorBoardLogger, WandbLogger
+from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
 
 from framework.store.run_folder import SWEEP_RECORD, Run, flat_settings
 from framework.tasks.task import Tally
@@ -28,7 +27,7 @@ def hyperparameters(run: Run) -> dict[str, bool | int | float | str]:
 
 
 @contextmanager
-def open_loggers(learner: Learner, run: Run, given: Sequence[Any]) -> Iterator[list[Any]]:
+def open_loggers(learner: Learner, run: Run, given: Sequence[Logger]) -> Iterator[list[Logger]]:
     """The config's loggers and the `given` ones. A resumed run goes on in the same place at each."""
     earlier, step = run.record.get("loggers", {}), learner.progress.step
     named = {part.name: build_logger(part, run.dir, earlier.get(part.name), step) for part in learner.job.loggers}
@@ -50,7 +49,7 @@ def open_loggers(learner: Learner, run: Run, given: Sequence[Any]) -> Iterator[l
 class Curves:
     """Sends the training curves, each validation and the final scores to the loggers."""
 
-    def __init__(self, learner: Learner, loggers: Sequence[Any], processes: int) -> None:
+    def __init__(self, learner: Learner, loggers: Sequence[Logger], processes: int) -> None:
         self.learner, self.loggers, self.processes, self.progress = learner, loggers, processes, learner.progress
         self._since = (self.progress.tokens, self.progress.train_seconds)
 

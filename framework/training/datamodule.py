@@ -1,17 +1,18 @@
 """The one DataModule."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import lightning
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset
 
 from framework.core.arrays import as_tensors
 from framework.core.errors import ConfigError
 from framework.data import Example
 from framework.data.datasets import as_target
+from framework.data.store import Split
 from framework.nn import Batch
 from framework.tasks.preparation import Prepared
 from framework.training.job import Job
@@ -19,25 +20,21 @@ from framework.training.lightning_private import batches_begun
 from framework.training.progress import limited
 
 
-class Batches(torch.utils.data.Dataset[Batch]):
-    """The batches of one epoch for one process, from number `start` on."""
+class Order(NamedTuple):
+    """Which batch to make: an item of a task's plan, and the seed of its masks and augmentation."""
 
-    def __init__(self, data: "Data", epoch: int, start: int, rank: int) -> None:
-        self.job, self.split, self.plan = data.job, data.prepared.splits["train"], data.plan(epoch, rank)
-        self.epoch, self.start, self.rank = epoch, start, rank
+    item: Any
+    seed: list[int]
 
-    def __len__(self) -> int:
-        return len(self.plan) - self.start
 
-    def __getitem__(self, index: int) -> Batch:
-        number = self.start + index
-        rng = np.random.default_rng([self.job.settings.seed, self.epoch, number, self.rank])
-        return as_tensors(self.job.task.collate(self.split, self.plan[number], rng))
+class Batches(Dataset[Batch]):
+    """Makes any training batch of any epoch, so that a worker can serve for a whole run."""
 
-    def __iter__(self) -> Iterator[Batch]:
-        if workers := self.job.options.num_workers:
-            return iter(DataLoader(self, batch_size=None, num_workers=workers, generator=torch.Generator()))
-        return map(self.__getitem__, range(len(self)))
+    def __init__(self, job: Job, split: Split) -> None:
+        self.job, self.split = job, split
+
+    def __getitem__(self, order: Order) -> Batch:
+        return as_tensors(self.job.task.collate(self.split, order.item, np.random.default_rng(order.seed)))
 
 
 class TrainingLoader:
@@ -50,11 +47,12 @@ class TrainingLoader:
         return self.length
 
     def __iter__(self) -> Iterator[Batch]:
-        trainer, epoch, start = self.data.trainer, self.passes, 0
-        if trainer and trainer.training:
-            epoch, start = trainer.current_epoch, batches_begun(trainer)
+        data, epoch, start = self.data, self.passes, 0
+        if data.trainer and data.trainer.training:
+            epoch, start = data.trainer.current_epoch, batches_begun(data.trainer)
         self.passes += 1
-        yield from Batches(self.data, epoch, start, self.data.rank)
+        plan, seed = data.plan(epoch, data.rank), data.job.settings.seed
+        yield from data.make([Order(plan[n], [seed, epoch, n, data.rank]) for n in range(start, len(plan))])
 
 
 class ScoringLoader:
@@ -77,13 +75,38 @@ class ScoringLoader:
 class Data(lightning.LightningDataModule):
     """Batches that depend only on the seed and the place in the run, so that resuming needs no replay."""
 
-    def __init__(self, job: Job, prepared: Prepared, progress: Any = None, rank: int = 0, processes: int = 1) -> None:
+    def __init__(self, job: Job, prepared: Prepared, rank: int = 0, processes: int = 1) -> None:
         super().__init__()
-        self.job, self.prepared, self.progress, self.rank, self.processes = job, prepared, progress, rank, processes
+        self.job, self.prepared, self.rank, self.processes = job, prepared, rank, processes
+        self._orders: list[Order] = []  # The sampler of the workers' loader, which reads it anew in each pass.
+        self._workers: DataLoader[Batch] | None = None
 
     def setup(self, stage: str) -> None:
         if self.trainer:
             self.rank, self.processes = self.trainer.global_rank, self.trainer.world_size
+
+    def teardown(self, stage: str) -> None:
+        self._workers = None  # They end with their loader.
+
+    def on_exception(self, exception: BaseException) -> None:
+        self.teardown("fit")
+
+    def make(self, orders: list[Order]) -> Iterator[Batch]:
+        """Training batches. Any workers start once, because where they cannot fork that takes many seconds."""
+        batches, count = Batches(self.job, self.prepared.splits["train"]), self.job.options.num_workers
+        if not count:
+            return map(batches.__getitem__, orders)
+        self._orders[:] = orders
+        if self._workers is None:
+            self._workers = DataLoader(
+                batches,
+                batch_size=None,
+                sampler=self._orders,
+                num_workers=count,
+                persistent_workers=True,
+                generator=torch.Generator(),
+            )
+        return iter(self._workers)
 
     def plan(self, epoch: int, rank: int) -> Sequence[Any]:
         """One process's batches. All get equally many, or they would wait for each other for ever."""

@@ -5,7 +5,10 @@ from typing import Any
 
 import lightning
 import torch
-from lightning.fabric.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
+from lightning.pytorch.accelerators import AcceleratorRegistry
+from lightning.pytorch.plugins import ClusterEnvironment
+from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
+from lightning.pytorch.strategies import SingleDeviceStrategy
 
 from framework.core.errors import ConfigError
 from framework.nn.processor import onednn_in_float32
@@ -15,7 +18,30 @@ from framework.training.settings import TrainerOptions
 _MOST_CPU_PROCESSES = max(8, os.cpu_count() or 1)
 
 
-def environment() -> Any:
+def refuse_absent(accelerator: str) -> None:
+    """An accelerator that Lightning or a plug-in has registered may still not be in this machine."""
+    if accelerator in AcceleratorRegistry and not _is_present(accelerator):
+        present = ", ".join(filter(_is_present, sorted(AcceleratorRegistry)))
+        raise ConfigError(
+            f'trainer: this machine has no accelerator "{accelerator}", or lacks its library. '
+            f"Set trainer.accelerator to one that it has: {present}."
+        )
+
+
+def _is_present(accelerator: str) -> bool:
+    return AcceleratorRegistry[accelerator]["accelerator"].is_available()
+
+
+def root_device(trainer: lightning.Trainer, devices: int | list[int] | str) -> torch.device:
+    """This process's device. With one device of a plug-in's accelerator, Lightning itself would take the CPU."""
+    if type(trainer.strategy) is not SingleDeviceStrategy:
+        return trainer.strategy.root_device
+    accelerator = trainer.accelerator
+    chosen = accelerator.parse_devices(1 if devices == "auto" else devices)
+    return torch.device(accelerator.get_parallel_devices(chosen)[0])
+
+
+def environment() -> ClusterEnvironment:
     """How Lightning learns of the other processes."""
     if cluster() == "slurm":
         return SLURMEnvironment(auto_requeue=False)
@@ -54,5 +80,8 @@ def describe_devices(trainer: lightning.Trainer, fast: bool = True) -> str:
     device = trainer.strategy.root_device
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
     words = [name, f"{trainer.world_size} processes"] if trainer.world_size > 1 else [name]
-    words += ["large products by oneDNN"] * (device.type == "cpu" and fast and onednn_in_float32())
-    return ", ".join(words + [trainer.precision] * (trainer.precision != "32-true"))
+    if device.type == "cpu" and fast and onednn_in_float32():
+        words.append("large products by oneDNN")
+    if trainer.precision != "32-true":
+        words.append(trainer.precision)
+    return ", ".join(words)

@@ -7,13 +7,14 @@ from typing import Any
 
 import torch
 from lightning.pytorch.callbacks import Callback, ModelCheckpoint, WeightAveraging
-from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.loggers import Logger, TensorBoardLogger
 from lightning.pytorch.loggers.logger import DummyLogger
 from torch import Tensor
 
 from framework.core.errors import ConfigError, DataError, Stopped
 from framework.core.messages import collected_notices, counted, notice, say
 from framework.io.storage import writing
+from framework.nn.tf32 import tf32
 from framework.store.migrations import migrate_fields
 from framework.store.run_folder import Run
 from framework.store.weights import count_parameters
@@ -32,6 +33,7 @@ from framework.training.datamodule import Data
 from framework.training.devices import describe_devices
 from framework.training.job import Job
 from framework.training.module import Learner
+from framework.training.precision import automatic_precision
 from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
 from framework.training.sharding import gathered_weights
@@ -46,8 +48,8 @@ class Fit:
 
     def __init__(self, job: Job, resumed: Run | None) -> None:
         self.job, self.task = job, job.task
-        self.loggers: list[Any] = []  # A program's own, beside those of the config.
-        self.callbacks: list[Any] = []
+        self.loggers: list[Logger] = []  # A program's own, beside those of the config.
+        self.callbacks: list[Callback] = []
         if resumed:
             job.monitor, job.higher = resumed.record["monitor"], resumed.record["higher"]
         else:
@@ -79,7 +81,7 @@ class Fit:
         """How many processes must be started, if this one cannot train alone."""
         return self.trainer.num_devices if self.trainer.world_size > 1 and not is_worker() else 0
 
-    def attach(self, callbacks: list[Any], loggers: list[Any]) -> None:
+    def attach(self, callbacks: list[Callback], loggers: list[Logger]) -> None:
         """Add a program's own Lightning objects."""
         if (callbacks or loggers) and self.workers_needed:
             raise ConfigError(
@@ -89,7 +91,7 @@ class Fit:
         self._add_callbacks(callbacks)
         self.loggers += loggers
 
-    def _add_callbacks(self, callbacks: list[Any]) -> None:
+    def _add_callbacks(self, callbacks: list[Callback]) -> None:
         for callback in callbacks:
             if not isinstance(callback, Callback):
                 raise ConfigError(f"callbacks: {callback!r} is no lightning.Callback.")
@@ -113,10 +115,17 @@ class Fit:
     def train(self, run: Run) -> None:
         """Train to the run's limits, then score and save the best model."""
         self.run = run
-        with lightning_scope(), tuned_cpu(self.job.settings.threads), writing(self.run.dir), ExitStack() as stack:
+        with (
+            lightning_scope(),
+            tuned_cpu(self.job.settings.threads),
+            tf32(False),
+            torch.random.fork_rng(devices=[]),
+            writing(self.run.dir),
+            ExitStack() as stack,
+        ):
             progress = self.checkpoint["progress"] if self.checkpoint else Progress()
-            data = Data(self.job, self.prepared, progress, process_rank(), self.trainer.world_size)
-            learner = self._learner(data)
+            data = Data(self.job, self.prepared, process_rank(), self.trainer.world_size)
+            learner = self._learner(data, progress)
             self._announce(learner)
             loggers, curves, board = [], None, None
             if data.rank == 0:
@@ -135,8 +144,8 @@ class Fit:
                 if board:
                     board.finish(model, details)
 
-    def _learner(self, data: Data) -> Learner:
-        progress, planned = data.progress, self.job.settings.planned_steps or self.task.usual_steps
+    def _learner(self, data: Data, progress: Progress) -> Learner:
+        planned = self.job.settings.planned_steps or self.task.usual_steps
         budget = Budget.plan(self.job.options, len(data.plan(0, 0)), planned)
         limits = [budget.steps, budget.seconds]
         patience = self.job.settings.patience
@@ -178,9 +187,12 @@ class Fit:
             f"{verb} {names['model']} ({count_parameters(learner.model):,} parameters{share}) "
             f"on {names['data']} ({size}); task {self.task.parts['task'].name}; {hardware}"
         )
+        quicker = automatic_precision(self.trainer.strategy.root_device.type)
+        if self.trainer.precision == "32-true" != quicker:
+            say(f"Float32 leaves this GPU's tensor cores idle. trainer.precision={quicker} uses them.")
 
     def _fit(
-        self, learner: Learner, data: Data, observers: list[Observer], loggers: list[Any], best: dict[str, Tensor]
+        self, learner: Learner, data: Data, observers: list[Observer], loggers: list[Logger], best: dict[str, Tensor]
     ) -> dict[str, Tensor]:
         for callback in self.callbacks:
             if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
@@ -189,15 +201,17 @@ class Fit:
             shown = [console] if console else []
             control = ControlCallback(learner, data, self.run, [*shown, *observers], best, self.callbacks)
             # Callbacks that log need a logger in every process, though only the first one's writes.
-            loggers = loggers or [DummyLogger()] * bool(self.callbacks)
+            if self.callbacks and not loggers:
+                loggers = [DummyLogger()]
             with collected_notices():  # They were given when the Trainer was tried.
                 limits = _limits(control.budget, learner.progress)
                 trainer = make_trainer(self.job, [*self.callbacks, control, *shown], loggers, **limits)
-            control.fit(trainer)
+            with tf32(trainer.precision != "32-true" and trainer.strategy.root_device.type == "cuda"):
+                control.fit(trainer)
         if torch.distributed.is_available() and torch.distributed.is_initialized() and is_worker():
             torch.distributed.destroy_process_group()
         if number := control.signal or control.signals.received:
-            saved = " and saved" * self.job.options.enable_checkpointing
+            saved = " and saved" if self.job.options.enable_checkpointing else ""
             raise Stopped(f"Stopped{saved} at step {learner.progress.step:,}.", 128 + number)
         if learner.progress.ended == "patience":
             say(f"Stopped early: no better {self.job.monitor} in {counted(learner.progress.stale, 'validation')}.")

@@ -9,9 +9,11 @@ from torch import nn
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.plugins import load_plugins
 from framework.core.registry import Part, parts_from_config
+from framework.nn.torch_private import NormWithStatistics
 from framework.tasks import build_task
 from framework.training.lora import add_adapters
 from framework.training.settings import SHARDED, lora_options, settings_of, trainer_options
+from framework.training.stock import Stock
 
 
 class Job:
@@ -36,11 +38,11 @@ class Job:
     def __deepcopy__(self, _: object) -> "Job":
         return self  # Weight averaging copies a whole LightningModule, and needs only its weights.
 
-    def __getstate__(self) -> Any:
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """For another process. A reader may hold open files, so the task is built there again."""
         return dict(self.config), self.task.state()
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
         config, fields = state
         load_plugins(config.get("plugins") or ())
         Job.__init__(self, config)
@@ -58,7 +60,8 @@ class Job:
                 add_adapters(model, self.lora, trained=())
             self.freeze(model)
         for part in [*self.callbacks, *self.loggers]:
-            getattr(part.component, "check", lambda *_: None)(part.options, self.task.reports)
+            if issubclass(part.component, Stock):
+                part.component.check(part.options, self.task.reports)
 
     def freeze(self, model: nn.Module) -> None:
         """Keep the parts in `freeze` as they are, running statistics included."""
@@ -69,12 +72,13 @@ class Job:
                 near = parts if "." in name else dict(model.named_children())
                 raise ConfigError(f'freeze: the model has no part "{name}". {suggest(name, near)}')
             for module in parts[name].requires_grad_(False).modules():
-                if getattr(module, "track_running_stats", False):
+                if isinstance(module, NormWithStatistics):
                     module.eval()
         if not any(parameter.requires_grad for parameter in model.parameters()):
             raise ConfigError("freeze: no part of the model is left to train.")
 
     def batch_limit(self, split: str) -> float | None:
         """The most batches of a split to use, or their share."""
-        limit: float | None = getattr(self.options, f"limit_{split}_batches")
-        return int(self.options.fast_dev_run) or limit
+        options = self.options
+        limits = {"train": options.limit_train_batches, "val": options.limit_val_batches}
+        return int(options.fast_dev_run) or limits.get(split, options.limit_test_batches)

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 import lightning
+from lightning.fabric.plugins.precision.amp import _optimizer_handles_unscaling
 from lightning.pytorch.loops import _TrainingEpochLoop
 from lightning.pytorch.loops.fit_loop import RestartStage
+from lightning.pytorch.loops.progress import _BaseProgress
 from lightning.pytorch.trainer.connectors.signal_connector import _SignalConnector
-
-_COUNTS = ("ready", "started", "processed", "completed")
+from torch.optim import Optimizer
 
 
 class _EpochLoop(_TrainingEpochLoop):
@@ -24,7 +25,7 @@ class _EpochLoop(_TrainingEpochLoop):
         _count(self.batch_progress.current, self.skipped)
         self.skipped = 0
 
-    def _should_check_val_fx(self, data_fetcher: Any) -> bool:
+    def _should_check_val_fx(self, data_fetcher: object) -> bool:
         return self.validation_due()
 
     def _broadcast_sigterm_tensor(self) -> None:
@@ -36,10 +37,8 @@ class _NoSignals(_SignalConnector):
         """Lightning's SIGTERM handler would exit with status 0, and without saving."""
 
 
-def _count(tracker: Any, done: int) -> None:
-    for name in _COUNTS:
-        if hasattr(tracker, name):
-            setattr(tracker, name, done)
+def _count(tracker: _BaseProgress, done: int) -> None:
+    tracker.load_state_dict(dict.fromkeys(tracker.state_dict(), done))
 
 
 def start_at(
@@ -67,6 +66,6 @@ def batches_begun(trainer: lightning.Trainer) -> int:
     return trainer.fit_loop.epoch_loop.batch_progress.current.ready
 
 
-def leaves_unscaling_to(optimizer: Any) -> bool:
+def leaves_unscaling_to(optimizer: Optimizer) -> bool:
     """Whether Lightning hands an optimizer its gradients still multiplied by the loss scale."""
-    return getattr(optimizer, "_step_supports_amp_scaling", False)
+    return _optimizer_handles_unscaling(optimizer)

@@ -7,23 +7,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from framework.core.errors import ConfigError
 from framework.core.extras import install_hint
 from framework.core.registry import Part, register
+from framework.training.stock import Stock
+
+if TYPE_CHECKING:
+    from lightning.pytorch.loggers import Logger
 
 
 @dataclass
-class StockLogger:
-    """Stands for a logger of Lightning's, which is slow to import, until a run begins."""
+class StockLogger(Stock):
+    """Stands for a logger of Lightning's."""
 
     kind: ClassVar[str] = "logger"
     needs: ClassVar[str | None] = None  # A module of the `loggers` extra.
 
     folder: Path
 
-    def build(self, earlier: Any, step: int) -> Any:
+    def build(self, earlier: str | None, step: int) -> "Logger":
         """The logger. A run that resumes at a `step` has the `version` that its `earlier` logger had."""
         raise NotImplementedError
 
@@ -34,7 +38,7 @@ class StockLogger:
             raise ConfigError(f"logger: {cls.needs} is not installed. {install_hint('loggers')}.")
 
 
-def build_logger(part: Part[Any], folder: Path, earlier: Any, step: int) -> Any:
+def build_logger(part: Part[Any], folder: Path, earlier: str | None, step: int) -> "Logger":
     """A Lightning `Logger`."""
     made = part(folder)
     return made.build(earlier, step) if isinstance(made, StockLogger) else made
@@ -44,7 +48,7 @@ def build_logger(part: Part[Any], folder: Path, earlier: Any, step: int) -> Any:
 class TensorBoard(StockLogger):
     """Events in the run's folder: curves, samples, pictures and hyperparameters."""
 
-    def build(self, earlier: Any, step: int) -> Any:
+    def build(self, earlier: str | None, step: int) -> "Logger":
         from framework.training.board import RunEvents
 
         # Events that a killed run wrote after its last checkpoint are dropped.
@@ -56,7 +60,7 @@ class TensorBoard(StockLogger):
 class CSV(StockLogger):
     """Lightning's `CSVLogger`: `csv/version_0/metrics.csv` in the run's folder, and a new version for each resume."""
 
-    def build(self, earlier: Any, step: int) -> Any:
+    def build(self, earlier: str | None, step: int) -> "Logger":
         from lightning.pytorch.loggers import CSVLogger
 
         return CSVLogger(self.folder, name="csv")
@@ -77,7 +81,7 @@ class WeightsAndBiases(StockLogger):
     project: str = "seqlab"
     offline: bool = False
 
-    def build(self, earlier: Any, step: int) -> Any:
+    def build(self, earlier: str | None, step: int) -> "Logger":
         from lightning.pytorch.loggers import WandbLogger
 
         return WandbLogger(self.folder.name, self.folder, earlier, self.offline, project=self.project)
@@ -96,7 +100,7 @@ class MLflow(StockLogger):
 
     experiment: str = "seqlab"
 
-    def build(self, earlier: Any, step: int) -> Any:
+    def build(self, earlier: str | None, step: int) -> "Logger":
         import mlflow
         from lightning.pytorch.loggers import MLFlowLogger
 

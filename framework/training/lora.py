@@ -2,24 +2,25 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import TypeGuard
 
 from torch import Tensor, nn
 
 from framework.core.errors import ConfigError, suggest
 from framework.nn.dropout import Dropout
+from framework.nn.torch_private import NormWithStatistics
 from framework.training.settings import LoRAOptions
 
 
 class Adapted(nn.Module):
     """`base(x) + scale * up(down(x))`. `up` starts at zero, so the model starts as it was."""
 
-    def __init__(self, base: Any, options: LoRAOptions) -> None:
+    def __init__(self, base: nn.Linear | nn.Conv2d, options: LoRAOptions) -> None:
         super().__init__()
         rank = options.rank
         self.base, self.scale, self.dropout = base, (options.alpha or 2 * rank) / rank, Dropout(options.dropout)
-        self.down: Any
-        self.up: Any
+        self.down: nn.Linear | nn.Conv2d
+        self.up: nn.Linear | nn.Conv2d
         if isinstance(base, nn.Conv2d):
             self.down = nn.Conv2d(base.in_channels, rank, base.kernel_size, base.stride, base.padding, bias=False)  # type: ignore[arg-type]
             self.up = nn.Conv2d(rank, base.out_channels, 1, bias=False)
@@ -31,9 +32,10 @@ class Adapted(nn.Module):
         return self.base(x) + self.up(self.down(self.dropout(x))) * self.scale
 
 
-def _is_adaptable(layer: Any) -> bool:
-    plain_convolution = type(layer) is nn.Conv2d and layer.groups == 1 and layer.dilation == (1, 1)
-    return type(layer) is nn.Linear or (plain_convolution and layer.padding_mode == "zeros")
+def _is_adaptable(layer: nn.Module) -> TypeGuard[nn.Linear | nn.Conv2d]:
+    if type(layer) is nn.Conv2d:
+        return layer.groups == 1 and layer.dilation == (1, 1) and layer.padding_mode == "zeros"
+    return type(layer) is nn.Linear
 
 
 def add_adapters(model: nn.Module, options: LoRAOptions, trained: Collection[str]) -> None:
@@ -42,10 +44,10 @@ def add_adapters(model: nn.Module, options: LoRAOptions, trained: Collection[str
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(parameter.requires_grad and name in trained)
     for module in model.modules():
-        if getattr(module, "track_running_stats", False) and not any(p.requires_grad for p in module.parameters()):
+        if isinstance(module, NormWithStatistics) and not any(p.requires_grad for p in module.parameters()):
             module.eval()
     # A change to a tied matrix could not be merged, since the embedding would change with it.
-    layers: dict[str, Any] = {name: layer for name, layer in model.named_modules() if _is_adaptable(layer)}
+    layers = {name: layer for name, layer in model.named_modules() if _is_adaptable(layer)}
     layers = {name: layer for name, layer in layers.items() if uses[id(layer.weight)] == 1}
     targets = [options.targets] if isinstance(options.targets, str) else options.targets
     for target in targets or ():

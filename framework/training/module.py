@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import lightning
 import numpy as np
 import torch
+from lightning.pytorch.plugins import MixedPrecision
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
 from framework.core.errors import ConfigError, TrainingError
 from framework.nn import Batch
 from framework.nn.state import map_state, state_tensors
+from framework.nn.tf32 import tf32
+from framework.nn.torch_private import is_autocasting
 from framework.store.saved_model import find_model, save_model
 from framework.tasks.backends import evaluating
 from framework.tasks.evaluation import joined
@@ -26,6 +31,15 @@ from framework.training.progress import Budget, Progress
 from framework.training.sharding import gathered, gathered_weights, shard, sharded_like
 
 _LIGHTNINGS_MAX_EPOCHS = 1000  # What a Trainer without any limit gives itself.
+T = TypeVar("T")
+
+
+@runtime_checkable
+class LayerAware(Protocol):
+    """An optimizer that treats some layers in its own way."""
+
+    def assign_layers(self, model: nn.Module) -> None:
+        """Called once, with the model whose parameters the optimizer was given."""
 
 
 class Learner(lightning.LightningModule):
@@ -43,6 +57,7 @@ class Learner(lightning.LightningModule):
         self.carried: Any = None  # What the task's loss passes from batch to batch.
         self.restored_carried: list[Tensor] = []  # Its tensors, from a checkpoint.
         self.seconds = self.progress.wall_seconds  # The time that all processes agree on.
+        self.in_float16 = False
         self.learning_rate = 0.0
         self.gradient_norm: Tensor = torch.zeros(())
         self.logs_loss = True  # That costs time, which `seqlab train` saves where no callback could read it.
@@ -54,14 +69,16 @@ class Learner(lightning.LightningModule):
         self.scores: dict[str, tuple[dict[str, float], Tally]] = {}  # The last metrics and tally, by split.
 
     @staticmethod
-    def for_job(job: Job, *arguments: Any) -> "Learner":
+    def for_job(
+        job: Job, model: nn.Module, progress: Progress | None = None, budget: Budget | None = None
+    ) -> "Learner":
         """The module that suits a job's strategy."""
-        return (ShardedLearner if job.sharded else Learner)(job, *arguments)
+        return (ShardedLearner if job.sharded else Learner)(job, model, progress, budget)
 
     def forward(self, batch: Batch) -> Any:
         return self.model(batch)
 
-    def with_model(self, function: Callable[..., Any], *arguments: Any) -> Any:
+    def with_model(self, function: Callable[..., T], *arguments: object) -> T:
         """`function(model, ...)`. Every use of the model comes through here, where a sharded one is gathered."""
         return function(self.model, *arguments)
 
@@ -78,10 +95,12 @@ class Learner(lightning.LightningModule):
 
     # Training
 
-    def configure_optimizers(self) -> Any:
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        self.in_float16 = self.trainer.precision == "16-mixed"
         self.learned = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         optimizer: torch.optim.Optimizer = self.job.optimizer(self.learned)
-        getattr(optimizer, "look_at", lambda _: None)(self.model)  # For one that treats some layers in its own way.
+        if isinstance(optimizer, LayerAware):
+            optimizer.assign_layers(self.model)
         if self.restored:  # The groups' settings stay the config's and this device's.
             parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
             state = {n: sharded_like(parameters[n], slots) for n, slots in self.restored["optimizer"].items()}
@@ -130,7 +149,8 @@ class Learner(lightning.LightningModule):
         if self.budget:
             self._unread.append((self.progress.step + 1, mean.detach().float(), loss.tokens))
         if self.logs_loss:
-            self.log("train/loss", mean, prog_bar=True, logger=False if self.budget else None, batch_size=1)
+            shown = self.trainer.progress_bar_callback is not None  # To show a number, Lightning waits for the device.
+            self.log("train/loss", mean, prog_bar=shown, logger=False if self.budget else None, batch_size=1)
         return mean
 
     def _seed_batch(self) -> None:
@@ -146,11 +166,11 @@ class Learner(lightning.LightningModule):
         self.learning_rate = optimizer.param_groups[-1]["lr"]
         if self.trainer.gradient_clip_val is not None:  # A user's Trainer clips.
             return
-        scaler = getattr(self.trainer.precision_plugin, "scaler", None)
-        if scaler and leaves_unscaling_to(optimizer):
-            scaler.unscale_(optimizer)  # A fused optimizer would do it too late for clipping.
+        precision = self.trainer.precision_plugin
+        if isinstance(precision, MixedPrecision) and precision.scaler and leaves_unscaling_to(optimizer):
+            precision.scaler.unscale_(optimizer)  # A fused optimizer would do it too late for clipping.
         gradients = [parameter.grad for parameter in self.learned if parameter.grad is not None]
-        norm = nn.utils.get_total_norm(gradients, foreach=self.device.type != "mps")
+        norm = nn.utils.get_total_norm(gradients)
         self.gradient_norm, limit = gathered(norm), self.job.options.gradient_clip_val
         if limit and self.job.options.gradient_clip_algorithm == "value":
             nn.utils.clip_grad_value_(self.learned, limit)
@@ -177,10 +197,10 @@ class Learner(lightning.LightningModule):
 
     def diverged(self, symptom: str, step: int) -> TrainingError:
         """The error for a run whose numbers have grown out of all bounds."""
-        return TrainingError(
-            f"{symptom} at step {step}: training has diverged. Lower optimizer.lr, "
-            "lengthen schedule.warmup, set trainer.gradient_clip_val, or use trainer.precision=32-true."
-        )
+        advice = "Lower optimizer.lr, lengthen schedule.warmup, or set trainer.gradient_clip_val."
+        if self.in_float16:
+            advice = "Under 16-mixed any number above 65,504 overflows, as in T5. Set trainer.precision=auto."
+        return TrainingError(f"{symptom} at step {step}: training has diverged. {advice}")
 
     # Scoring
 
@@ -211,7 +231,7 @@ class Learner(lightning.LightningModule):
     def _score(self, split: str, batch: Batch, last: bool) -> None:
         """The metrics are logged with the last batch, so that every callback finds them at the end of the pass."""
         between_epochs = self.trainer.state.fn == "fit"
-        with torch.autocast(self.device.type, enabled=False):
+        with tf32(False), torch.autocast(self.device.type, enabled=False) if is_autocasting() else nullcontext():
             self._tallies.append(self.with_model(self.job.task.tally, batch, between_epochs) if batch else {})
         if last:
             self._report(split)

@@ -1,5 +1,6 @@
 """Muon, which makes each update of a hidden matrix orthogonal."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -45,13 +46,13 @@ class Muon(torch.optim.Optimizer):
         self._hidden: set[Tensor] = set()
         self._betas, self._eps, self._iterations = betas or [momentum, 0.98], eps, iterations
 
-    def look_at(self, model: nn.Module) -> None:
+    def assign_layers(self, model: nn.Module) -> None:
         """Find the hidden matrices. torch's own Muon takes no others, and needs bfloat16 on every processor."""
         outer = {p for part in model.modules() if isinstance(part, Embedding | Head) for p in part.parameters()}
         self._hidden = {layer.weight for layer in model.modules() if isinstance(layer, nn.Linear)} - outer
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:  # type: ignore[override]
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:

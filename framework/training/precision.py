@@ -9,20 +9,28 @@ _PRECISIONS = {"32": "32-true", "16": "16-mixed", "bf16": "bf16-mixed"}
 
 
 def mixed_precisions(device: str) -> list[str]:
-    """The mixed precisions that a kind of device computes natively, best first."""
+    """The mixed precisions that a kind of device computes natively. One that is not known here is taken on trust."""
     if device == "cuda":
-        return ["bf16-mixed"] * torch.cuda.is_bf16_supported(including_emulation=False) + ["16-mixed"]
+        return ["bf16-mixed", "16-mixed"] if torch.cuda.is_bf16_supported(including_emulation=False) else ["16-mixed"]
     if device == "cpu":
-        return ["bf16-mixed"] * cpu_has_bfloat16()
-    return ["16-mixed"] * (device == "mps")
+        return ["bf16-mixed"] if cpu_has_bfloat16() else []
+    if device == "mps":
+        return ["16-mixed"]
+    # Lightning's strategies for XLA have no mixed precision.
+    return ["bf16-mixed", "16-mixed"] if device != "xla" and torch.amp.is_autocast_available(device) else []
+
+
+def automatic_precision(device: str) -> str:
+    """Never float16. Its numbers end at 65,504, and nothing at the start of a run shows that it will stay below."""
+    return "bf16-mixed" if device == "cuda" and "bf16-mixed" in mixed_precisions(device) else "32-true"
 
 
 def choose_precision(wanted: str | int, device: str) -> str:
     """Emulated half precision can be 80 times slower than float32, so it is never used."""
-    name, native = _PRECISIONS.get(str(wanted), str(wanted)), mixed_precisions(device)
+    name = _PRECISIONS.get(str(wanted), str(wanted))
     if name == "auto":
-        return native[0] if device == "cuda" else "32-true"
-    if name != "32-true" and name not in native:
+        return automatic_precision(device)
+    if name != "32-true" and name not in mixed_precisions(device):
         notice(f"trainer.precision={wanted}: this {device} lacks it, so training is in 32-true.")
         return "32-true"
     return name

@@ -13,9 +13,9 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -80,7 +80,6 @@ def run_workers(folder: Path, count: int, plugins: Sequence[str]) -> None:
     from torch.distributed.elastic.multiprocessing import DefaultLogsSpecs, start_processes
     from torch.distributed.elastic.utils.distributed import get_free_port
 
-    logging.getLogger("torch.distributed.elastic.multiprocessing.api").disabled = True  # `_ending` says it all.
     shared = os.environ | same_imports() | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(get_free_port())}
     shared |= {
         "NODE_RANK": "0",
@@ -92,6 +91,7 @@ def run_workers(folder: Path, count: int, plugins: Sequence[str]) -> None:
             shared.setdefault("GLOO_SOCKET_IFNAME", name)
     commands = dict.fromkeys(range(count), ("-m", "framework.training.worker", str(folder), *plugins))
     with (
+        _silenced("torch.distributed.elastic.multiprocessing.api"),  # `_ending` says it all.
         tempfile.TemporaryDirectory() as scratch,
         FileLock(Path(scratch, _ALIVE)),
         DeferredSignals(Path(scratch, _STOP).touch) as signals,
@@ -111,6 +111,16 @@ def run_workers(folder: Path, count: int, plugins: Sequence[str]) -> None:
             raise _ending(statuses[0] if statuses else 0, signals.received, Path(scratch, _ENDING))
 
 
+@contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    logger = logging.getLogger(name)
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
+
+
 def follow_parent() -> None:
     """In a worker's thread: obey a stop, and end with the parent, or soon after a peer that it may wait for in vain."""
     scratch, told = Path(os.environ[_WORKER]), False
@@ -125,12 +135,9 @@ def follow_parent() -> None:
 
 def report_ending(error: BaseException) -> None:
     """In a worker, leave the reason for the parent to give. The first counts: later ones follow from it."""
-    reason = str(error) if isinstance(error, SeqlabError | Stopped) else f"{type(error).__name__}: {error}"
-    ending = {
-        "status": getattr(error, "exit_status", 1),
-        "reason": reason,
-        "traceback": traceback.format_exception(error),
-    }
+    ending = {"status": 1, "reason": f"{type(error).__name__}: {error}", "traceback": traceback.format_exception(error)}
+    if isinstance(error, SeqlabError | Stopped):
+        ending |= {"status": error.exit_status, "reason": str(error)}
     with suppress(FileExistsError), Path(os.environ[_WORKER], _ENDING).open("x", encoding="utf-8") as file:
         json.dump(ending, file)
 
@@ -140,7 +147,7 @@ def _ending(status: int, received: int, report: Path) -> BaseException:
     if status < 0 and (received or -status == signal.SIGTERM):  # Before or after training, with nothing to save.
         return Stopped("Stopped.", 128 + (received or signal.SIGTERM))
     if status < 0 and not (-status == signal.SIGABRT and report.exists()):  # A process aborts when its peer fails.
-        cause = ", which often means that memory ran out" * (status == -9)
+        cause = ", which often means that memory ran out" if status == -9 else ""
         return Interrupted(f"A training process was killed by signal {-status}{cause}.")
     try:
         ending = json.loads(report.read_text(encoding="utf-8"))

@@ -97,10 +97,11 @@ class TrainerOptions:
         max_time: Stop after `DD:HH:MM:SS`. The schedule follows the clock, so that it still decays.
         min_epochs: Do not stop early before this many epochs.
         min_steps: Do not stop early before this many steps.
-        accelerator: `auto`, `cpu`, `gpu`, `cuda` or `mps`.
+        accelerator: `auto`, `cpu`, `gpu`, `cuda`, `mps`, `tpu`, or one that a plug-in registers with Lightning.
         devices: How many devices on each machine, or which, or `auto` for all.
         num_nodes: How many machines, under `torchrun` or Slurm.
-        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto`: mixed on CUDA, and `32-true` elsewhere.
+        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto`: `bf16-mixed` on a CUDA GPU that has it, else
+            `32-true`.
         accumulate_grad_batches: Batches in one optimizer step.
         gradient_clip_val: The largest gradient; null or 0 for no clipping.
         gradient_clip_algorithm: Clip the `norm` or each `value`.
@@ -124,7 +125,7 @@ class TrainerOptions:
     max_time: str | dict[str, NonNegative] | None = None
     min_epochs: Natural | None = None
     min_steps: Natural | None = None
-    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = "auto"
+    accelerator: str = "auto"
     devices: int | list[int] | str = 1
     num_nodes: Count = 1
     precision: Literal[
@@ -149,6 +150,12 @@ class TrainerOptions:
 
     def __post_init__(self) -> None:
         _ = self.max_seconds  # Refuses a malformed time now, before any data is read.
+        if self.accelerator not in ("auto", "cpu", "gpu"):  # These need no slow import.
+            from lightning.pytorch.accelerators import AcceleratorRegistry
+
+            if self.accelerator not in AcceleratorRegistry:
+                hint = suggest(self.accelerator, ["auto", "gpu", *sorted(AcceleratorRegistry)])
+                raise ConfigError(f'trainer.accelerator: none is registered as "{self.accelerator}". {hint}')
 
     @property
     def max_seconds(self) -> float | None:

@@ -1,13 +1,18 @@
 """`trainer.*`, the presets and the choice of precision."""
 
+import logging
+import os
 from pathlib import Path
 
+import lightning
 import pytest
 import torch
 
 import framework
 from framework.config.composition import plan
+from framework.core.errors import TrainingError
 from framework.core.messages import collected_notices
+from framework.nn.tf32 import tf32
 from framework.training import precision
 from framework.training.job import Job
 from framework.training.trainer import make_trainer
@@ -28,6 +33,7 @@ from tests.training.recipes import checkpoint, recipe
         ("lora.rnak=4", 'Did you mean "rank"'),
         ("lora.targets=[query]", "lora.targets"),
         ("trainer.deterministic=perhaps", "trainer.deterministic"),
+        ("trainer.accelerator=cudaa", 'Did you mean "cuda"'),
         ("trainer.devices=0", "devices"),
         ("trainer.devices=100000", "trainer.devices"),
         ("trainer.num_nodes=2", "torchrun"),
@@ -67,7 +73,11 @@ def test_a_notebook_can_ask_for_several_devices(monkeypatch, strategy):
     ("wanted", "device", "native", "chosen", "noticed"),
     [
         ("auto", "cuda", True, "bf16-mixed", False),
-        ("auto", "cuda", False, "16-mixed", False),
+        ("auto", "cuda", False, "32-true", False),
+        ("auto", "mps", False, "32-true", False),
+        ("auto", "xpu", True, "32-true", False),
+        ("bf16", "xpu", True, "bf16-mixed", False),
+        ("bf16", "xla", True, "32-true", True),
         ("bf16", "cuda", False, "32-true", True),
         ("auto", "cpu", True, "32-true", False),
         ("bf16-mixed", "cpu", True, "bf16-mixed", False),
@@ -93,8 +103,6 @@ def test_every_task_trains_under_autocast_and_saves_float32(monkeypatch, task):
 
 
 def test_a_profiler_that_is_asked_for_reports(caplog):
-    import logging
-
     logger = logging.getLogger("lightning.pytorch.profilers")
     logger.addHandler(caplog.handler)
     try:
@@ -102,3 +110,57 @@ def test_a_profiler_that_is_asked_for_reports(caplog):
     finally:
         logger.removeHandler(caplog.handler)
     assert "run_training_batch" in caplog.text
+
+
+class Switches(lightning.Callback):
+    """Notes whether TF32 is allowed whenever the model is used."""
+
+    def __init__(self):
+        self.seen = set()
+
+    def on_fit_start(self, trainer, module):
+        module.model.register_forward_pre_hook(self.note)
+
+    def note(self, model, _):
+        self.seen.add((model.training, torch.backends.cudnn.allow_tf32, torch.backends.cuda.matmul.allow_tf32))
+
+
+def test_float32_is_float32_in_training_validation_and_the_final_scores():
+    with tf32(True):
+        framework.train(recipe("classify", "trainer.max_steps=1"), callbacks=[switches := Switches()])
+        assert torch.backends.cudnn.allow_tf32 and torch.backends.cuda.matmul.allow_tf32
+    assert switches.seen == {(True, False, False), (False, False, False)}
+
+
+def test_validation_is_in_float32_where_training_may_use_tf32(monkeypatch):
+    monkeypatch.setattr("framework.training.fit.tf32", lambda _: tf32(True))
+    framework.train(recipe("classify", "trainer.max_steps=1"), callbacks=[switches := Switches()])
+    assert {(True, True, True), (False, False, False)} <= switches.seen
+
+
+def test_a_gpu_with_idle_tensor_cores_is_told(seqlab, monkeypatch):
+    overrides = recipe("classify", "trainer.max_steps=1")
+    assert "tensor cores" not in seqlab("train", *overrides).err
+    monkeypatch.setattr("framework.training.fit.automatic_precision", lambda _: "bf16-mixed")
+    assert "trainer.precision=bf16-mixed uses them" in seqlab("train", *overrides).err
+
+
+def test_an_overflow_in_float16_is_named(monkeypatch):
+    class Large(lightning.Callback):
+        def on_train_start(self, trainer, module):
+            module.model.head.output.bias.data += 83_985
+
+    monkeypatch.setattr(precision, "mixed_precisions", lambda device: ["16-mixed"])
+    with pytest.raises(TrainingError, match="above 65,504"):
+        framework.train(recipe("classify", "trainer.precision=16", "trainer.max_steps=1"), callbacks=[Large()])
+
+
+def test_a_run_leaves_the_process_as_it_found_it():
+    def state():
+        levels = [logging.getLogger(f"lightning.pytorch{name}").level for name in ("", ".profilers")]
+        flags = torch.are_deterministic_algorithms_enabled(), torch.backends.cudnn.benchmark
+        return levels, flags, os.environ.get("CUBLAS_WORKSPACE_CONFIG"), torch.get_rng_state().tolist()
+
+    before = state()
+    framework.train(recipe("classify", "trainer.deterministic=true", "trainer.benchmark=true", "trainer.max_steps=1"))
+    assert state() == before

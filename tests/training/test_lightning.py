@@ -2,6 +2,7 @@
 
 import csv
 import json
+import multiprocessing
 import pickle
 from pathlib import Path
 
@@ -223,12 +224,20 @@ def test_mlflow_gets_a_resumed_run_in_one_piece(seqlab, monkeypatch):
     assert client.get_run(identity).data.params["encoder.width"] == "8"
 
 
-def test_loader_workers_change_no_batch():
-    for workers in (0, 2):
-        framework.train(
-            recipe("images", "trainer.max_steps=9", f"trainer.num_workers={workers}", f"run_dir=w{workers}")
-        )
-    assert_same_outcome("w0", "w2")
+def test_loader_workers_start_once_change_no_batch_and_end_with_the_run():
+    others, seen = set(multiprocessing.active_children()), set()
+
+    class Census(lightning.Callback):
+        def on_train_batch_start(self, *_):
+            seen.update(set(multiprocessing.active_children()) - others)
+
+    overrides = recipe("images", "trainer.max_steps=16")
+    framework.train([*overrides, "run_dir=alone"])
+    stop_at(3, [*overrides, "trainer.num_workers=2", "run_dir=helped"], callbacks=[Census()])
+    assert len(seen) == 2 and set(multiprocessing.active_children()) <= others
+    framework.resume("helped", callbacks=[Census()])  # Into the third epoch.
+    assert len(seen) == 4 and set(multiprocessing.active_children()) <= others
+    assert_same_outcome("alone", "helped")
 
 
 @pytest.mark.parametrize("rate", ["1e12", "1e30"])

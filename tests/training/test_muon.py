@@ -34,7 +34,7 @@ def test_hidden_matrices_move_as_under_torchs_muon_and_the_rest_as_under_adamw(a
     ours = nn.ModuleList([nn.Linear(6, 8, bias=False), PooledHead(8, 3).requires_grad_(True)])
     theirs, start = copy.deepcopy(ours), copy.deepcopy(ours)
     optimizer = muon.Muon(list(ours.parameters()), lr=0.01, weight_decay=0, iterations=iterations, **adam)
-    optimizer.look_at(ours)
+    optimizer.assign_layers(ours)
     references = [
         torch.optim.Muon(
             theirs[0].parameters(), 0.01, 0, momentum=0.9, ns_steps=iterations, adjust_lr_fn="match_rms_adamw"

@@ -23,6 +23,25 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 SIGKILL = 9
 TWO = ["trainer.devices=2", "trainer.max_epochs=2"]
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+SPY = """
+import os
+
+from torch import distributed
+
+all_reduce = distributed.all_reduce
+
+
+def noting(tensor, op=distributed.ReduceOp.SUM, group=None, **more):
+    if op is distributed.ReduceOp.MAX:
+        with open("lines.txt", "a") as file:
+            line = "shared" if group in (None, distributed.group.WORLD) else "apart"
+            print(distributed.get_backend(group), tensor.device, line, file=file)
+    return all_reduce(tensor, op, group, **more)
+
+
+if "SEQLAB_WORKER" in os.environ:
+    distributed.all_reduce = noting
+"""
 
 
 class Worker(Fork):
@@ -97,6 +116,12 @@ def test_two_processes_make_the_step_of_two_accumulated_batches(workers):
         [point["train/loss"] for point in alone.history]
     )
     assert 2 * checkpoint(together.dir)["progress"]["tokens"] == checkpoint(alone.dir)["progress"]["tokens"]
+
+
+def test_at_each_step_the_processes_agree_apart_from_the_devices_own_line(workers):
+    Path("spy.py").write_text(SPY, encoding="utf-8")
+    framework.train(recipe("classify", *TWO, "plugins=[spy.py]"))
+    assert set(Path("lines.txt").read_text(encoding="utf-8").splitlines()) == {"gloo cpu apart"}
 
 
 def test_a_sweep_starts_workers_for_each_trial_and_outlives_one_that_fails(seqlab, workers):
