@@ -40,7 +40,7 @@ def save_checkpoint(
         "trained": [name for name, parameter in learner.model.named_parameters() if parameter.requires_grad],
         # A kill can come between saving a better model and the next checkpoint, so the two travel together.
         "best_weights": None if learner.progress.best_step == learner.progress.step and not callbacks else best,
-        "optimizer": {n: {name: gathered(v) for name, v in slots.items()} for n, slots in optimizer.items()},
+        "optimizer": {n: {name: _on_cpu(v) for name, v in slots.items()} for n, slots in optimizer.items()},
         "precision": learner.trainer.precision_plugin.state_dict(),
         "carried": carried,
         "lightning": _callback_states(learner, callbacks) if callbacks else None,
@@ -48,6 +48,11 @@ def save_checkpoint(
     if learner.global_rank == 0:
         with replacing(path) as partial:
             partial.write_bytes(_as_bytes(state).getbuffer())
+
+
+def _on_cpu(value: object) -> object:
+    """A tensor of some devices cannot be read back without that device's library."""
+    return gathered(value).cpu() if isinstance(value, Tensor) else value
 
 
 def _as_bytes(state: object) -> io.BytesIO:

@@ -38,7 +38,8 @@ def card():
     """Writes the plug-in, and gives the overrides that use it."""
 
     def overrides(device="meta", present=True):
-        Path("card.py").write_text(PLUGIN.format(device=device, present=present), encoding="utf-8")
+        unique = f"# {Path.cwd()}"  # The same text would be loaded only once.
+        Path("card.py").write_text(unique + PLUGIN.format(device=device, present=present), encoding="utf-8")
         return ["plugins=[card.py]", "trainer.accelerator=card"]
 
     yield overrides

@@ -32,7 +32,7 @@ all_reduce = distributed.all_reduce
 
 
 def noting(tensor, op=distributed.ReduceOp.SUM, group=None, **more):
-    if op is distributed.ReduceOp.MAX:
+    if op is distributed.ReduceOp.MAX and tensor.ndim:  # Single numbers are the metrics of a validation.
         with open("lines.txt", "a") as file:
             line = "shared" if group in (None, distributed.group.WORLD) else "apart"
             print(distributed.get_backend(group), tensor.device, line, file=file)
