@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from framework.core.errors import ConfigError
@@ -39,16 +40,16 @@ def _module(saved: SavedModel, task: Task, fast: bool) -> torch.nn.Module:
 
 
 def pick_device(name: str) -> torch.device:
-    """`auto` is the accelerator if there is one."""
+    """Any device that torch, or a plug-in, can compute on here. `auto` is the accelerator if there is one."""
     import torch
 
     present = torch.accelerator.current_accelerator(check_available=True)
-    if name == "auto":
+    if name == "auto" or (name == "gpu" and present):
         return present or torch.device("cpu")
     try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise ConfigError(f'device: "{name}" is not auto, cpu, cuda, cuda:N or mps.') from None
-    if device.type not in ("cpu", present and present.type):
-        raise ConfigError(f'device: there is no "{name}" on this machine.')
+        device = import_module("torch_xla").device() if name in ("tpu", "xla") else torch.device(name)
+        torch.zeros(1, device=device).tolist()
+    except (RuntimeError, AssertionError, ImportError):  # Each kind of device is absent in its own way.
+        offered = f"auto, cpu or {present.type}" if present else "auto or cpu"
+        raise ConfigError(f'device: there is no "{name}" on this machine. Use {offered}.') from None
     return device

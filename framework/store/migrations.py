@@ -48,6 +48,14 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
     return config
 
 
+def migrate_run_config(config: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
+    """The same for a run. Before format 3, `precision: auto` was float16 on a GPU without bfloat16."""
+    was_float16 = record["format_version"] < 3 and str(record.get("hardware")).endswith(", 16-mixed")
+    if was_float16 and config["trainer"].get("precision") == "auto":
+        config["trainer"]["precision"] = "16-mixed"
+    return migrate_config(config, record["format_version"])
+
+
 def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, Any]:
     """What each field learned, with the `wanted` ones that did not exist yet."""
     return {name: _ADDED_FIELDS[name] for name in wanted if name in _ADDED_FIELDS} | states

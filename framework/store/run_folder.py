@@ -13,7 +13,7 @@ from filelock import FileLock, SoftFileLock, Timeout
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import log
 from framework.io.storage import is_foreign, read_json, read_yaml, write_json, write_yaml, writing
-from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config, migrate_overrides
+from framework.store.migrations import FORMAT_VERSION, check_format, migrate_overrides, migrate_run_config
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RACE_RECORD = "race.json"  # Beside the record of a run that `auto` has yet to finish.
@@ -102,7 +102,7 @@ class Run:
     @property
     def config(self) -> dict[str, Any]:
         """The resolved config, as plain data."""
-        return migrate_config(read_yaml(self.dir / "config.yaml"), self.record["format_version"])
+        return migrate_run_config(read_yaml(self.dir / "config.yaml"), self.record)
 
     @property
     def record(self) -> dict[str, Any]:

@@ -129,16 +129,18 @@ def banned_tokens(tokenizer: Tokenizer, end: int | None) -> list[int]:
 
 @contextmanager
 def evaluating(model: Network) -> Iterator[None]:
-    """No dropout and no gradients; afterwards each module is in the mode that it was in."""
+    """No dropout, no gradients and no TF32; afterwards each module is in the mode that it was in."""
     if isinstance(model, Backend):
         yield
         return
     import torch
 
+    from framework.nn.tf32 import tf32
+
     modes = [(module, module.training) for module in model.modules()]
     model.eval()
     try:
-        with torch.no_grad():
+        with torch.no_grad(), tf32(False):
             yield
     finally:
         for module, mode in modes:

@@ -1,14 +1,11 @@
 """The numbers that every logger of a run gets."""
 
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 
-from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
+from lightning.pytorch.loggers import Logger
 
 from framework.store.run_folder import SWEEP_RECORD, Run, flat_settings
 from framework.tasks.task import Tally
-from framework.training.loggers import build_logger
 from framework.training.module import Learner
 
 
@@ -24,26 +21,6 @@ def hyperparameters(run: Run) -> dict[str, bool | int | float | str]:
         settings = record["names"] | {key: settings.get(key, text) for key, text in typed.items() if key != "plugins"}
     # One null would turn a column of numbers into text, which sorts wrongly. An empty cell does not.
     return {key: v if isinstance(v, int | float | str) else str(v) for key, v in settings.items() if v is not None}
-
-
-@contextmanager
-def open_loggers(learner: Learner, run: Run, given: Sequence[Logger]) -> Iterator[list[Logger]]:
-    """The config's loggers and the `given` ones. A resumed run goes on in the same place at each."""
-    earlier, step = run.record.get("loggers", {}), learner.progress.step
-    named = {part.name: build_logger(part, run.dir, earlier.get(part.name), step) for part in learner.job.loggers}
-    loggers = [*named.values(), *given]
-    try:
-        for name, logger in [*named.items(), *(("", logger) for logger in given)]:
-            if name not in earlier and not isinstance(logger, TensorBoardLogger):  # The board has its own way.
-                logger.log_hyperparams(hyperparameters(run))
-        run.update(loggers={name: str(logger.version) for name, logger in named.items()})
-        yield loggers
-    finally:
-        for logger in loggers:
-            logger.finalize("failed" if sys.exception() else "success")
-        for logger in named.values():
-            if isinstance(logger, WandbLogger):  # Otherwise the next trial of a sweep would join this run.
-                logger.experiment.finish()
 
 
 class Curves:

@@ -28,7 +28,7 @@ from framework.training.conclusion import conclude
 from framework.training.console import Console
 from framework.training.control import ControlCallback, Observer
 from framework.training.cpu import tuned_cpu
-from framework.training.curves import Curves, open_loggers
+from framework.training.curves import Curves
 from framework.training.datamodule import Data
 from framework.training.devices import describe_devices
 from framework.training.job import Job
@@ -36,6 +36,7 @@ from framework.training.module import Learner
 from framework.training.precision import automatic_precision
 from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
+from framework.training.run_loggers import open_loggers
 from framework.training.sharding import gathered_weights
 from framework.training.trainer import lightning_scope, make_trainer
 from framework.training.transfer import inherited_fields, open_source

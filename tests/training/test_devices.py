@@ -10,9 +10,11 @@ import torch
 
 import framework
 from framework.config.composition import plan
-from framework.core.errors import TrainingError
+from framework.core.errors import ConfigError, TrainingError
 from framework.core.messages import collected_notices
+from framework.inference.loading import pick_device
 from framework.nn.tf32 import tf32
+from framework.store.run_folder import Run
 from framework.training import precision
 from framework.training.job import Job
 from framework.training.trainer import make_trainer
@@ -164,3 +166,27 @@ def test_a_run_leaves_the_process_as_it_found_it():
     before = state()
     framework.train(recipe("classify", "trainer.deterministic=true", "trainer.benchmark=true", "trainer.max_steps=1"))
     assert state() == before
+
+
+@pytest.mark.parametrize(
+    ("version", "hardware", "resumed"),
+    [(2, "Tesla T4, 16-mixed", "16-mixed"), (2, "NVIDIA A100, bf16-mixed", "auto"), (3, "Tesla T4, 16-mixed", "auto")],
+)
+def test_an_old_run_keeps_the_float16_that_auto_gave_it(version, hardware, resumed):
+    run = Run(framework.train(recipe("classify", "trainer.precision=auto", "trainer.max_steps=1")).dir)
+    run.update(format_version=version, hardware=hardware)
+    assert run.config["trainer"]["precision"] == resumed
+
+
+def test_prediction_is_in_float32():
+    model, switches = framework.load(framework.train(recipe("classify", "trainer.max_steps=1")).dir), Switches()
+    model.module.register_forward_pre_hook(switches.note)
+    with tf32(True):
+        model.predict(["red cat"])
+    assert switches.seen == {(False, False, False)}
+
+
+@pytest.mark.parametrize("name", ["cudaa", "cuda:99", "xpu:99", "hpu:99", "meta"])
+def test_a_device_that_cannot_compute_here_is_refused(name):
+    with pytest.raises(ConfigError, match=f'no "{name}" on this machine'):
+        pick_device(name)
