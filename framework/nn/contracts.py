@@ -133,7 +133,7 @@ class Head(nn.Module):
 
     @has_fast_path
     def loss(self, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
-        """For a head over tokens: the summed cross-entropy of states (rows, width)."""
+        """For a head over tokens: the summed cross-entropy of states (rows, width). Off the CPU, -100 is no target."""
         return F.cross_entropy(self(states), targets, reduction="sum", label_smoothing=smoothing)
 
 

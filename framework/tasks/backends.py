@@ -24,6 +24,7 @@ class Backend:
     """A network that reads implements `outputs`, and one that writes `start` and `step`."""
 
     one_at_a_time = False  # True if the other examples of a batch would change an answer.
+    needs_few_shapes = False  # True if its device compiles or caches a program for each shape of batch.
 
     def place(self, batch: Mapping[str, Any]) -> Batch:
         """Arrays in the form that the network takes, and where it is."""
@@ -98,10 +99,11 @@ class TorchBackend(Backend):
     def __init__(self, objective: Objective, module: nn.Module) -> None:
         self.objective = objective
         self.module: Any = module  # Which of the methods below it has depends on the task.
+        self.device = next(module.parameters()).device
+        self.needs_few_shapes = self.device.type != "cpu"
 
     def place(self, batch: Mapping[str, Any]) -> Batch:
-        device = next(self.module.parameters()).device
-        return {name: as_tensor(values).to(device) for name, values in batch.items()}
+        return {name: as_tensor(values).to(self.device) for name, values in batch.items()}
 
     def outputs(self, batch: Batch) -> Arrays:
         return {name: as_array(values) for name, values in self.objective.forward(self.module, batch).items()}

@@ -12,6 +12,7 @@ from framework.core.arrays import Arrays
 from framework.core.errors import ConfigError
 from framework.core.registry import Part, components, lookup
 from framework.data import Example, Reader, Stream, Targets, TextReader, batching
+from framework.data.buckets import COUNTED, to_bucket, widened
 from framework.data.fields import InputField, TextField
 from framework.data.fields.converter import Converter
 from framework.data.fields.field import Windows
@@ -45,6 +46,8 @@ class BatchMaker:
     targets: ClassVar[Targets] = "label"
     usage: ClassVar[Usage] = Usage.READ
     per_token: ClassVar[tuple[str, ...]] = ("segments",)  # The arrays of a row that are as long as its tokens.
+    ragged: ClassVar[tuple[str, ...]] = ()  # Its other arrays whose length varies, and that may end in any zeros.
+    flat: ClassVar[tuple[str, ...]] = ()  # The arrays of a batch that are not divided into its rows.
     rows_are_examples: ClassVar[bool] = True  # False if its batches are cut from running text or from series.
     reads_all: ClassVar[bool] = False  # Whether scores and predictions take in all of a long input.
 
@@ -147,6 +150,13 @@ class BatchMaker:
                 batch[name] = padded(values, own["tokens"].shape[1] if name in self.per_token else 0)
         return own | batch
 
+    def bucketed(self, batch: Arrays) -> Arrays:
+        """A batch with its rows padded further, to one of a few lengths."""
+        own = {name: values for field in self.inputs for name, values in field.bucketed(batch).items()}
+        if "tokens" in own:
+            own |= {name: widened(batch[name], own["tokens"].shape[1]) for name in self.per_token if name in batch}
+        return batch | own | {name: to_bucket(batch[name]) for name in self.ragged if name in batch}
+
     def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
         """A random ragged batch of all that the model reads, for tracing it and for checking its export."""
         batch: Arrays = {}
@@ -165,4 +175,5 @@ class BatchMaker:
         """How many real tokens a batch has; any other input counts as one."""
         if "tokens" not in batch:
             return len(next(iter(batch.values())))
-        return (batch["tokens"] != (self.text.pad if "tokenizer" in self.fields else 0)).count_nonzero()
+        real = batch["tokens"] != (self.text.pad if "tokenizer" in self.fields else 0)
+        return (real & batch[COUNTED][:, None] if COUNTED in batch else real).count_nonzero()

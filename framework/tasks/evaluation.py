@@ -24,6 +24,7 @@ def joined(tallies: Iterable[Tally]) -> Tally:
 
 def tally_batches(task: Task, model: Network, split: Split, plan: Iterable[Any], quick: bool = False) -> Tally:
     """The joined tally of some batches of a split."""
+    backend, batches = task.backend(model), (task.collate(split, item, None) for item in plan)
+    shaped = map(task.in_few_shapes, batches) if backend.needs_few_shapes else batches
     with evaluating(model):
-        place = task.backend(model).place
-        return joined(task.tally(model, place(task.collate(split, item, None)), quick) for item in plan)
+        return joined(task.tally(model, backend.place(batch), quick) for batch in shaped)

@@ -26,6 +26,9 @@ class MemberInputs(InputField):
     def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> dict[str, Any]:
         return self._named(self.task.stack([member_inputs(row, self.number) for row in rows]))
 
+    def bucketed(self, batch: Arrays) -> Arrays:
+        return self._named(self.task.bucketed(member_inputs(batch, self.number)))
+
     def windows(self, example: Example) -> Windows:
         return self.task.windows(example)
 

@@ -9,12 +9,15 @@ import numpy as np
 
 from framework.core.arrays import Arrays, as_array
 from framework.data import Example
+from framework.data.buckets import COUNTED, counted_rows
 from framework.data.store import Row
 from framework.tasks.backends import Network
 from framework.tasks.reporting import Prediction
-from framework.tasks.task import Tally, Task
+from framework.tasks.task import Loss, Tally, Task
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from framework.nn import Batch
 
 _ROWS_AT_ONCE = 64  # Bounds the memory that long inputs take.
@@ -27,6 +30,13 @@ class PooledTask(Task):
     """
 
     reads_all, blendable, needs_tensors = True, True, False
+
+    def summed(self, losses: Tensor, batch: Batch) -> Loss:
+        """The loss of a batch from those of its rows, (row, ...)."""
+        if COUNTED not in batch:
+            return Loss(losses.sum(), len(losses), self.count_tokens(batch))
+        total = (losses.reshape(len(losses), -1) * batch[COUNTED][:, None]).sum()
+        return Loss(total, batch[COUNTED].sum(), self.count_tokens(batch))
 
     def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
         """A tally from the outputs, (example, output), and the arrays that `encode` made of those examples."""
@@ -53,14 +63,15 @@ class PooledTask(Task):
 
     def _joined(self, model: Network, batch: Batch) -> tuple[np.ndarray, np.ndarray | slice]:
         """Each example's outputs, and its first row in the batch."""
-        if "follows" not in batch or not (follows := as_array(batch["follows"])[:, 0]).any():
-            return self.outputs(model, batch)["logits"], slice(None)
+        rows = counted_rows(batch)
+        if "follows" not in batch or not (follows := as_array(batch["follows"])[rows, 0]).any():
+            return self.outputs(model, batch)["logits"][rows], rows
         parts = (
             self.outputs(model, {name: values[first : first + _ROWS_AT_ONCE] for name, values in batch.items()})
             for first in range(0, len(follows), _ROWS_AT_ONCE)
         )
-        logits, firsts = np.concatenate([part["logits"] for part in parts]), np.flatnonzero(follows == 0)
-        return self.join_windows(logits, as_array(batch["share"])[:, 0], firsts), firsts
+        logits, firsts = np.concatenate([part["logits"] for part in parts])[rows], np.flatnonzero(follows == 0)
+        return self.join_windows(logits, as_array(batch["share"])[rows, 0], firsts), firsts
 
     def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         logits, firsts = self._joined(model, batch)

@@ -12,7 +12,8 @@ from framework.core.arrays import Arrays
 from framework.core.errors import ConfigError, suggest
 from framework.core.registry import Part, components, is_built_in
 from framework.core.traces import AttentionMap
-from framework.data import Example, Reader
+from framework.data import Example, Reader, TextReader
+from framework.data.buckets import with_filler
 from framework.data.store import Row
 from framework.decoding import Search
 from framework.tasks.assembly import Assembler
@@ -147,7 +148,20 @@ class Task(Assembler):
 
     def batch_for(self, model: Network, rows: Sequence[Row]) -> Batch:
         """Rows as the model takes them."""
-        return self.backend(model).place(self.stack(rows))
+        backend, batch = self.backend(model), self.stack(rows)
+        return backend.place(self.in_few_shapes(batch, filler=False) if backend.needs_few_shapes else batch)
+
+    def in_few_shapes(self, batch: Arrays, filler: bool = True) -> Arrays:
+        """A batch for a device other than the CPU, with the same loss, tally and predictions.
+
+        Under a budget of tokens the number of rows varies too, and `filler` rows round it up. A plug-in's task may
+        know of neither, so only what cannot show in its outputs is padded.
+        """
+        if not is_built_in(type(self)):
+            return self.bucketed(batch) if self.predicts == "sequence" else batch
+        if filler and isinstance(self.reader, TextReader) and self.reader.batch_tokens:
+            batch = with_filler(batch, self.flat)
+        return self.bucketed(batch)
 
     def outputs(self, model: Network, batch: Batch) -> Arrays:
         """`forward` as arrays."""

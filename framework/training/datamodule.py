@@ -24,17 +24,19 @@ class Order(NamedTuple):
     """Which batch to make: an item of a task's plan, and the seed of its masks and augmentation."""
 
     item: Any
-    seed: list[int]
+    seed: list[int] | None = None  # None in scoring.
 
 
 class Batches(Dataset[Batch]):
-    """Makes any training batch of any epoch, so that a worker can serve for a whole run."""
+    """Makes any batch of a split, in any epoch, so that a worker can serve for a whole run."""
 
-    def __init__(self, job: Job, split: Split) -> None:
-        self.job, self.split = job, split
+    def __init__(self, job: Job, split: Split, few_shapes: bool) -> None:
+        self.job, self.split, self.few_shapes = job, split, few_shapes
 
     def __getitem__(self, order: Order) -> Batch:
-        return as_tensors(self.job.task.collate(self.split, order.item, np.random.default_rng(order.seed)))
+        task, rng = self.job.task, None if order.seed is None else np.random.default_rng(order.seed)
+        batch = task.collate(self.split, order.item, rng)
+        return as_tensors(task.in_few_shapes(batch) if self.few_shapes else batch)
 
 
 class TrainingLoader:
@@ -59,7 +61,7 @@ class ScoringLoader:
     """One process's share of a split, so that every example counts once. Empty batches make all shares as long."""
 
     def __init__(self, data: "Data", split: str) -> None:
-        self.task, self.split, plan = data.job.task, data.prepared.splits[split], data.scoring_plan(split)
+        self.batches, plan = data.batches(split), data.scoring_plan(split)
         # The shards of a model must all run in the same order, so there each process scores everything.
         rank, processes = (0, 1) if data.job.sharded else (data.rank, data.processes)
         self.plan, self.length = plan[rank::processes], -(-len(plan) // processes)
@@ -69,7 +71,7 @@ class ScoringLoader:
 
     def __iter__(self) -> Iterator[Batch]:
         for number in range(self.length):
-            yield as_tensors(self.task.collate(self.split, self.plan[number], None)) if number < len(self.plan) else {}
+            yield self.batches[Order(self.plan[number])] if number < len(self.plan) else {}
 
 
 class Data(lightning.LightningDataModule):
@@ -91,9 +93,14 @@ class Data(lightning.LightningDataModule):
     def on_exception(self, exception: BaseException) -> None:
         self.teardown("fit")
 
+    def batches(self, split: str) -> Batches:
+        """What makes a split's batches for the Trainer's device."""
+        off_cpu = self.trainer is not None and self.trainer.strategy.root_device.type != "cpu"
+        return Batches(self.job, self.prepared.splits[split], few_shapes=off_cpu)
+
     def make(self, orders: list[Order]) -> Iterator[Batch]:
         """Training batches. Any workers start once, because where they cannot fork that takes many seconds."""
-        batches, count = Batches(self.job, self.prepared.splits["train"]), self.job.options.num_workers
+        batches, count = self.batches("train"), self.job.options.num_workers
         if not count:
             return map(batches.__getitem__, orders)
         self._orders[:] = orders

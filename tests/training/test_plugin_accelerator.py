@@ -65,6 +65,15 @@ def test_a_run_is_on_the_plugins_device_and_learns_as_on_the_cpu(card):
     assert there.metrics["test/loss"] == pytest.approx(here.metrics["test/loss"], rel=1e-4)
 
 
+def test_batches_reach_the_device_in_few_shapes_and_the_cpu_as_they_are(card):
+    overrides = recipe("classify", "trainer.max_steps=4", "tokenizer=word")
+    here, there = (EachStep(lambda _, batch: batch["tokens"].size(1)) for _ in range(2))
+    framework.train(overrides, callbacks=[here])
+    with pretending():
+        framework.train([*overrides, *card()], callbacks=[there])
+    assert max(here.seen) < 16 and there.seen == [16] * 4
+
+
 def test_between_reports_nothing_is_read_back_from_the_device(card, monkeypatch):
     reads, run = [], pretend_device._run
 

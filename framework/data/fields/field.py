@@ -80,6 +80,10 @@ class InputField:
         """
         return {}
 
+    def bucketed(self, batch: Arrays) -> Arrays:
+        """Any of its arrays whose length varies, padded further to one of a few lengths."""
+        return {}
+
     # Predicting
 
     def example(self, item: Any) -> Example:

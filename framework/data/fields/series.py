@@ -12,6 +12,7 @@ from framework.core.errors import DataError
 from framework.core.messages import notice
 from framework.core.registry import Part, register
 from framework.core.series_input import SeriesInput
+from framework.data.buckets import to_bucket
 from framework.data.example import Example
 from framework.data.fields.field import Attribution, InputField, Windows, ragged_mask
 from framework.data.fields.series_rows import SeriesConverter
@@ -111,6 +112,9 @@ class SeriesField(InputField):
     def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> Row:
         values = padded([row["series"] for row in rows]).reshape(len(rows), -1, self.width)
         return {"series": values, "steps": np.array([len(row["series"]) // self.width for row in rows], np.int64)}
+
+    def bucketed(self, batch: Arrays) -> Arrays:
+        return {} if self.forecasts else {"series": to_bucket(batch["series"], longest=self.lookback)}
 
     def converter(self, reader: Reader) -> SeriesConverter:
         return SeriesConverter(self.reader)

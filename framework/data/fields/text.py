@@ -12,6 +12,7 @@ import regex
 from framework.core.arrays import Arrays
 from framework.core.inputs import TextInput
 from framework.core.registry import Part, register
+from framework.data.buckets import to_bucket
 from framework.data.example import Example
 from framework.data.fields.field import Attribution, InputField, Windows, ragged_mask
 from framework.data.fields.rows import RowConverter
@@ -89,6 +90,9 @@ class TextField(InputField):
 
     def collate(self, rows: Sequence[Row], rng: np.random.Generator | None) -> Row:
         return {"tokens": padded([row["tokens"] for row in rows], self.max_length * self.fixed_length, self.pad)}
+
+    def bucketed(self, batch: Arrays) -> Arrays:
+        return {"tokens": to_bucket(batch["tokens"], self.pad, self.max_length)}
 
     def compact(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """Ids in the smallest type that holds the vocabulary."""

@@ -95,7 +95,7 @@ class Classify(PooledTask):
         losses = F.cross_entropy(model(batch), labels, reduction="none", label_smoothing=self.label_smoothing)
         if "weight" in batch:
             losses = losses * batch["weight"][:, 0]
-        return Loss(losses.sum(), len(labels), self.count_tokens(batch))
+        return self.summed(losses, batch)
 
     def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
         labels = batch["label"][:, 0]

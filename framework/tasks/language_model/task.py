@@ -120,6 +120,10 @@ class LanguageModelling(Task):
             batch["fresh"] = rng.random((len(tokens), 1)) < 1 / _SCORED_WINDOWS
         return batch
 
+    def in_few_shapes(self, batch: Arrays, filler: bool = True) -> Arrays:
+        """All its batches have one shape already, but for the last that is scored."""
+        return batch
+
     def build(self) -> nn.Module:
         from framework.models import LanguageModel
 

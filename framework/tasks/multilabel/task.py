@@ -47,6 +47,7 @@ class MultiLabel(PooledTask):
             the same, and with 1 those that have it weigh as much together as those that lack it.
     """
 
+    ragged = ("labels",)
     targets = "labels"
     needs = "a list of labels for each example"
     error_unit = "wrong labels"
@@ -127,8 +128,8 @@ class MultiLabel(PooledTask):
         # A weight multiplies the odds that a model learns. Adding its logarithm here leaves the model's own fair.
         shift = logits.new_tensor(-self.balance * self.prior())
         truth = logits.new_zeros(len(logits), 1 + logits.size(1)).scatter(1, batch["labels"], 1.0)[:, 1:]
-        total = F.binary_cross_entropy_with_logits(logits + shift, truth, pos_weight=shift.exp(), reduction="sum")
-        return Loss(total, len(logits), self.count_tokens(batch))
+        losses = F.binary_cross_entropy_with_logits(logits + shift, truth, pos_weight=shift.exp(), reduction="none")
+        return self.summed(losses, batch)
 
     def join_windows(self, logits: np.ndarray, shares: np.ndarray, firsts: np.ndarray) -> np.ndarray:
         """A text has a label if any part of it has."""

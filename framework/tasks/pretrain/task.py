@@ -12,6 +12,7 @@ from framework.core.errors import ConfigError, DataError
 from framework.core.options import Effect, Share
 from framework.core.registry import register
 from framework.data import Example, Reader, TextReader
+from framework.data.buckets import COUNTED, IGNORED, moved_places
 from framework.data.store import Row, Split, padded
 from framework.decoding.arrays import top
 from framework.tasks.assembly import Slot
@@ -46,6 +47,7 @@ class Pretrain(Task):
     needs = "running text"
     predicts = "token"
     usual_steps = 3000
+    flat = ("chosen", "hidden")
     rows_are_examples, needs_tensors = False, False
     reader: TextReader
 
@@ -112,6 +114,15 @@ class Pretrain(Task):
         relation = np.where(item[:, 1] == item[:, 0] + 1, FOLLOWS, UNRELATED).astype(np.int64)
         return batch | {"chosen": chosen, "hidden": hidden[chosen], "relation": relation}
 
+    def bucketed(self, batch: Arrays) -> Arrays:
+        longer = super().bucketed(batch)
+        if "chosen" in batch:
+            moved = moved_places(batch["chosen"], batch["hidden"], batch["tokens"], longer["tokens"])
+            longer["chosen"], longer["hidden"] = moved
+        if COUNTED in batch:
+            longer["relation"] = np.where(batch[COUNTED], batch["relation"], IGNORED)
+        return longer
+
     def mask(self, ids: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The ids as the model sees them, and the originals at the chosen places, with -1 elsewhere."""
         special = self.text.tokenizer.special
@@ -148,7 +159,7 @@ class Pretrain(Task):
         from torch.nn import functional as F
 
         states, relation = self._outputs(model, batch)
-        mean = model.head.loss(states, batch["hidden"]) / max(1, len(states))
+        mean = model.head.loss(states, batch["hidden"]) / (batch["hidden"] != IGNORED).sum().clamp(min=1)
         if relation is not None:
             mean = mean + F.cross_entropy(relation, batch["relation"])
         return Loss(mean, 1, self.count_tokens(batch))
@@ -199,7 +210,9 @@ class Pretrain(Task):
         batch = self.stack([row for example in examples for row in self._windows(example)])
         masks = np.flatnonzero(batch["tokens"] == tokenizer.special.mask)
         batch["chosen"] = masks if len(masks) else np.zeros(1, np.int64)
-        probabilities = np.exp(log_softmax(self.outputs(model, self.backend(model).place(batch))["logits"]))
+        if (backend := self.backend(model)).needs_few_shapes:
+            batch = self.in_few_shapes(batch | {"hidden": np.zeros_like(batch["chosen"])}, filler=False)
+        probabilities = np.exp(log_softmax(backend.outputs(backend.place(batch))["logits"]))
         probabilities[:, [token for token in tokenizer.special if token >= 0]] = -1
         best, tokens = top(probabilities, max(1, min(_CANDIDATES, len(tokenizer.tokens) - len(tokenizer.special))))
         offers = (
@@ -236,6 +249,7 @@ class Pretrain(Task):
 
 
 def _scored(name: str, logits: np.ndarray, targets: np.ndarray) -> Tally:
+    logits, targets = logits[targets != IGNORED], targets[targets != IGNORED]
     return {
         f"{name}_loss": cross_entropy(logits, targets),
         f"{name}_right": int((logits.argmax(-1) == targets).sum()),

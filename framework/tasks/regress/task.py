@@ -69,7 +69,7 @@ class Regress(PooledTask):
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
         errors = model(batch).float() - batch["value"]
-        return Loss(errors.square().sum(), len(errors), self.count_tokens(batch))
+        return self.summed(errors.square(), batch)
 
     def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
         errors = logits - batch["value"]

@@ -17,6 +17,7 @@ from framework.core.errors import ConfigError, DataError
 from framework.core.messages import collected_notices, notice
 from framework.core.registry import register
 from framework.data import Example, Reader
+from framework.data.buckets import COUNTED, widened
 from framework.data.fields import Labels
 from framework.data.fields.rows import RowConverter
 from framework.data.store import Row
@@ -57,7 +58,7 @@ class Tag(Task):
     needs = "a tag for each word"
     error_unit = "wrong entities or tags"
     predicts = "token"
-    per_token = ("segments", "word")
+    per_token, ragged = ("segments", "word"), ("tags", "unseen")
     reads_all, needs_tensors = True, False
 
     def __init__(self, parts: Parts) -> None:
@@ -114,6 +115,12 @@ class Tag(Task):
             row["unseen"] = np.frombuffer(json.dumps(unseen).encode(), np.uint8)  # They may be part of an entity.
         return rows
 
+    def bucketed(self, batch: Arrays) -> Arrays:
+        if COUNTED in batch:  # A filler row goes on with the last sentence, and adds no word to it.
+            batch = batch | {name: batch[name] * batch[COUNTED][:, None] for name in ("word", "tags", "opens")}
+        longer = super().bucketed(batch)
+        return longer | {"spelling": widened(batch["spelling"], longer["tokens"].shape[1] * LETTERS)}
+
     def build(self) -> nn.Module:
         from framework.models import EncoderModel
         from framework.nn.crf import CrfHead
@@ -135,7 +142,7 @@ class Tag(Task):
         tags = batch["tags"]
         logits = _by_word(model(batch).float(), batch["word"], torch.arange(1, tags.size(1) + 1, device=tags.device))
         if hasattr(model, "crf"):
-            total = model.crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).sum()
+            total = model.crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).where(tags[:, 0] != 0, 0).sum()
         else:
             targets = (tags - 1).clamp(min=-1).flatten()
             total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets, ignore_index=-1, reduction="sum")

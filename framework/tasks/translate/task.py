@@ -14,6 +14,7 @@ from framework.core.options import Count, Effect, NonNegative, Rate
 from framework.core.registry import register
 from framework.core.traces import AttentionMap
 from framework.data import Example, Reader
+from framework.data.buckets import IGNORED, counted_rows, moved_places, to_bucket
 from framework.data.fields import TextField
 from framework.data.store import Row, padded
 from framework.decoding import Hypothesis, Search
@@ -89,6 +90,7 @@ class Translate(Task):
     usage = Usage.WRITE
     predicts = "token"
     usual_steps = 4000
+    ragged, flat = ("reference",), ("real", "following")
     needs_tensors, libraries = False, ("sacrebleu",)
     search: Search
 
@@ -158,6 +160,14 @@ class Translate(Task):
             batch |= {"previous": previous, "real": real, "following": following[real]}
         return batch
 
+    def bucketed(self, batch: Arrays) -> Arrays:
+        longer = super().bucketed(batch)
+        if "previous" not in batch:
+            return longer
+        previous = to_bucket(batch["previous"], self.target.pad, self.target.describe().max_length)
+        real, following = moved_places(batch["real"], batch["following"], batch["previous"], previous)
+        return longer | {"previous": previous, "real": real, "following": following}
+
     def teacher_forcing(self, row: Row) -> tuple[np.ndarray, np.ndarray]:
         """The tokens that the decoder reads, and the one to predict after each, or -1 for none."""
         return row["target_tokens"][:-1], row["target_tokens"][1:]
@@ -191,7 +201,8 @@ class Translate(Task):
         return model.head.loss(states, batch["following"], smoothing)
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
-        return Loss(self._summed_loss(model, batch, self.label_smoothing), len(batch["real"]), len(batch["real"]))
+        tokens = (batch["following"] != IGNORED).sum()
+        return Loss(self._summed_loss(model, batch, self.label_smoothing), tokens, tokens)
 
     def generate(self, model: Network, batch: Batch, search: Search, numbers: Sequence[int]) -> list[list[Hypothesis]]:
         """Search for each row's target. A blank source gets a blank one."""
@@ -215,8 +226,8 @@ class Translate(Task):
         outputs = [self.target.tokenizer.decode(best[0].tokens) for best in found]
         return {
             "loss": self.backend(model).token_loss(self.before_target(batch), batch["previous"], batch),
-            "tokens": len(batch["real"]),
-            "sentences": list(zip(sources, outputs, references, strict=True)),
+            "tokens": int((batch["following"] != IGNORED).sum()),
+            "sentences": list(zip(sources, outputs, references, strict=True))[counted_rows(batch)],
         }
 
     def _scorers(self, tally: Tally) -> tuple[Any, Any]:
