@@ -1,7 +1,7 @@
 """Training BERT, ViT and Llama, beside `transformers`."""
 
 from collections.abc import Callable, Iterator
-from itertools import chain, count, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import torch
@@ -12,8 +12,7 @@ from benchmarks.subject import Subject
 from benchmarks.workers.with_seqlab import work
 from framework.nn import Batch
 from framework.store.weights import count_parameters
-from framework.training.datamodule import Batches, Data
-from framework.training.progress import Progress
+from framework.training.datamodule import Data
 
 _WARM_UP, _STEPS, _TURNS = 10, 15, 4
 _PACE = {"do": "train", "warm_up": _WARM_UP, "steps": _STEPS}
@@ -25,8 +24,7 @@ def _race(
     bench: Bench, subject: Subject, model: str, config: dict[str, Any], convert: Callable[[Batch], Batch], extra: int
 ) -> dict[str, Rounds]:
     """Both sides train on the same batches in the same order. The peer's model has `extra` parameters more."""
-    data = Data(subject.job, subject.prepared, Progress(), 0, 1)
-    batches = chain.from_iterable(Batches(data, epoch, 0, 0) for epoch in count())
+    batches = chain.from_iterable(repeat(Data(subject.job, subject.prepared).train_dataloader()))
     needed = islice(batches, _WARM_UP + _STEPS * _TURNS * bench.rounds + 1)
     path = bench.scratch() / "batches.pt"
     torch.save([(int(work(None, batch)), convert(batch)) for batch in needed], path)

@@ -31,5 +31,5 @@ def add_one_input(parser: ArgumentParser) -> None:
 def add_model(parser: ArgumentParser) -> None:
     """A saved model, and where to run it."""
     parser.add_argument("run", metavar="RUN", help="a run folder, a saved model or an export")
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or mps")
+    parser.add_argument("--device", default="auto", help="auto, or a device such as cpu, cuda:1 or mps")
     add_plugins(parser)

@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--text", help="the text for all models to read")
     parser.add_argument("--output", "-o", default="gradients.png", metavar="FILE", help="a .png, .svg or .pdf")
     parser.add_argument("--json", action="store_true", help="print each run's value at every distance")
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or mps")
+    parser.add_argument("--device", default="auto", help="auto, or a device such as cpu, cuda:1 or mps")
     add_plugins(parser)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch.backends import cuda, cudnn, mkldnn
@@ -14,7 +15,7 @@ def tf32(allowed: bool) -> Iterator[None]:
     torch has older and newer switches for this, and fails on reading the older ones if the two disagree. Libraries
     still read those. So the older ones are set, which sets both, and only the newer ones are read.
     """
-    switches = (cuda.matmul, mkldnn.matmul, cudnn.conv, cudnn.rnn)  # type: ignore[attr-defined]
+    switches: tuple[Any, ...] = (cuda.matmul, mkldnn.matmul, cudnn.conv, cudnn.rnn)  # type: ignore[attr-defined]
     on_gpu, on_cpu, convolutions, _ = before = [switch.fp32_precision for switch in switches]
     torch.set_float32_matmul_precision("high" if allowed else "highest")
     cudnn.allow_tf32 = allowed

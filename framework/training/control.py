@@ -130,9 +130,9 @@ class ControlCallback(Checkpoint):
         if not (self._validates or self._epoch_ended):
             self._finish_step(trainer)
 
-    def on_validation_batch_end(
+    def on_validation_batch_end(  # type: ignore[override]
         self, trainer: lightning.Trainer, _: object, __: object, ___: object, index: int
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         # By the end of the pass, a callback that averages weights has put the latest ones back.
         if self._validates and [index + 1] == trainer.num_val_batches:
             self._validate()

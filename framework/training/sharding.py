@@ -36,9 +36,13 @@ def _units(layer: nn.Module) -> list[nn.Module]:
     match layer:
         case FeedForwardLayer():
             return [layer]
-        case MixingLayer(mixer=Attention() as inner) | CrossAttentionLayer(attention=Attention() as inner):
-            return [inner.query, inner.key, inner.value, inner.output]
-    return []
+        case MixingLayer():
+            inner = layer.mixer
+        case CrossAttentionLayer():
+            inner = layer.attention
+        case _:
+            return []
+    return [inner.query, inner.key, inner.value, inner.output] if isinstance(inner, Attention) else []
 
 
 def gathered(value: T) -> T | Tensor:
@@ -48,7 +52,7 @@ def gathered(value: T) -> T | Tensor:
 
 def gathered_weights(model: nn.Module) -> dict[str, Tensor]:
     """A copy of the whole weights on the CPU."""
-    layout = {"copy": True, "memory_format": torch.contiguous_format}
+    layout: dict[str, Any] = {"copy": True, "memory_format": torch.contiguous_format}
     return {name: gathered(tensor.detach()).to("cpu", **layout) for name, tensor in tensors_of(model).items()}
 
 

@@ -60,7 +60,8 @@ def make_trainer(
         # Given only its name, Lightning would set mixed precision up for CUDA on a plug-in's device.
         mixed = [] if precision == "32-true" else [MixedPrecision(precision, device.type)]
         arguments |= {"strategy": _strategy(job, probe, device), "plugins": [devices.environment(), *mixed]}
-        made = lightning.Trainer(callbacks=list(callbacks), logger=list(loggers) or False, **arguments | limits)
+        arguments |= limits
+        made = lightning.Trainer(callbacks=list(callbacks), logger=list(loggers) or False, **arguments)
     except (MisconfigurationException, RuntimeError, ValueError, TypeError) as error:
         raise ConfigError(f"trainer: {error}") from None
     devices.refuse_too_many(made)
