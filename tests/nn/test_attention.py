@@ -1,12 +1,16 @@
 """The scores against their formulas, and the fused kernel against the plain path."""
 
 import itertools
+from unittest import mock
 
 import pytest
 import torch
+from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from framework.core.errors import OptionError
 from framework.core.registry import Part, components
+from framework.nn import set_fast
 from framework.nn.attention import Attention, Memory, recorded_attention
 from framework.nn.fast.beam_cache import BeamCache, SharedSource, select_rows
 
@@ -102,3 +106,21 @@ def test_dropout_of_weights_acts_only_in_training_and_keeps_the_mean(scrambled):
 def test_heads_must_share_the_width_equally():
     with pytest.raises(OptionError, match="4 heads"):
         Attention(6, 6, Part("score", "dot"), "self", heads=4)
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+@pytest.mark.parametrize(("lengths", "causal"), [((5, 5), True), ((5, 2), False)])
+def test_grouped_heads_reach_a_fused_kernel(on_cpu, lengths, causal, mask_of, assert_same):
+    """A GPU's kernel for float32 and for masks wants as many key heads as query heads. The CPU's does not."""
+    attention = Attention(8, 8, Part("score", "scaled_dot"), "self", width=24, heads=6, key_heads=2)
+    queries, both = torch.randn(2, 6, 5, 4, requires_grad=True), torch.randn(2, 2, 2, 5, 4, requires_grad=True)
+    memory = Memory(*both, mask_of(*lengths))
+    with (
+        mock.patch.object(torch.Tensor, "is_cpu", on_cpu),
+        mock.patch.object(F, "scaled_dot_product_attention", wraps=F.scaled_dot_product_attention) as kernel,
+        sdpa_kernel(SDPBackend.FLASH_ATTENTION),
+    ):
+        fused = attention.attend(queries, memory, causal)
+    assert [part.size(1) for part in kernel.call_args.args[:3]] == ([6, 2, 2] if on_cpu else [6, 6, 6])
+    assert kernel.call_args.kwargs["enable_gqa"] == on_cpu
+    assert_same(fused, set_fast(attention, False).attend(queries, memory, causal), [queries, both], 1e-5)

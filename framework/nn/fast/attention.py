@@ -52,6 +52,11 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
     triangular = causal and mask is None and bias is None and not attention.window and time == keys.size(2)
     all_behind = time == 1 and not attention.window
     visible = None if triangular else attention.visible(queries, keys, mask, causal and not all_behind)
+    if grouped and time > 1 and not queries.is_cpu:
+        # Of a GPU's fused kernels only one takes grouped heads, and not in float32 or with a mask. torch would fall
+        # back to holding every query's weight for every key. Copies of the key heads are only as large as the queries.
+        keys, values = (part.repeat_interleave(attention.heads // attention.key_heads, 1) for part in (keys, values))
+        grouped = False
     in_full = queries.is_cpu and torch.is_autocast_enabled("cpu")  # Its bfloat16 kernel compiles anew for each shape.
     if in_full:
         queries, keys, values = queries.float(), keys.float(), values.float()
