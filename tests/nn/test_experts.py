@@ -44,6 +44,28 @@ def test_a_row_is_the_same_alone_and_with_every_expert_run(active, spare, time, 
     assert torch.autograd.grad(sparse.sum(), mixture.router.weight)[0].abs().max() > 1e-6
 
 
+@pytest.mark.parametrize("count", [3, 16])
+def test_the_host_waits_for_the_device_once_however_many_experts_there_are(count):
+    waits = []
+
+    class Watch(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            if function.__name__ in {"nonzero", "masked_select", "bincount", "tolist", "item", "__bool__", "__index__"}:
+                waits.append(function.__name__)
+            return function(*arguments, **(options or {}))
+
+    mixture, x = build(count=count), torch.randn(2, 9, 8)
+    with Watch():
+        mixture(x)
+    assert waits == ["tolist"]
+
+
+def test_on_other_devices_no_shape_depends_on_the_data_and_the_host_never_waits():
+    mixture = build().to("meta")  # A meta tensor has no values to wait for, and refuses to be asked.
+    mixture(torch.randn(2, 9, 8, device="meta")).sum().backward()
+    assert all(parameter.grad.shape == parameter.shape for parameter in mixture.parameters())
+
+
 def test_training_evens_out_the_loads():
     mixture, x = build(active=1), torch.randn(400, 8) + 2
     optimizer = torch.optim.Adam([mixture.offsets], 0.005)
