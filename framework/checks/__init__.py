@@ -35,7 +35,7 @@ CHECKS: dict[str, Callable[[Placement], None]] = {
 _OF_GENERATORS = ("causality", "stepping")
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     """One check of a component in one place."""
 
     place: str
@@ -43,16 +43,16 @@ class Outcome(NamedTuple):
     failure: ContractError | None
 
 
-def outcomes(part: Part[Any], names: tuple[str, ...] = tuple(CHECKS)) -> Iterator[Outcome]:
+def run_checks(part: Part[Any], names: tuple[str, ...] = tuple(CHECKS)) -> Iterator[CheckResult]:
     """Run the named checks wherever they apply. An error in the component's code is a failure."""
     for placement in placements(part):
         for name in names:
             if placement.generates or name not in _OF_GENERATORS:
-                yield Outcome(placement.title, name, contracts.attempt(CHECKS[name], placement))
+                yield CheckResult(placement.title, name, contracts.attempt(CHECKS[name], placement))
 
 
 def _require(names: tuple[str, ...], kind: str, name: str, options: dict[str, Any]) -> None:
-    found = list(outcomes(Part.from_config(kind, {"name": name, **options}), names))
+    found = list(run_checks(Part.from_config(kind, {"name": name, **options}), names))
     if not found:
         raise ConfigError(f'No check of {" or ".join(names)} applies to the {kind} "{name}".')
     for place, check_name, failure in found:

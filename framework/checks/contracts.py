@@ -9,8 +9,8 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from framework.checks.placements import Placement
-from framework.models import EncoderDecoder
+from framework.checks.placements import Model, Placement
+from framework.models import EncoderDecoder, LanguageModel
 from framework.nn import Batch, set_fast
 from framework.store.weights import load_weights, snapshot
 
@@ -41,7 +41,7 @@ def attempt(check: Callable[[Placement], None], placement: Placement) -> Contrac
     return None
 
 
-def _model(placement: Placement, seed: int = 0) -> Any:
+def _model(placement: Placement, seed: int = 0) -> Model:
     """With noise on every weight, so that no zero bias or unit scale hides a mistake."""
     torch.manual_seed(seed)
     model = placement.build().eval()
@@ -51,7 +51,7 @@ def _model(placement: Placement, seed: int = 0) -> Any:
     return model
 
 
-def _outputs(model: Any, batch: Batch) -> list[list[Tensor]]:
+def _outputs(model: Model, batch: Batch) -> list[list[Tensor]]:
     """For each row, its logits at the real positions, and the encoder's summary."""
     logits, encoding = model(batch), model.encode(batch)
     real = batch["previous"] != 0 if "previous" in batch else encoding.mask
@@ -107,10 +107,14 @@ def causality(placement: Placement) -> None:
 def stepping(placement: Placement) -> None:
     """Step through the full rows, which change places and double after the first step, as a beam's do."""
     model, full = _model(placement), torch.tensor([0, 2])
+    assert isinstance(model, LanguageModel | EncoderDecoder)
     batch = {name: values[full] for name, values in placement.batch.items()}
     tokens, whole, select = batch[_written(batch)], model(batch), model.row_selector()
-    first = 0 if isinstance(model, EncoderDecoder) else 3  # A language model reads a prompt at once.
-    state, rows = model.start(batch if isinstance(model, EncoderDecoder) else tokens[:, :first]), torch.arange(2)
+    if isinstance(model, EncoderDecoder):
+        first, state = 0, model.start(batch)
+    else:  # A language model reads a prompt at once.
+        first, state = 3, model.start(tokens[:, :3])
+    rows = torch.arange(2)
     for position in range(first, tokens.size(1)):
         logits, state = model.step(tokens[rows, position], state)
         problem = f"Step {position + 1} differs from the whole pass, so the state lacks something or is not batch first"
@@ -120,7 +124,7 @@ def stepping(placement: Placement) -> None:
             state = select(state, rows, None)
 
 
-def _gradients(model: Any, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
+def _gradients(model: Model, batch: Batch) -> tuple[Tensor, dict[str, Any]]:
     outputs = _flat(_outputs(model, batch))
     learned = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
     weights = torch.randn(outputs.shape, generator=torch.Generator().manual_seed(0))

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from torch import nn
 
 import framework.tasks  # noqa: F401  (Registers the built-in components.)
 from framework.core.inputs import ColumnsInput, ImageInput, TextInput
@@ -13,7 +12,9 @@ from framework.core.registry import Part
 from framework.core.series_input import SeriesInput
 from framework.models import EncoderDecoder, EncoderModel, LanguageModel
 from framework.models.forecaster import Forecaster
-from framework.nn import AddedPositions, Batch
+from framework.nn import AddedPositions, Batch, Embedding
+
+Model = EncoderModel | EncoderDecoder
 
 _WIDTH = 32
 _TEXT = TextInput([f"t{number}" for number in range(20)], max_length=16)
@@ -29,7 +30,7 @@ class Placement(NamedTuple):
     """`build` makes a new model from the present random state. The first row of the batch has no padding."""
 
     title: str
-    build: Callable[[], nn.Module]
+    build: Callable[[], Model]
     batch: Batch
     generates: bool = False
     must_learn: str = ""  # How the names of the parameters begin that must get a gradient.
@@ -87,12 +88,12 @@ def _part(kind: str, config: dict[str, Any]) -> Part[Any]:
     return Part.from_config(kind, config)
 
 
-def _embedded(embedding: dict[str, Any], stack: Part[Any]) -> Any:
+def _embedded(embedding: dict[str, Any], stack: Part[Any]) -> Embedding:
     part = _part("embedding", embedding)
     return part(_INPUTS[part.component.reads], stack.component.is_blind_to_order(stack.options))
 
 
-def _reader(embedding: dict[str, Any], encoder: dict[str, Any], head: dict[str, Any]) -> nn.Module:
+def _reader(embedding: dict[str, Any], encoder: dict[str, Any], head: dict[str, Any]) -> EncoderModel:
     stack, top = _part("encoder", encoder), _part("head", head)
     below = _embedded(embedding, stack)
     middle = stack(below.output_width)
@@ -102,14 +103,14 @@ def _reader(embedding: dict[str, Any], encoder: dict[str, Any], head: dict[str, 
     return EncoderModel(below, middle, above)
 
 
-def _forecaster(head: dict[str, Any]) -> nn.Module:
+def _forecaster(head: dict[str, Any]) -> Forecaster:
     stack = _part("encoder", _STACK)
     below = _embedded({"name": "steps"}, stack)
-    above = _part("head", head)(_WIDTH, _INPUTS["series"], below.length)
+    above = _part("head", head)(_WIDTH, _INPUTS["series"], below.output_length())
     return Forecaster(below, stack(below.output_width), above, _INPUTS["series"].targets)
 
 
-def _translator(decoder: dict[str, Any]) -> nn.Module:
+def _translator(decoder: dict[str, Any]) -> EncoderDecoder:
     reader, writer = _part("encoder", _RECURRENT | {"layers": 1}), _part("decoder", decoder)
     source, target = _embedded(_EMBEDDING, reader), _embedded(_EMBEDDING, writer)
     stack = writer(target.output_width, _WIDTH)

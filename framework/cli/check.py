@@ -24,16 +24,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from framework.checks import CHECKS, outcomes
+    from framework.checks import CHECKS, run_checks
+    from framework.core.registry import is_built_in
 
     rows, failures = [], []
     for part in _parts(arguments):
-        title, found = f"{part.kind}={part.name}", list(outcomes(part))
-        for place in dict.fromkeys(outcome.place for outcome in found):
-            here = {outcome.check: "FAILED" if outcome.failure else "ok" for outcome in found if outcome.place == place}
+        title, found = f"{part.kind}={part.name}", list(run_checks(part))
+        for place in dict.fromkeys(result.place for result in found):
+            here = {result.check: "FAILED" if result.failure else "ok" for result in found if result.place == place}
             rows.append([title, place, *(here.get(name, "–") for name in CHECKS)])
         failures += [f"{title} {place}, {name}: {failure}" for place, name, failure in found if failure]
-        if not found and not part.component.__module__.startswith("framework."):
+        if not found and not is_built_in(part.component):
             notice(f"No check applies to {title}. Try it with `seqlab train trainer=debug`.")
     print_table(["component", "place", *CHECKS], rows)
     for failure in failures:
@@ -55,9 +56,11 @@ def _parts(arguments: Namespace) -> "list[Part[Any]]":
         config = plan(arguments.overrides, arguments.config_dir, arguments.plugins).config
         return [Part.from_config(kind, config[kind]) for kind in _LAYERS if kind in config]
     named = [name for typed in [arguments.plugins, *map(value_of, arguments.overrides)] for name in load_plugins(typed)]
-    known = [
-        (kind, name, c) for kind in KINDS for name, c in components(kind).items() if getattr(c, "kind", kind) == kind
-    ]
+    first_kinds: dict[tuple[str, type], str] = {}  # A cell is also offered as a mixer, and is checked once.
+    for kind in KINDS:
+        for offer in components(kind).items():
+            first_kinds.setdefault(offer, kind)
+    known = [(kind, name, component) for (name, component), kind in first_kinds.items()]
     own = [entry for entry in known if not is_built_in(entry[2])]
     if named and not own:
         raise ConfigError(f"plugins: {', '.join(named)} registers no component.")

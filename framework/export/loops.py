@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from framework.nn import Cell, CellState, torch_private
 from framework.nn.attention import Memory
+from framework.nn.cells.cell import GatedCell
 from framework.nn.cells.gru import GRUCell
 from framework.nn.cells.lstm import LSTMCell, PeepholeCell
 from framework.nn.cells.simple import SimpleCell
@@ -17,7 +18,7 @@ from framework.nn.mixers.recurrent import RecurrentMixer
 from framework.nn.state import map_state, state_tensors
 
 # Each cell's operator, and which of our gates is its first, second and so on.
-_OPERATORS = {
+_OPERATORS: dict[type[GatedCell], tuple[str, tuple[int, ...]]] = {
     LSTMCell: ("LSTM", (0, 3, 1, 2)),
     PeepholeCell: ("LSTM", (0, 3, 1, 2)),
     GRUCell: ("GRU", (1, 0, 2)),
@@ -50,10 +51,10 @@ def _scanned(module: nn.Module, step: Callable[..., Any], state: Any, *inputs: T
 
 
 @onnx_form(Cell.run)
-def _cell_loop(cell: Any, x: Tensor, state: CellState) -> Any:
+def _cell_loop(cell: Cell, x: Tensor, state: CellState) -> Any:
     if _is_one_step(x):
         return NotImplemented
-    if _has_operator(cell) and is_plain_linear(cell.input) and is_plain_linear(cell.recurrent):
+    if isinstance(cell, GatedCell) and _has_operator(cell) and all(map(is_plain_linear, (cell.input, cell.recurrent))):
         return _operator(cell, x, state)
 
     def step(state: CellState, item: Tensor) -> tuple[Tensor, CellState]:
@@ -63,7 +64,7 @@ def _cell_loop(cell: Any, x: Tensor, state: CellState) -> Any:
     return _scanned(cell, step, tuple(state), x)
 
 
-def _operator(cell: Any, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
+def _operator(cell: GatedCell, x: Tensor, state: CellState) -> tuple[Tensor, CellState]:
     name, order = _OPERATORS[type(cell)]
     batch, time, width = x.size(0), x.size(1), cell.width
 
@@ -71,14 +72,14 @@ def _operator(cell: Any, x: Tensor, state: CellState) -> tuple[Tensor, CellState
         return torch.cat([gates[gate * width : (gate + 1) * width] for gate in order]).unsqueeze(0)
 
     zeros = x.new_zeros(len(order) * width)
-    state_bias = getattr(cell, "state_bias", None)
+    state_bias = cell.state_bias if isinstance(cell, GRUCell) else None
     biases = (
         zeros if cell.input.bias is None else cell.input.bias,
         zeros if state_bias is None else torch.cat([zeros[:-width], state_bias]),
     )
     inputs: list[Any] = [x.transpose(0, 1), arranged(cell.input.weight), arranged(cell.recurrent.weight)]
     inputs += [torch.cat(list(map(arranged, biases)), 1), None, *(part.unsqueeze(0) for part in state)]
-    inputs += [arranged(cell.peepholes.flatten(), (0, 2, 1))] if type(cell) is PeepholeCell else []
+    inputs += [arranged(cell.peepholes.flatten(), (0, 2, 1))] if isinstance(cell, PeepholeCell) else []
     options = {"hidden_size": width} | ({"linear_before_reset": int(state_bias is not None)} if name == "GRU" else {})
     shapes = [(time, 1, batch, width), *[(1, batch, width)] * len(state)]
     outputs, *last = torch.onnx.ops.symbolic_multi_out(

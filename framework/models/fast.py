@@ -29,7 +29,7 @@ def _encode_for(model: EncoderModel, head: Head | None, batch: Batch, places: Te
 
 def _reads_first_only(head: Head) -> bool:
     # A subclass inherits the pooled head's word for it, and may read more.
-    return getattr(head, "reads_first_only", False) and (_is_pooled_head(head) or not isinstance(head, PooledHead))
+    return head.reads_first_only and (_is_pooled_head(head) or not isinstance(head, PooledHead))
 
 
 @fast_path(Generator.row_selector)

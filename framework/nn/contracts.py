@@ -1,7 +1,7 @@
 """What each kind of component promises. The contracts of a block's parts stand beside those parts."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import torch
 from torch import Tensor, nn
@@ -43,6 +43,28 @@ class Embedding(nn.Module):
 
     def initialize(self) -> None:
         """Load starting values from a file. Called before training, never for a saved model."""
+
+    # These are methods, because a default on the class would keep a subclass from giving a tensor or a layer that name.
+
+    def token_table(self) -> nn.Parameter | None:
+        """The vector of each token, which a head or a second embedding may share: the parameter `table`, if any."""
+        return dict(self.named_parameters(recurse=False)).get("table")
+
+    def output_length(self) -> int | None:
+        """How many vectors a window of a series becomes: `self.length`, if that is set. None is one for each step."""
+        return vars(self).get("length")
+
+    def image_grid(self) -> tuple[int, int] | None:
+        """The rows and columns in which the vectors tile an image: `self.grid`, if that is set."""
+        return vars(self).get("grid")
+
+
+@runtime_checkable
+class Resizable(Protocol):
+    """A module that can start from saved weights of another size."""
+
+    def resized(self, name: str, saved: Tensor) -> Tensor:
+        """The saved parameter of that name in the shape that this module needs, or as it is if that cannot be."""
 
 
 class Score(nn.Module):

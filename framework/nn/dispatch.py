@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeGuard, TypeVar, cast
 
 import torch
 from torch import nn
@@ -52,7 +52,7 @@ def is_compiled(cell: nn.Module) -> bool:
 
 def fast_allowed(module: nn.Module, compilable: bool = False) -> bool:
     """Not with `fast=false`, and not where a tool is reading the model: export, tracing, `torch.func`, profilers."""
-    if getattr(module, "__dict__", {}).get("_plain_only"):
+    if module.__dict__.get("_plain_only"):
         return False
     if torch.compiler.is_compiling():
         return compilable and not torch.compiler.is_exporting()
@@ -100,18 +100,18 @@ def onnx_form(definition: Any) -> Callable[[Function], Function]:
     return add
 
 
-class Exactly:
+class Exactly(Generic[Module]):
     """A test of whether a module is one of these very classes, and does only what the class says.
 
     A subclass fails it, and so does a module with a hook, a parametrization, a quantized weight or a patched method.
     """
 
-    def __init__(self, *classes: type[nn.Module]) -> None:
+    def __init__(self, *classes: type[Module]) -> None:
         self._methods = {kind: _own_methods(kind) for kind in classes}
 
-    def __call__(self, module: Any) -> bool:
+    def __call__(self, module: object) -> TypeGuard[Module]:
         kind = type(module)
-        if kind not in self._methods or torch_private.has_hooks(module):
+        if not isinstance(module, nn.Module) or kind not in self._methods or torch_private.has_hooks(module):
             return False
         for name, method in self._methods[kind]:
             if name in module.__dict__ or getattr(kind, name) is not method:

@@ -71,9 +71,9 @@ class Stack(SequenceModule):
         )
         self.norm = shape.norm_if("before")
         shared: dict[type, AttentionPositions] = {}
-        for module in list(self.blocks.modules()):
-            if isinstance(positions := getattr(module, "positions", None), AttentionPositions) and positions.shared:
-                module.positions = shared.setdefault(type(positions), positions)
+        for name, module in list(self.blocks.named_modules()):
+            if name.endswith(".positions") and isinstance(module, AttentionPositions) and module.shared:
+                self.blocks.set_submodule(name, shared.setdefault(type(module), module))
 
     def initial_state(self, batch_size: int) -> Any:
         """Each block's state before the first input."""
@@ -95,7 +95,8 @@ class Stack(SequenceModule):
     def is_blind_to_order(cls, options: Mapping[str, Any]) -> bool:
         """Whether the embedding must add positions."""
         return all(
-            getattr(mixer.component, "needs_positions", False)
+            issubclass(mixer.component, Mixer)  # Or else a cell.
+            and mixer.component.needs_positions
             and not (mixer.options.get("positions") or ("positions" in mixer.left_null() and options.get("positions")))
             for mixer in options.get("mixers", _ONLY_ATTENTION)
         )
@@ -103,7 +104,8 @@ class Stack(SequenceModule):
     @classmethod
     def has_fixed_state(cls, options: Mapping[str, Any]) -> bool:
         """Whether the state keeps one size."""
-        return all(getattr(mixer.component, "fixed_state", True) for mixer in options.get("mixers", _ONLY_ATTENTION))
+        classes = [mixer.component for mixer in options.get("mixers", _ONLY_ATTENTION)]
+        return all(mixer.fixed_state for mixer in classes if issubclass(mixer, Mixer))  # A cell's always does.
 
     @classmethod
     def fine_tuning_rate(cls, options: Mapping[str, Any]) -> float | None:

@@ -17,7 +17,7 @@ LAYERS = ("embedding", "positions", "cell", "score", "mixer", "mlp", "normalizat
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in LAYERS for name in components(kind)])
 def test_a_built_in_component_passes(kind, name):
-    found = list(checks.outcomes(Part.from_config(kind, name)))
+    found = list(checks.run_checks(Part.from_config(kind, name)))
     assert found and [outcome for outcome in found if outcome.failure] == []
 
 
@@ -97,7 +97,7 @@ def test_a_cell_with_a_matrix_in_its_state_works_everywhere(private_registry):
             return state[0] / 2 + (memory * key[:, None]).sum(-1), memory
 
     for kind in ("cell", "mixer"):
-        assert "in a decoder" in {outcome.place for outcome in checks.outcomes(Part.from_config(kind, "matrix"))}
+        assert "in a decoder" in {result.place for result in checks.run_checks(Part.from_config(kind, "matrix"))}
         checks.check(kind, "matrix")
 
 
@@ -138,7 +138,7 @@ def test_the_command_checks_a_models_parts(seqlab):
 
 def test_an_embedding_answers_for_its_own_gradients_alone(monkeypatch):
     def failures():
-        return [str(o.failure) for o in checks.outcomes(part) if o.failure and o.check == "gradients"]
+        return [str(o.failure) for o in checks.run_checks(part) if o.failure and o.check == "gradients"]
 
     part = Part.from_config("embedding", {"name": "columns", "waves": 2})
     # It gives one vector. Plain attention over that has no gradient for its queries; a fused kernel leaves noise.
