@@ -61,7 +61,7 @@ def training(overrides: str, device: str) -> tuple[Work, int]:
 def searching(bench: Bench, beam: int) -> tuple[Work, int]:
     """Translating one batch of validation sentences, and the bytes of the weights."""
     model, subject = framework.load(trained_run(bench), device=bench.device), Subject(["experiment=speed_transformer"])
-    lines = [example.texts[0] for example in subject.task.reader.split("val")()]
+    lines = [example.texts[0] for example in subject.task.reader.read_split("val")]
     batches = [lines[start : start + _SENTENCES] for start in range(0, len(lines) - _SENTENCES, _SENTENCES)]
 
     def search(number: int) -> None:

@@ -25,6 +25,9 @@ from framework.tasks import build_task
 
 _MINILM, _MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
 _CLIENTS, _REQUESTS = 32, 10_000
+_POST = (
+    b"POST /predict HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%b"
+)
 
 
 def _sentences() -> list[str]:
@@ -120,9 +123,7 @@ async def _load(port: int, texts: list[str], expected: list[Any], clients: int, 
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for number in numbers:
             body = json.dumps({"inputs": [texts[number % len(texts)]]}).encode()
-            writer.write(
-                b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
-            )
+            writer.write(_POST % (port, len(body), body))
             head = await reader.readuntil(b"\r\n\r\n")
             answers[number] = await reader.readexactly(int(head.lower().split(b"content-length:")[1].split()[0]))
         writer.close()
