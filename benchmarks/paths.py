@@ -11,11 +11,12 @@ from statistics import median
 import torch
 from torch.profiler import ProfilerActivity, profile
 
+import benchmarks.workers.layers  # noqa: F401  (Registers the cell `own`.)
 import framework
 from benchmarks.bench import Bench
 from benchmarks.report import Comparison
 from benchmarks.subject import Subject
-from benchmarks.switches import SWITCHES
+from benchmarks.switches import SWITCHES, Switch
 from benchmarks.translation import trained_run
 from framework.core.messages import silenced
 from framework.training.cpu import tuned_cpu
@@ -23,14 +24,25 @@ from framework.training.cpu import tuned_cpu
 Work = Callable[[int], object]  # Does the work of the round with that number.
 
 _TRAINED = {
-    "experiment=speed_transformer": ["packed stack", "fused loss", "dropout"],
-    "experiment=speed_lstm": ["deferred gradients", "fused loss"],
-    "model=bert data=wikitext": ["last block", "fused attention"],
-    "model=vit data=fashion_mnist": ["last block", "fused attention"],
-    "model=llama data=shakespeare": ["fused attention"],
+    **{
+        f"model={model} data=shakespeare": ["whole sequences"]
+        for model in ("lstm", "coupled_lstm", "simple_rnn", "gru", "gru cell.reset=before", "peephole_lstm")
+    },
+    "model=lstm cell=own compile=true data=shakespeare": ["merged products"],
+    "model=min_gru data=shakespeare": ["parallel scan"],
+    "model=mamba data=shakespeare": ["chunks"],
+    "model=delta_net data=shakespeare": ["chunks"],
+    "model=xlstm data=shakespeare": ["chunks", "sLSTM loop"],
+    "model=llama data=shakespeare": ["fused attention", "RMSNorm"],
+    "model=llama mlp=experts data=shakespeare": ["chosen experts"],
+    "model=vit data=fashion_mnist": ["fused attention", "last block"],
+    "model=bert data=wikitext": ["last block", "dropout"],
+    "model=transformer_encoder data=waimai": ["packed stack"],
+    "experiment=speed_transformer": ["packed stack", "fused loss"],
+    "experiment=speed_lstm": ["fused loss"],
 }
-_SEARCHED = {5: ["shared source", "cache in place", "hopeless beams", "grouped ranking"], 1: ["grouped ranking"]}
-_TURNS = 5  # For each of the benchmark's rounds. One turn is short, and the gains are small beside the drift.
+_SEARCHED = ["shared source", "cache in place", "hopeless beams", "grouped ranking"]
+_TURNS = 8  # For each of the benchmark's rounds. One turn is short, and the gains are small beside the drift.
 _BATCHES, _SENTENCES = 16, 64
 
 
@@ -58,32 +70,31 @@ def training(overrides: str, device: str) -> tuple[Work, int]:
     return step, sum(tensor.nbytes for tensor in [*model.parameters(), *slots] if torch.is_tensor(tensor))
 
 
-def searching(bench: Bench, beam: int) -> tuple[Work, int]:
+def searching(bench: Bench) -> tuple[Work, int]:
     """Translating one batch of validation sentences, and the bytes of the weights."""
     model, subject = framework.load(trained_run(bench), device=bench.device), Subject(["experiment=speed_transformer"])
     lines = [example.texts[0] for example in subject.task.reader.read_split("val")]
     batches = [lines[start : start + _SENTENCES] for start in range(0, len(lines) - _SENTENCES, _SENTENCES)]
 
     def search(number: int) -> None:
-        model.predict(batches[number % len(batches)], batch_size=_SENTENCES, beam=beam)
+        model.predict(batches[number % len(batches)], batch_size=_SENTENCES, beam=5, max_tokens=25)
 
     return search, sum(tensor.nbytes for tensor in subject.model.parameters())
 
 
-def timed(bench: Bench, work: Work, paths: Sequence[str], turns: int) -> dict[str, list[float]]:
-    """Each turn's milliseconds without each path, and under "" with all. The first turn only warms up."""
+def timed(bench: Bench, work: Work, switch: Switch) -> tuple[list[float], list[float]]:
+    """Each turn's milliseconds with a path and without it, in alternating order. The first turn only warms up."""
     clock = time.process_time if bench.clock == "cpu" else time.perf_counter
-    middle = len(paths) // 2
-    order, times = [*paths[:middle], "", *paths[middle:]], {path: list[float]() for path in ["", *paths]}
-    for turn in range(turns + 1):
-        for path in order[:: -1 if turn % 2 else 1]:
-            with SWITCHES[path]() if path else nullcontext():
+    times: dict[bool, list[float]] = {True: [], False: []}
+    for turn in range(1 + _TURNS * bench.rounds):
+        for on in (True, False) if turn % 2 else (False, True):
+            with nullcontext() if on else switch():
                 start = clock()
                 work(turn)
                 if bench.device != "cpu":
                     torch.accelerator.synchronize()
-                times[path].append(1000 * (clock() - start))
-    return {path: own[1:] for path, own in times.items()}
+                times[on].append(1000 * (clock() - start))
+    return times[True][1:], times[False][1:]
 
 
 def peak_bytes(work: Callable[[], object], device: str) -> int:
@@ -104,14 +115,14 @@ def peak_bytes(work: Callable[[], object], device: str) -> int:
 
 def gains(bench: Bench, title: str, work: Work, held: int, paths: Sequence[str]) -> Iterator[Comparison]:
     """The share of the time and of the memory that each path saves. `held` bytes are in use before the work."""
-    times, first = timed(bench, work, paths, _TURNS * bench.rounds), partial(work, 0)
-    with_all = held + peak_bytes(first, bench.device)
     for path in paths:
+        on, off = timed(bench, work, SWITCHES[path])
+        with_it = held + peak_bytes(partial(work, 0), bench.device)
         with SWITCHES[path]():
-            without = held + peak_bytes(first, bench.device)
-        saved = 1 - median(ours / theirs for ours, theirs in zip(times[""], times[path], strict=True))
-        notes = f"saves {saved:.0%} of the time, and {1 - with_all / without:.0%} of {without / 2**20:,.0f} MiB"
-        yield Comparison(title, "ms", times[""], f"without: {path}", times[path], notes=notes)
+            without = held + peak_bytes(partial(work, 0), bench.device)
+        saved = 1 - median(ours / theirs for ours, theirs in zip(on, off, strict=True))
+        notes = f"saves {saved:.0%} of the time, and {1 - with_it / without:.0%} of {without / 2**20:,.0f} MiB"
+        yield Comparison(title, "ms", on, f"without: {path}", off, notes=notes)
 
 
 def paths(bench: Bench) -> Iterator[Comparison]:
@@ -124,5 +135,4 @@ def paths(bench: Bench) -> Iterator[Comparison]:
 def search_paths(bench: Bench) -> Iterator[Comparison]:
     """Each fast path of search, switched off alone."""
     with tuned_cpu(bench.threads):
-        for beam, names in _SEARCHED.items():
-            yield from gains(bench, f"Beam {beam}", *searching(bench, beam), names)
+        yield from gains(bench, "Beam 5", *searching(bench), _SEARCHED)

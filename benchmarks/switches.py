@@ -12,16 +12,13 @@ from framework.decoding import ranking, tensors
 from framework.models.assemblies import EncoderModel
 from framework.nn import Cell, Head
 from framework.nn.attention import Attention
-from framework.nn.decoders import RecurrentDecoder
 from framework.nn.dropout import Dropout
-from framework.nn.encoders import ConvolutionalEncoder, RecurrentEncoder
 from framework.nn.experts import Experts
-from framework.nn.fast import attention, beam_cache, compiled, linear, scans, stack
+from framework.nn.fast import attention, beam_cache, compiled, stack
 from framework.nn.fast.packing import UNPACKED
 from framework.nn.mixers.min_gru import MinGRU
 from framework.nn.mixers.recurrent import RecurrentMixer
 from framework.nn.mixers.slstm import SLSTM
-from framework.nn.positions import RotaryPositions
 from framework.nn.stack import Stack, TransformerDecoder
 
 Switch = Callable[[], AbstractContextManager[Any]]
@@ -46,38 +43,27 @@ def _replaced(module: Any, name: str, value: Any) -> Switch:
     return partial(patch.object, module, name, value)
 
 
+@contextmanager
+def _unpacked() -> Iterator[None]:
+    with _plain(Stack.run)(), _plain(TransformerDecoder.remember)():
+        yield
+
+
 SWITCHES: dict[str, Switch] = {
     "whole sequences": _plain(Cell.run),
     "merged products": _replaced(compiled, "_compiled", cache(lambda _: torch.compile(compiled._steps))),
     "chunks": _plain(RecurrentMixer.scan),
     "parallel scan": _plain(MinGRU.scan),
     "sLSTM loop": _plain(SLSTM.scan),
-    "deferred gradients": _plain(RecurrentDecoder.loop),
     "fused attention": _plain(Attention.attend, attention._fuse),
-    "packed stack": _plain(Stack.run),
+    "packed stack": _unpacked,
     "last block": _plain(EncoderModel.encode_for),
+    "RMSNorm": _replaced(stack, "rms_norm", lambda norm, x: norm(x)),
     "fused loss": _plain(Head.loss),
-    "dropout": _replaced(stack, "add_dropped", lambda dropout, base, x: base + dropout(x)),
+    "dropout": _plain(Dropout.drop),
     "chosen experts": _plain(Experts.combine),
     "shared source": _replaced(beam_cache, "Source", type("NoSource", (), {})),
     "cache in place": _replaced(beam_cache, "_can_stay", lambda _: False),
     "hopeless beams": _replaced(tensors, "Packing", lambda _: UNPACKED),
     "grouped ranking": _replaced(ranking, "_GROUP", 1 << 30),
-    "blocks for threads": _replaced(scans, "_adder", lambda matrix: lambda total, x: total.addmm_(matrix, x)),
-    "reversal": _plain(RecurrentEncoder.read_backward),
-    "packed source": _plain(TransformerDecoder.remember),
-    "bias afterwards": _replaced(linear, "_LEAST_OUTPUTS", 1 << 60),
-    "filters": _plain(ConvolutionalEncoder.apply_filters),
-    "RMSNorm": _replaced(stack, "rms_norm", lambda norm, x: norm(x)),
-    "rotary": _plain(RotaryPositions.rotate),
 }
-SWITCHES["dropout into the sum"] = SWITCHES["dropout"]
-
-
-@contextmanager
-def _dropout() -> Iterator[None]:
-    with _plain(Dropout.drop)(), SWITCHES["dropout into the sum"]():
-        yield
-
-
-SWITCHES["dropout"] = _dropout

@@ -80,7 +80,9 @@ def _operator(cell: GatedCell, x: Tensor, state: CellState) -> tuple[Tensor, Cel
     inputs: list[Any] = [x.transpose(0, 1), arranged(cell.input.weight), arranged(cell.recurrent.weight)]
     inputs += [torch.cat(list(map(arranged, biases)), 1), None, *(part.unsqueeze(0) for part in state)]
     inputs += [arranged(cell.peepholes.flatten(), (0, 2, 1))] if isinstance(cell, PeepholeCell) else []
-    options = {"hidden_size": width} | ({"linear_before_reset": int(state_bias is not None)} if name == "GRU" else {})
+    options: dict[str, Any] = {"hidden_size": width}
+    if name == "GRU":
+        options["linear_before_reset"] = int(state_bias is not None)
     shapes = [(time, 1, batch, width), *[(1, batch, width)] * len(state)]
     outputs, *last = torch.onnx.ops.symbolic_multi_out(
         name, inputs, options, dtypes=[x.dtype] * len(shapes), shapes=shapes

@@ -11,7 +11,6 @@ from framework.core.registry import Part, register
 from framework.nn.attention import Attention, Source
 from framework.nn.cells import Cell, CellState
 from framework.nn.contracts import Decoder, Encoding, Score
-from framework.nn.dispatch import has_fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.encoders import LSTM, SCALED_DOT, cell_stack
 
@@ -98,7 +97,6 @@ class RecurrentDecoder(Decoder):
             x = torch.cat([x, state.summary.expand(-1, x.size(1), -1)], -1)
         return (self.loop if self.attends_first or self.feeds_output else self._advance)(x, state)
 
-    @has_fast_path
     def loop(self, x: Tensor, state: RecurrentState) -> tuple[Tensor, RecurrentState]:
         """One step after the other, where each needs the attention of the one before."""
         outputs = []

@@ -71,15 +71,11 @@ class RecurrentEncoder(Encoder):
             x, state[depth] = cell(inputs, state[depth])
             summary = last_real(x, mask)
             if self.backward_cells:
-                backward = self.read_backward(self.backward_cells[depth], inputs, mask)
+                backward_cell = self.backward_cells[depth]  # It starts at each row's last real position.
+                backward, _ = backward_cell(reverse_real(inputs, mask), backward_cell.initial_state(x.size(0)))
+                backward = reverse_real(backward, mask)
                 summary, x = torch.cat([summary, backward[:, 0]], -1), torch.cat([x, backward], -1)
         return Encoding(x, mask, summary, state if self.causal else None, final=summary)
-
-    @has_fast_path
-    def read_backward(self, cell: Cell, x: Tensor, mask: Tensor) -> Tensor:
-        """A cell's outputs when it starts at each row's last real position, in the order of `x`."""
-        outputs, _ = cell(reverse_real(x, mask), cell.initial_state(x.size(0)))
-        return reverse_real(outputs, mask)
 
     idle_options = classmethod(_dropout_between_layers)
 

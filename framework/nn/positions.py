@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from framework.core.errors import OptionError
 from framework.core.options import Positive, Share
 from framework.core.registry import Part, register
-from framework.nn.dispatch import has_fast_path
 
 # An embedding's `positions`: `auto`, or the name of added positions, alone or with their options.
 PositionKind = str | dict[str, Any]
@@ -124,13 +123,8 @@ class RotaryPositions(AttentionPositions):
         if not self.pairs:
             raise OptionError("share", f"{share:g} of a head of width {width} holds no pair of numbers to turn.")
 
-    def angles(self, offset: int, time: int, device: torch.device) -> Tensor:
-        """(time, pairs): how far each pair is turned."""
-        return _angles(offset, time, 2 * self.pairs, self.base, device)
-
-    @has_fast_path
     def rotate(self, x: Tensor, offset: int) -> Tensor:
-        angles = self.angles(offset, x.size(2), x.device)
+        angles = _angles(offset, x.size(2), 2 * self.pairs, self.base, x.device)  # (time, pairs)
         cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
         first, second, rest = x.split([self.pairs, self.pairs, x.size(-1) - 2 * self.pairs], -1)
         return torch.cat([first * cos - second * sin, second * cos + first * sin, rest], -1)

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.autograd import Variable
 from torch.fx import Graph
 from torch.nn.modules import module as _modules
 
@@ -14,7 +13,6 @@ sigmoid_slope = torch.ops.aten.sigmoid_backward  # (factor, s) -> factor * s * (
 tanh_slope = torch.ops.aten.tanh_backward  # (factor, t) -> factor * (1 - t * t)
 layer_norm_backward = torch.ops.aten.native_layer_norm_backward
 NormWithStatistics = nn.modules.batchnorm._NormBase  # Batch and instance normalization, of any rank.
-after_backward_pass = Variable._execution_engine.queue_callback
 
 
 def has_hooks(module: nn.Module) -> bool:

@@ -8,9 +8,7 @@ from torch.nn import functional as F
 
 from framework.nn.dropout import Dropout
 from framework.nn.fast.cross_entropy import ROWS
-from framework.nn.fast.dropout import add_dropped
-from framework.nn.fast.linear import linear
-from framework.nn.fast.packing import Packing, Reversal
+from framework.nn.fast.packing import Packing
 from framework.nn.heads import TokenHead
 
 
@@ -46,23 +44,6 @@ def test_packing_keeps_the_real_positions_and_zeroes_the_rest(lengths, mask_of, 
     assert_same(packing.unpack(packing.pack(x)), x * mask.unsqueeze(-1), [x])
 
 
-@settings(max_examples=20)
-@given(lengths=st.lists(st.integers(0, 4), min_size=1, max_size=4).filter(any))
-def test_reversal_mirrors_the_real_positions(lengths, mask_of, assert_same):
-    x, reversal = torch.randn(len(lengths), max(lengths), 3, requires_grad=True), Reversal(mask_of(*lengths))
-    mirrored = torch.stack([torch.cat([row[:n].flip(0), row[n:]]) for row, n in zip(x, lengths, strict=True)])
-    assert_same([reversal.reverse(x), reversal.restore(x)], [mirrored, mirrored], [x])
-
-
-@pytest.mark.parametrize("training", [True, False])
-def test_dropout_into_a_sum_equals_dropout_and_a_sum(training, assert_same):
-    dropout, (base, x) = Dropout(0.3).train(training), torch.randn(2, 5, 7, requires_grad=True)
-    torch.manual_seed(1)
-    fused = add_dropped(dropout, base, x)
-    torch.manual_seed(1)
-    assert_same(fused, base + dropout(x), [base, x], 1e-6)
-
-
 @pytest.mark.parametrize("rows", [0, 1, ROWS, 2 * ROWS + 5])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_the_fused_loss_equals_cross_entropy(rows, smoothing, scrambled, assert_same):
@@ -70,12 +51,6 @@ def test_the_fused_loss_equals_cross_entropy(rows, smoothing, scrambled, assert_
     x, targets = torch.randn(rows, 5, dtype=torch.float64, requires_grad=True), torch.randint(37, (rows,))
     plain = F.cross_entropy(head(x), targets, reduction="sum", label_smoothing=smoothing)
     assert_same(head.loss(x, targets, smoothing), plain, [x, *head.parameters()])
-
-
-@pytest.mark.parametrize("shape", [(3,), (2, 3), (900, 3), (30, 30, 3)])
-def test_the_linear_layer_equals_torchs(shape, scrambled, assert_same):
-    layer, x = scrambled(torch.nn.Linear(3, 40)), torch.randn(shape, dtype=torch.float64, requires_grad=True)
-    assert_same(linear(layer, x), layer(x), [x, *layer.parameters()])
 
 
 def test_the_fused_loss_survives_huge_logits(scrambled, assert_same):

@@ -18,7 +18,7 @@ PARTS = {
     "encoder": ("encoder", {"name": "stack", "width": 8, "heads": 2, "mlp": "swiglu", "normalization": "rms"}),
     "convolutional": ("encoder", {"name": "convolutional", "width": 8}),
     "self_attention_rnn": ("encoder", {"name": "self_attention_rnn", "width": 8}),
-    "wide_decoder": ("decoder", {"name": "recurrent", "width": 192}),
+    "recurrent_decoder": ("decoder", {"name": "recurrent", "width": 8}),
     **{
         cell: ("encoder", {"name": "recurrent", "cell": cell, "width": 8, "bidirectional": True})
         for cell in components("cell")
@@ -169,7 +169,6 @@ def test_the_fast_paths_do_run_on_a_built_in_model_and_not_with_fast_false():
     fast = {"aten::lstm", "aten::scaled_dot_product_attention", "LinearCrossEntropy", "_Move"}
     assert fast <= operations(model, batch)
     assert not fast & operations(set_fast(model, False), batch)
-    assert "_Product" in operations(*built("wide_decoder"))
 
 
 def test_the_transformer_exports_with_a_free_batch_size_and_length():

@@ -1,4 +1,4 @@
-"""The products by oneDNN, and the fast RMSNorm, rotation and short attention, against torch's own operations."""
+"""The products by oneDNN, and the fast RMSNorm and attention, against torch's own operations."""
 
 from unittest import mock
 
@@ -16,7 +16,6 @@ from framework.nn.fast import products
 from framework.nn.fast.packing import Packing
 from framework.nn.fast.rms_norm import rms_norm
 from framework.nn.normalizations import RMSNorm
-from framework.nn.positions import RotaryPositions
 
 
 @pytest.fixture
@@ -92,14 +91,6 @@ def test_a_model_has_the_loss_and_gradients_of_its_plain_definition(onednn, asse
 def test_rms_norm_equals_torchs(shape, scrambled, assert_same):
     norm, x = scrambled(RMSNorm(shape[-1], 1e-3)), torch.randn(shape, dtype=torch.float64, requires_grad=True)
     assert_same(rms_norm(norm, x), norm(x), [x, norm.weight])
-
-
-@settings(max_examples=20)
-@given(heads=st.integers(1, 3), time=st.integers(1, 5), pairs=st.integers(1, 4), offset=st.integers(0, 99))
-def test_the_fast_rotation_equals_the_plain_one(heads, time, pairs, offset, assert_same):
-    fast, plain = (set_fast(RotaryPositions(heads, 2 * pairs, True), fast) for fast in (True, False))
-    x = torch.randn(2, heads, time, 2 * pairs, dtype=torch.float64, requires_grad=True)
-    assert_same(fast.rotate(x, offset), plain.rotate(x, offset), [x])
 
 
 @settings(max_examples=40)

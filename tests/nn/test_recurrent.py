@@ -76,22 +76,3 @@ def test_the_decoder_follows_its_recurrence(cell, wiring, scrambled, assert_same
         outputs.append(output)
     ours, _ = decoder(x, decoder.start(Encoding(source, mask_of(5), summary)))
     assert_same(ours[0], torch.cat(outputs), [x, source, summary, *decoder.parameters()])
-
-
-@pytest.mark.parametrize("score", components("score"))
-@pytest.mark.parametrize("query", ["previous", "new"])
-def test_deferred_gradients_equal_those_of_single_steps(score, query, scrambled, assert_same, mask_of, monkeypatch):
-    monkeypatch.setattr("framework.nn.fast.deferred.LEAST_WIDTH", 1)
-    decoder = scrambled(RecurrentDecoder(3, 6, score=Part("score", score), width=4, layers=2, heads=2, query=query))
-    decoder.cells[1].recurrent.requires_grad_(False)
-    x, source = leaf(3, 5, 3), leaf(3, 4, 6)
-    start = state = decoder.start(Encoding(source, mask_of(4, 1, 2), source[:, 0]))
-    steps = []
-    for item in x.split(1, 1):
-        output, state = decoder(item, state)
-        steps.append(output)
-    outputs, last = decoder(x, start)
-    leaves = [x, source, *(parameter for parameter in decoder.parameters() if parameter.requires_grad)]
-    for wanted in ([x], leaves, leaves):  # A backward pass must find nothing left of an earlier one.
-        assert_same([outputs, *last.layers[1]], [torch.cat(steps, 1), *state.layers[1]], wanted)
-    assert type(last.source) is type(start.source)

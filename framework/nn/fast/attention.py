@@ -12,7 +12,6 @@ from framework.nn.attention import Attention, Memory
 from framework.nn.dispatch import Exactly, fast_path
 from framework.nn.dropout import Dropout
 from framework.nn.fast.beam_cache import BeamCache, SharedSource
-from framework.nn.fast.deferred import Deferred
 from framework.nn.scores import Bilinear, Dot, ScaledDot
 
 _is_dot_product, _is_dropout = Exactly(Dot, ScaledDot, Bilinear), Exactly(Dropout)
@@ -45,8 +44,6 @@ def _fuse(attention: Attention, queries: Tensor, memory: Any, causal: bool = Fal
     if isinstance(memory, BeamCache) and time == 1 and bias is None and not attention.window and not grouped:
         return memory.attend(queries, scale).transpose(1, 2).flatten(2)
     keys, values, mask = memory
-    if isinstance(values, Deferred):
-        return NotImplemented
     if mask is not None and mask.is_cpu and not torch.compiler.is_compiling() and mask.all():
         mask = None
     triangular = causal and mask is None and bias is None and not attention.window and time == keys.size(2)

@@ -23,7 +23,7 @@ _is_token_head = Exactly(TokenHead)
 
 
 @fast_path(Head.loss)
-def _loss(head: Any, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Any:
+def _loss(head: Head, states: Tensor, targets: Tensor, smoothing: float = 0.0) -> Any:
     if not (states.is_cpu and torch.is_grad_enabled() and _is_token_head(head) and is_plain_linear(head.output)):
         return NotImplemented
     weight, bias = head.output.weight, head.output.bias

@@ -14,18 +14,9 @@ _LEVELS = 1 << 16
 
 @fast_path(Dropout.drop)
 def _drop(dropout: Dropout, x: Tensor) -> Any:
-    return (x * _factors(dropout.rate, x)).to(x.dtype) if _suits(x) else NotImplemented
-
-
-def add_dropped(dropout: Dropout, base: Tensor, x: Tensor) -> Tensor:
-    """`base + dropout(x)`, in one pass over memory."""
-    if dropout.training and dropout.rate and _suits(x):
-        return torch.addcmul(base, x, _factors(dropout.rate, x))
-    return base + dropout(x)
-
-
-def _suits(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
+    if not (x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)):
+        return NotImplemented
+    return (x * _factors(dropout.rate, x)).to(x.dtype)
 
 
 def _factors(rate: float, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Moving positions about: leaving padding out of the layers that treat each position alone, and reversing rows."""
+"""Leaving padding out of the layers that treat each position alone."""
 
 from typing import Any
 
@@ -65,28 +65,3 @@ class Packing:
 
 
 UNPACKED = Packing()
-
-
-class Reversal:
-    """Reverses each row's real positions, and leaves its padding at the end.
-
-    The reversed rows lie time first in memory, as the recurrent kernels read and write them.
-    """
-
-    def __init__(self, mask: Tensor) -> None:
-        self._batch, self._time = batch, time = mask.shape
-        positions = torch.arange(time, device=mask.device, dtype=torch.int32)
-        rows = torch.arange(batch, device=mask.device, dtype=torch.int32).unsqueeze(1)
-        mirrored = torch.where(mask, mask.sum(1, keepdim=True, dtype=torch.int32) - 1 - positions, positions)
-        self._there = mirrored.add(rows, alpha=time).T.flatten(), None
-        self._back = rows.add(mirrored, alpha=batch).flatten(), None
-
-    def reverse(self, x: Tensor) -> Tensor:
-        """(batch, time, width) to the same."""
-        rows = _Move.apply(x.flatten(0, 1), self._there, self._back)
-        return rows.unflatten(0, (self._time, self._batch)).transpose(0, 1)
-
-    def restore(self, x: Tensor) -> Tensor:
-        """Undo `reverse`."""
-        rows = _Move.apply(x.transpose(0, 1).flatten(0, 1), self._back, self._there)
-        return rows.unflatten(0, (self._batch, self._time))

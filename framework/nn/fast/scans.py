@@ -6,7 +6,6 @@ gradients after it in one product. The loops run in inference mode, which spares
 inputs and outputs are (time, batch, width).
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -38,15 +37,6 @@ def _weight_gradient(gradients: Tensor, inputs: Tensor) -> Tensor:
     return weight_gradient(gradients.flatten(0, 1), inputs.flatten(0, 1))
 
 
-def _adder(matrix: Tensor) -> Callable[[Tensor, Tensor], Any]:
-    """`total += matrix @ x`. A large matrix is cut in a block for each thread, which then stays in its cache."""
-    count = torch.get_num_threads()
-    if not matrix.is_cpu or count == 1 or len(matrix) % count or matrix.numel() < count << 15:
-        return lambda total, x: total.addmm_(matrix, x)
-    blocks = matrix.unflatten(0, (count, -1))
-    return lambda total, x: total.unflatten(0, (count, -1)).baddbmm_(blocks, x.expand(count, -1, -1))
-
-
 class PeepholeScan(torch.autograd.Function):
     """`PeepholeCell` over time. Returns every `h` and the last `c`.
 
@@ -63,12 +53,12 @@ class PeepholeScan(torch.autograd.Function):
         hs, cs = _history(h0.T, steps), _history(c0.T, steps)
         squashed = torch.empty_like(hs[1:])
         p = p.unsqueeze(2).expand(-1, -1, batch).contiguous()
-        p_if, p_o, h, c, add_recurrent = p[:2], p[2], hs[0], cs[0], _adder(u)
+        p_if, p_o, h, c = p[:2], p[2], hs[0], cs[0]
         with torch.inference_mode():
             for all_gates, i_f, i, f, g, o, c_next, tanh_c, h_next in zip(
                 gates, by_gate[:, :2], *by_gate.unbind(1), cs[1:], squashed, hs[1:], strict=True
             ):
-                add_recurrent(all_gates, h)
+                all_gates.addmm_(u, h)
                 i_f.addcmul_(c, p_if).sigmoid_()
                 c = torch.mul(f, c, out=c_next).addcmul_(i, g.tanh_())
                 h = torch.mul(o.addcmul_(c, p_o).sigmoid_(), torch.tanh(c, out=tanh_c), out=h_next)
@@ -94,15 +84,14 @@ class PeepholeScan(torch.autograd.Function):
         d_hs = _history(torch.zeros_like(cs[0]), len(x))
         d_hs[1:] = d_outputs.mT
         d_c, d_h = d_c.T.clone(memory_format=torch.contiguous_format), d_hs[-1]
-        add_recurrent = _adder(u.T.contiguous())
+        u_t = u.T.contiguous()
         with torch.inference_mode():
             by_step = zip(d_gates.flatten(1, 2), d_gates[:, :3], d_o, h_to_c, c_to_c, d_hs[:-1], strict=True)
             for d_all, d_ifg, d_out, through_h, through_c, d_h_before in reversed(list(by_step)):
                 d_ifg.mul_(d_c.addcmul_(d_h, through_h))
                 d_out.mul_(d_h)
                 d_c.mul_(through_c)
-                add_recurrent(d_h_before, d_all)
-                d_h = d_h_before
+                d_h = d_h_before.addmm_(u_t, d_all)
         seen = ((d_i, cs[:-1]), (d_f, cs[:-1]), (d_o, cs[1:]))
         d_p = torch.stack([torch.mul(d_gate, c, out=h_to_c).sum(0).sum(1) for d_gate, c in seen])
         flat = d_gates.flatten(1, 2).transpose(0, 1).flatten(1)  # (gate * width, time * batch)

@@ -5,16 +5,15 @@ from typing import Any
 from torch import Tensor, nn
 
 from framework.nn.attention import Attention, Source
-from framework.nn.blocks import Block, CrossAttentionLayer, FeedForwardLayer, MixingLayer
+from framework.nn.blocks import Block, CrossAttentionLayer, FeedForwardLayer, MixingLayer, Residual
 from framework.nn.contracts import Encoder
 from framework.nn.dispatch import Exactly, all_built_in, fast_path, is_plain_linear
 from framework.nn.dropout import Dropout
-from framework.nn.fast.dropout import add_dropped
 from framework.nn.fast.linear import linear
 from framework.nn.fast.packing import Packing
 from framework.nn.fast.rms_norm import rms_norm
 from framework.nn.mixers.self_attention import SelfAttention
-from framework.nn.mlps import DenseMLP, GeGLU, SwiGLU
+from framework.nn.mlps import DenseMLP, GatedMLP, GeGLU, SwiGLU
 from framework.nn.normalizations import LayerNorm, RMSNorm
 from framework.nn.stack import Stack, TransformerDecoder, TransformerEncoder
 
@@ -29,15 +28,15 @@ _is_self_attention, _is_attention = Exactly(SelfAttention), Exactly(Attention)
 _is_dense, _is_gated = Exactly(DenseMLP), Exactly(SwiGLU, GeGLU)
 
 
-def _is_residual(layer: Any) -> bool:
+def _is_residual(layer: Residual) -> bool:
     return _is_layer(layer) and _is_dropout(layer.dropout) and all(map(_is_position_wise, (layer.before, layer.after)))
 
 
-def _projects_plainly(attention: Any) -> bool:
+def _projects_plainly(attention: Attention) -> bool:
     return all(map(is_plain_linear, (attention.query, attention.key, attention.value, attention.output)))
 
 
-def _can_pack(block: Any) -> bool:
+def _can_pack(block: nn.Module) -> bool:
     """Whether all that `_packed_block` skips, or gives packed rows to, is built in."""
     if not (_is_block(block) and _is_residual(block.mixing)):
         return False
@@ -52,21 +51,23 @@ def _can_pack(block: Any) -> bool:
     return _is_residual(last) and known and all(map(_is_position_wise, last.mlp.children()))
 
 
-def _norm(norm: Any, x: Tensor) -> Tensor:
+def _norm(norm: nn.Module, x: Tensor) -> Tensor:
     return rms_norm(norm, x) if type(norm) is RMSNorm else norm(x)
 
 
-def _add(layer: Any, x: Tensor, change: Tensor) -> Tensor:
-    return _norm(layer.after, add_dropped(layer.dropout, x, change))
+def _add(layer: Residual, x: Tensor, change: Tensor) -> Tensor:
+    return _norm(layer.after, x + layer.dropout(change))
 
 
-def _feed_forward(layer: Any, x: Tensor) -> Tensor:
-    mlp: Any = layer.mlp if isinstance(layer, FeedForwardLayer) else None
-    if not (mlp and is_plain_linear(mlp.expand) and is_plain_linear(mlp.contract)):
+def _feed_forward(layer: nn.Module, x: Tensor) -> Tensor:
+    if not isinstance(layer, FeedForwardLayer):
+        return layer(x)
+    mlp = layer.mlp
+    if not (isinstance(mlp, DenseMLP | GatedMLP) and is_plain_linear(mlp.expand) and is_plain_linear(mlp.contract)):
         return layer(x)
     rows = _norm(layer.before, x).flatten(0, -2)  # Otherwise the ReLU would change a view, whose gradient is copied.
     inner = linear(mlp.expand, rows)
-    if type(mlp) is not DenseMLP:
+    if isinstance(mlp, GatedMLP):
         inner = mlp.activation(linear(mlp.gate, rows) if is_plain_linear(mlp.gate) else mlp.gate(rows)) * inner
     else:
         inner = inner.relu_() if type(mlp.activation) is nn.ReLU else mlp.activation(inner)
@@ -87,7 +88,7 @@ def _packed_block(block: Any, x: Tensor, mask: Tensor, state: Any, source: Any, 
     return _feed_forward(block.feed_forward, x), state
 
 
-def _can_run_packed(stack: Any) -> bool:
+def _can_run_packed(stack: Stack) -> bool:
     if stack.checkpoint_activations and stack.training:
         return False
     return _is_position_wise(stack.project) and _is_position_wise(stack.norm) and all(map(_can_pack, stack.blocks))
@@ -121,7 +122,7 @@ def _remember(decoder: TransformerDecoder, source: Tensor, mask: Tensor) -> Any:
 
 
 @fast_path(Encoder.states_at)
-def _states_at(encoder: Any, x: Tensor, mask: Tensor, wanted: Tensor) -> Any:
+def _states_at(encoder: Encoder, x: Tensor, mask: Tensor, wanted: Tensor) -> Any:
     """The top block works on the `wanted` positions alone. The others serve it only as keys and values."""
     if not (_is_encoder(encoder) and not encoder.causal and _can_run_packed(encoder)):
         return NotImplemented

@@ -125,11 +125,9 @@ def test_the_fast_path_equals_the_steps(config, scrambled, assert_same, batch, t
 
 
 @every_cell
-@pytest.mark.parametrize("width", [8, 136])
-def test_the_fast_path_equals_the_steps_in_single_precision(config, width, assert_same, monkeypatch):
-    """oneDNN's kernels serve only this precision, and wide layers take other paths than narrow ones."""
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    cell = build(config, 5, width)
+def test_the_fast_path_equals_the_steps_in_single_precision(config, assert_same):
+    """oneDNN's kernels serve only this precision."""
+    cell = build(config, 5, 8)
     x, state = sequence(cell, 3, 7, torch.float32)
     assert_same(flat(cell(x, state)), flat(Cell.run.__wrapped__(cell, x, state)), [x, *state, *cell.parameters()], 2e-4)
     with torch.inference_mode():
