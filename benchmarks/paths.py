@@ -41,7 +41,7 @@ _TRAINED = {
     "experiment=speed_transformer": ["packed stack", "fused loss"],
     "experiment=speed_lstm": ["fused loss"],
 }
-_SEARCHED = ["shared source", "cache in place", "hopeless beams", "grouped ranking"]
+_SEARCHED = ["shared source", "cache in place", "hopeless beams"]
 _TURNS = 8  # For each of the benchmark's rounds. One turn is short, and the gains are small beside the drift.
 _BATCHES, _SENTENCES = 16, 64
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import torch
 
-from framework.decoding import ranking, tensors
+from framework.decoding import tensors
 from framework.models.assemblies import EncoderModel
 from framework.nn import Cell, Head
 from framework.nn.attention import Attention
@@ -65,5 +65,4 @@ SWITCHES: dict[str, Switch] = {
     "shared source": _replaced(beam_cache, "Source", type("NoSource", (), {})),
     "cache in place": _replaced(beam_cache, "_can_stay", lambda _: False),
     "hopeless beams": _replaced(tensors, "Packing", lambda _: UNPACKED),
-    "grouped ranking": _replaced(ranking, "_GROUP", 1 << 30),
 }

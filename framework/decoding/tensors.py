@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from framework.core.arrays import as_array
-from framework.decoding.ranking import best_extensions, best_tokens
 from framework.nn.fast.packing import Packing
 from framework.nn.state import take_rows
 
@@ -28,13 +27,18 @@ def like(values: np.ndarray, other: Tensor) -> Tensor:
 
 def top(scores: Tensor, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's best scores, from the highest down, and their places."""
-    places = best_tokens(scores).unsqueeze(1) if count == 1 else scores.topk(min(count, scores.size(1))).indices
+    places = scores.argmax(1, keepdim=True) if count == 1 else scores.topk(min(count, scores.size(1))).indices
     return as_array(scores.gather(1, places)), as_array(places)
 
 
 def extensions(totals: np.ndarray, rows: np.ndarray, scores: Tensor, count: int) -> tuple[np.ndarray, ...]:
-    """`best_extensions`, with all but the scores as arrays."""
-    return tuple(map(as_array, best_extensions(like(totals, scores), like(rows, scores), scores, count)))
+    """Each sentence's highest sums of a beam's total and a token's score, with their rows and their tokens.
+
+    `scores` is (row, vocabulary). `totals` is (sentence, beam), and `rows` says which row each beam has.
+    """
+    sums = scores[like(rows, scores)].add_(like(totals, scores).unsqueeze(2)).flatten(1)
+    best, places = map(as_array, sums.topk(min(count, sums.size(1))))
+    return best, np.take_along_axis(rows, places // scores.size(1), 1), places % scores.size(1)
 
 
 def keep(

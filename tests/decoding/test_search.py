@@ -14,7 +14,6 @@ from framework.core.inputs import TextInput
 from framework.core.registry import Part, components
 from framework.decoding import Problem, Search
 from framework.decoding.beam import beam_search
-from framework.decoding.ranking import best_extensions, best_tokens
 from framework.models import EncoderDecoder
 
 END, BANNED, START = 0, 1, 2
@@ -99,20 +98,6 @@ def test_a_large_vocabulary_is_searched_exactly(vocabulary):
     found = Search(beam=3, n_best=3).run(toy.problem([0, 1], limits), [0, 1])
     for sentence, limit in enumerate(limits):
         assert_found(found[sentence], toy.ranked(sentence, toy.textbook_beam(sentence, limit, 3), 1.0)[:3])
-
-
-@given(st.integers(1, 5), st.integers(1000, 1200), st.integers(1, 12), st.sampled_from([0, 1, -1]))
-def test_ranking_by_groups_equals_a_full_ranking(beams, vocabulary, count, slope):
-    torch.manual_seed(vocabulary)
-    totals, scores = torch.randn(3, beams), torch.randn(3, beams, vocabulary) + slope * torch.arange(vocabulary)
-    totals[0, 1:] = scores[:, :, :3] = -torch.inf
-    sums = (scores + totals.unsqueeze(2)).flatten(1)
-    best, rows, tokens = best_extensions(totals, torch.arange(3 * beams).view(3, -1), scores.flatten(0, 1), count)
-    places = rows % beams * vocabulary + tokens
-    assert torch.equal(best, sums.topk(count).values) and torch.equal(best, sums.gather(1, places))
-    assert all(len(set(row)) == count for row in places.tolist())
-    many = scores[:, 0].repeat(44, 1)
-    assert torch.equal(best_tokens(many), many.argmax(1))
 
 
 @pytest.mark.parametrize("seed", range(5))
