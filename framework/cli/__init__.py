@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from framework.core.errors import ConfigError, SeqlabError, suggest
+from framework.core.errors import ConfigError, SeqlabError, Stopped, suggest
 from framework.core.messages import printable
 from framework.core.signals import handling, stop_at_once
 from framework.core.version import VERSION
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_status
     except KeyboardInterrupt as stop:
         print(printable(str(stop)) or "Stopped.", file=sys.stderr)
-        return getattr(stop, "exit_status", 128 + signal.SIGINT)
+        return stop.exit_status if isinstance(stop, Stopped) else 128 + signal.SIGINT
     except ModuleNotFoundError as error:
         if (missing := str(error.name).partition(".")[0]) not in _FOR_TRAINING:
             raise

@@ -45,9 +45,9 @@ def run(arguments: Namespace) -> None:
     from framework.serving.server import Server, listening
 
     given = {
-        name: check_value(flag, Count, getattr(arguments, name))
+        name: check_value(flag, Count, vars(arguments)[name])
         for flag, (name, _) in _LIMITS.items()
-        if getattr(arguments, name) is not None
+        if vars(arguments)[name] is not None
     }
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
     batch_size = check_value("--batch-size", Count, arguments.batch_size)

@@ -8,7 +8,7 @@ from framework.config.catalog import BY_FORM, groups
 from framework.config.parts import PartResolver
 from framework.core.errors import suggest
 from framework.core.messages import notice
-from framework.core.options import options_of
+from framework.core.options import Idling, options_of
 from framework.core.registry import Part, lookup, slot_kind
 from framework.tasks.batches import open_reader
 from framework.training.settings import Settings
@@ -28,7 +28,7 @@ def top_level_keys() -> list[str]:
 def notice_idle_options(parts: PartResolver, chosen: dict[str, Part[Any]]) -> None:
     """A typed option that a component has, but cannot use beside its others, such as dropout between one layer."""
     idle: dict[str, Any] = {
-        key: getattr(p.component, "idle_options", lambda _: {})(p.options) for key, p in chosen.items()
+        key: p.component.idle_options(p.options) if isinstance(p.component, Idling) else {} for key, p in chosen.items()
     }
     idle["data"] = open_reader(chosen["task"], chosen["data"]).unused_options() | idle["data"]
     holders: dict[str, list[str]] = {}  # For each kind, why each part that holds one cannot use it, or "".

@@ -4,11 +4,12 @@ import dataclasses
 import inspect
 import re
 import typing
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol, runtime_checkable
 
 from annotated_types import Ge, Gt, Le, Lt
 
@@ -56,6 +57,22 @@ def options_of(component: type) -> dict[str, Option]:
         for name, parameter in inspect.signature(constructor).parameters.items()
         if parameter.kind is parameter.KEYWORD_ONLY
     }
+
+
+@runtime_checkable
+class Completing(Protocol):
+    """A component that settles some options when a new run is planned."""
+
+    def complete_options(self, options: dict[str, Any]) -> dict[str, Any]:
+        """A class method. A stored config does not pass through it."""
+
+
+@runtime_checkable
+class Idling(Protocol):
+    """A component of which some options have no effect beside others."""
+
+    def idle_options(self, options: Mapping[str, Any]) -> dict[str, str]:
+        """A class method that gives each of those with the reason."""
 
 
 def options_with(component: type, *effects: Effect) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 from urllib.parse import quote
 
 import numpy as np
@@ -16,9 +16,23 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 
+@runtime_checkable
+class _Indexed(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> Any: ...
+
+
+@runtime_checkable
+class _Array(Protocol):
+    ndim: int
+
+    def tolist(self) -> Any: ...
+
+
 def items_of(dataset: Any) -> list[Any]:
     """All items. A map-style `Dataset` need not stop at its length when it is iterated."""
-    by_index = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__") and not isinstance(dataset, Iterable)
+    by_index = isinstance(dataset, _Indexed) and not isinstance(dataset, Iterable)
     items = [dataset[index] for index in range(len(dataset))] if by_index else list(dataset)
     if not items:
         raise DataError("The Dataset holds no examples.")
@@ -27,7 +41,7 @@ def items_of(dataset: Any) -> list[Any]:
 
 def native(value: Any) -> Any:
     """A tensor or a NumPy value as Python's own."""
-    return value.tolist() if hasattr(value, "tolist") else value
+    return value.tolist() if isinstance(value, _Array) else value
 
 
 def as_pair(item: Any) -> tuple[Any, Any]:
@@ -41,7 +55,7 @@ def is_image(value: Any) -> bool:
     """A PIL image, or an array with rows and columns."""
     from PIL import Image
 
-    return isinstance(value, Image.Image) or getattr(value, "ndim", 0) > 1
+    return isinstance(value, Image.Image) or (isinstance(value, _Array) and value.ndim > 1)
 
 
 def as_image(value: Any) -> "Image":

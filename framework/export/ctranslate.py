@@ -13,6 +13,8 @@ from framework.core.extras import require
 from framework.export.checking import TOLERANCE
 from framework.inference.ctranslate import FOLDER, CTranslate2Backend, names
 from framework.models import EncoderDecoder
+from framework.nn.mixers.self_attention import SelfAttention
+from framework.nn.mlps import GatedMLP
 from framework.store.saved_model import plugin_parts
 from framework.tasks import Task
 from framework.tasks.translate import Translate
@@ -148,7 +150,7 @@ def _attention(spec: Any, layer: Any, attention: Any, *groups: tuple[str, ...]) 
     for linear, roles in zip(spec.linear, (*groups, ("output",)), strict=True):
         _linear(linear, *(getattr(attention, role) for role in roles))
     spec.queries_scale = float(attention.score.scale)
-    if positions := getattr(attention, "positions", None):
+    if isinstance(attention, SelfAttention) and (positions := attention.positions):
         spec.relative_attention_bias = _array(positions.table)
         spec.relative_attention_max_distance = np.int32(positions.max_distance)
 
@@ -162,8 +164,8 @@ def _stack(spec: Any, stack: Any) -> None:
             _attention(layer.attention, cross, cross.attention, ("query",), ("key", "value"))
         last, mlp = block.feed_forward, block.feed_forward.mlp
         _norm(layer.ffn.layer_norm, last.before, last.after)
-        _linear(layer.ffn.linear_0, getattr(mlp, "gate", mlp.expand))
-        if hasattr(mlp, "gate"):
+        _linear(layer.ffn.linear_0, mlp.gate if isinstance(mlp, GatedMLP) else mlp.expand)
+        if isinstance(mlp, GatedMLP):
             _linear(layer.ffn.linear_0_noact, mlp.expand)
         _linear(layer.ffn.linear_1, mlp.contract)
 

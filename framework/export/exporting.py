@@ -21,6 +21,7 @@ from framework.inference.model import Model
 from framework.inference.onnx import OnnxBackend
 from framework.inference.scores import score
 from framework.io.storage import new_folder, read_json
+from framework.models import EncoderDecoder, LanguageModel
 from framework.models.stepping import can_cache
 from framework.store.run_folder import RECORD
 from framework.store.saved_model import MEMBERS, SavedModel, plugin_parts, save_task
@@ -65,7 +66,8 @@ def _write_onnx(task: Task, module: Any, folder: Path, facts: dict[str, Any]) ->
     _refuse_python(task, module)
     task.sample(1, 1, np.random.default_rng(0))  # A kind of input that has no samples says so itself.
     try:
-        facts |= {"context": getattr(module, "context", None), "graphs": write_graphs(task, module, folder)}
+        facts["context"] = module.context if isinstance(module, LanguageModel) else None
+        facts["graphs"] = write_graphs(task, module, folder)
         difference, agree = largest_difference(task, module, OnnxBackend(folder, facts))
     except (OSError, MemoryError):
         raise
@@ -115,7 +117,7 @@ def _try_task(exported: Model) -> None:
 def _refuse_python(task: Task, module: Any) -> None:
     """A search that reads all earlier tokens again has no step to put in a graph."""
     with collected_notices():
-        if task.search and not can_cache(getattr(module, "decoder", module.encoder)):
+        if task.search and not can_cache(module.decoder if isinstance(module, EncoderDecoder) else module.encoder):
             raise ConfigError(f"{_suspects(task)} cannot be exported: its score counts positions, so it has no step.")
 
 

@@ -90,7 +90,7 @@ def _write_generator(task: Task, model: Any, batch: Batch, sizes: Sizes, folder:
         changed = zip(names, state_tensors(following), strict=True)
         return {"logits": logits} | {NEXT + name: part for name, part in changed if part is not inputs[name]}
 
-    columns = getattr(model, "columns", None)  # Those are added to the summary after the encoder.
+    columns = model.columns  # Those are added to the summary after the encoder.
     _write(model, first_state if columns else _with_summary(model, first_state), batch, sizes, folder / ENCODER)
     inputs = {"tokens": torch.ones(3, 3, dtype=torch.long)}
     inputs |= {name: part.clone() for name, part in zip(names, state_tensors(stack), strict=True)}

@@ -50,9 +50,9 @@ class Request(BaseModel):
 def search_of(model: Model, request: Request, limits: Limits) -> Any:
     """The search that a request asks for; None if the model does not generate."""
     for name, most in (("max_tokens", limits.tokens), ("beam", limits.beam), ("n_best", limits.beam)):
-        if (getattr(request, name) or 0) > most:
+        if (dict(request)[name] or 0) > most:
             raise TooLarge(f"{name}: the limit is {most:,}.")
-    options = {name: getattr(request, name) for name in request.model_fields_set - {"inputs", "vectors"}}
+    options = {name: value for name, value in request if name not in ("inputs", "vectors")}
     if (own := model.task.search) and not request.max_tokens:
         longest = own.max_tokens or model.config["data"]["max_length"]
         options["max_tokens"] = limits.tokens if longest > limits.tokens else None

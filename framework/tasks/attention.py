@@ -43,7 +43,8 @@ def collect_maps(
         queries = {"encoder": keys, "decoder": keys, "cross": written or [], "pooling": ["summary"]}[part]
         if ".backward." in f"{name}.":  # It read the real positions in reverse.
             weights = weights[:, : len(queries), : len(keys)].flip(1, 2)
-        over_image = (image, model.embedding.grid) if image is not None and part != "decoder" else ()
+        grid = model.embedding.image_grid()
+        over_image = (image, grid) if image is not None and grid and part != "decoder" else ()
         shown = weights[:, : len(queries), : len(keys)].float().cpu().numpy()
         maps.append(AttentionMap(part, layers[part], shown, queries, keys, *over_image))
     return maps

@@ -164,8 +164,8 @@ class Board:
     def _projector(self) -> None:
         """The commonest tokens' vectors, or for a model without any, the summaries of validation examples."""
         model = self.model
-        if "tokenizer" in self.task.fields and hasattr(model.embedding, "table"):
-            tag, vectors = "tokens", model.embedding.table[:_PROJECTED]
+        if "tokenizer" in self.task.fields and (table := model.embedding.token_table()) is not None:
+            tag, vectors = "tokens", table[:_PROJECTED]
             names = [repr(token)[1:-1].strip() or "(space)" for token in self.task.text.tokenizer.tokens[:_PROJECTED]]
         elif "labels" in self.task.fields and "label" in self._typical_batch():
             batches = [self._batch(item) for item in self.data.scoring_plan("val")[:30]]

@@ -33,6 +33,7 @@ def shard(root: nn.Module, entry: str, mesh: DeviceMesh) -> None:
 
 def _units(layer: nn.Module) -> list[nn.Module]:
     """Parts that are only ever called. A recurrent mixer is not one: it is also asked for its initial state."""
+    inner: nn.Module
     match layer:
         case FeedForwardLayer():
             return [layer]

@@ -13,6 +13,8 @@ from framework.core.errors import ConfigError
 from framework.core.messages import say
 from framework.data.fields import InputField
 from framework.huggingface.importing import import_to_cache
+from framework.models import EncoderModel
+from framework.nn.contracts import Resizable
 from framework.store.saved_model import SavedModel, find_model
 from framework.store.weights import tensors_of, with_present_names
 from framework.tasks import Slot, Task
@@ -69,9 +71,9 @@ def check_transfer(source: SavedModel, task: Task) -> None:
     task.adopt(inherited_fields(source, task))
     shapes = {name: tensor.to("meta") for name, tensor in source.weights().items()}
     with torch.device("meta"):
-        model: Any = task.build()
+        model = task.build()
         _copy(source, shapes, task, model)
-    if getattr(model.encoder, "causal", False) and getattr(getattr(model, "head", None), "reads_first_only", False):
+    if isinstance(model, EncoderModel) and model.encoder.causal and model.head.reads_first_only:
         raise ConfigError(
             "head.pooling: that model reads from left to right, so its first state has seen one token only. "
             "Leave model= out, or set head.pooling=last."
@@ -106,9 +108,9 @@ def _copy(
         stale = key in _HEADS and rest.startswith("output.") and not same_outputs
         old = None if stale or not all(related) else weights.get(old_name)
         owner, _, leaf = name.rpartition(".")
-        if old is not None and old.shape != tensor.shape and hasattr(model.get_submodule(owner), "resized"):
+        if old is not None and old.shape != tensor.shape and isinstance(layer := model.get_submodule(owner), Resizable):
             before, after = (" by ".join(map(str, shape[:-1])) for shape in (old.shape, tensor.shape))
-            old = model.get_submodule(owner).resized(leaf, old)  # type: ignore[operator]
+            old = layer.resized(leaf, old)
             resized.append(f"{name.removesuffix('.table')} from {before} to {after}")
         if old is not None and old.shape == tensor.shape:
             with torch.no_grad():

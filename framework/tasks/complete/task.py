@@ -102,7 +102,7 @@ class Complete(Translate):
         embedding, encoder, _ = self.build_reader()
         if not encoder.causal:
             raise ConfigError(NO_DECODER)
-        vocabulary, table = len(self.text.tokenizer.tokens), getattr(embedding, "table", None)
+        vocabulary, table = len(self.text.tokenizer.tokens), embedding.token_table()
         head = self.build_head("head", "token", encoder.output_width, vocabulary, table)
         return LanguageModel(embedding, encoder, head, None)
 

@@ -108,7 +108,7 @@ class Forecast(Task):
 
         embedding, encoder, _ = self.build_reader()
         series = self.series.describe()
-        positions = getattr(embedding, "length", series.lookback)
+        positions = embedding.output_length() or series.lookback
         head = self.build_head("head", "horizon", encoder.output_width, series, positions)
         return Forecaster(embedding, encoder, head, series.targets)
 

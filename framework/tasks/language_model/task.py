@@ -133,7 +133,7 @@ class LanguageModelling(Task):
                 f'encoder: a language model needs a causal encoder, and this "{self.parts["encoder"].name}" is '
                 "not one: reading both ways, it would see the answer. Try model=lstm or model=transformer_lm."
             )
-        vocabulary, table = len(self.text.tokenizer.tokens), getattr(embedding, "table", None)
+        vocabulary, table = len(self.text.tokenizer.tokens), embedding.token_table()
         head = self.build_head("head", "token", encoder.output_width, vocabulary, table)
         return LanguageModel(embedding, encoder, head, None if self.carries else self.reader.max_length)
 

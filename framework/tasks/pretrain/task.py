@@ -145,7 +145,7 @@ class Pretrain(Task):
             raise ConfigError("task: pretrain needs a mask token, and this model's tokenizer has none.")
         embedding, encoder, _ = self.build_reader()
         width, vocabulary = encoder.output_width, len(self.text.tokenizer.tokens)
-        head = self.build_head("head", "token", width, vocabulary, getattr(embedding, "table", None))
+        head = self.build_head("head", "token", width, vocabulary, embedding.token_table())
         second = self.build_head("sentence_head", "sequence", width, 2, 0) if self.next_sentence else None
         return EncoderModel(embedding, encoder, head, sentence_head=second)
 

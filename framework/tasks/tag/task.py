@@ -128,12 +128,11 @@ class Tag(Task):
         embedding, encoder, _ = self.build_reader()
         head = self.build_head("head", "token", encoder.output_width, len(self.labels.names), None)
         model = EncoderModel(embedding, encoder, head)
-        if isinstance(head, CrfHead):
-            model.crf = head.chain()
+        model.crf = head.chain() if isinstance(head, CrfHead) else None  # type: ignore[assignment]
         return model
 
     def forward(self, model: Any, batch: Batch) -> Batch:
-        crf = {"transitions": model.crf.transitions.clone()} if hasattr(model, "crf") else {}
+        crf = {"transitions": model.crf.transitions.clone()} if model.crf else {}
         return {"logits": model(batch)} | crf
 
     def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
@@ -141,7 +140,7 @@ class Tag(Task):
 
         tags = batch["tags"]
         logits = _by_word(model(batch).float(), batch["word"], torch.arange(1, tags.size(1) + 1, device=tags.device))
-        if hasattr(model, "crf"):
+        if model.crf:
             total = model.crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).where(tags[:, 0] != 0, 0).sum()
         else:
             targets = (tags - 1).clamp(min=-1).flatten()

@@ -178,10 +178,10 @@ class Translate(Task):
         embedding, encoder, columns = self.build_reader()
         key = "target_embedding" if "target_embedding" in self.parts else "embedding"
         target_embedding = self.build_embedding(key, self.target, "text", "decoder")
-        if self.joint and hasattr(embedding, "table"):
-            target_embedding.table = embedding.table
+        if self.joint and (shared := embedding.token_table()) is not None:
+            target_embedding.table = shared
         decoder = self.parts["decoder"](target_embedding.output_width, encoder.output_width)
-        table = getattr(target_embedding, "table", None)
+        table = target_embedding.token_table()
         head = self.build_head("head", "token", decoder.output_width, len(self.target.tokenizer.tokens), table)
         return EncoderDecoder(embedding, encoder, target_embedding, decoder, head, columns)
 
