@@ -19,7 +19,7 @@ from benchmarks.waiting import in_turns
 from framework.config.composition import plan
 from framework.core.messages import silenced
 from framework.export import export_model
-from framework.huggingface.importing import import_model
+from framework.huggingface import import_model
 from framework.store.saved_model import SavedModel
 from framework.tasks import build_task
 

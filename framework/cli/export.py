@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     load_plugins(arguments.plugins)
     saved, folder = SavedModel.open(arguments.run), Path(arguments.output).expanduser()
     if arguments.format == "hub":
-        from framework.huggingface.publishing import publish
+        from framework.huggingface import publish
 
         architecture, difference = publish(saved, folder)
         print(f"largest difference  {difference:.2g}")

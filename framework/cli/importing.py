@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from framework.huggingface.importing import import_model
+    from framework.huggingface import import_model
     from framework.store.saved_model import SavedModel
 
     folder = Path(arguments.folder).expanduser()

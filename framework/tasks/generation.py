@@ -8,6 +8,22 @@ from framework.decoding import Hypothesis, Search
 from framework.tasks.backends import Backend
 from framework.tasks.reporting import Prediction
 from framework.text import Tokenizer
+from framework.text.published import published_settings
+
+
+def published_search(tokenizer: Tokenizer, usual: Search) -> Search:
+    """The search that a checkpoint's generation config asks for, and the `usual` one as far as that is silent."""
+    if not (asked := published_settings(tokenizer, "generation")):
+        return usual
+    beam = asked.get("num_beams", 1)
+    most = asked.get("max_new_tokens") or max(0, asked.get("max_length", 0) - 1) or usual.max_tokens
+    if asked.get("do_sample"):
+        usual = Search(temperature=1.0, top_k=50)  # The defaults of `transformers`.
+    elif "do_sample" in asked or beam > 1 or not usual.temperature:
+        penalty = max(0.0, asked.get("length_penalty", usual.length_penalty))
+        return Search(beam=beam, length_penalty=penalty, max_tokens=most)
+    temperature, top_k = asked.get("temperature", usual.temperature), max(0, asked.get("top_k", usual.top_k or 0))
+    return Search(temperature=temperature, top_k=top_k or None, top_p=asked.get("top_p", 1.0), max_tokens=most)
 
 
 def continue_prompts(

@@ -1,9 +1,9 @@
 """The tokenizer that comes with imported weights."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from framework.core.errors import ConfigError
 from framework.core.registry import register
@@ -52,12 +52,17 @@ class PublishedTokenizer(Tokenizer):
     def restore(self, state: dict[str, Any]) -> None:
         """`state` holds the library's `definition`, the `special` ids and the model's vocabulary `size`.
 
-        It may also hold the `framing` and the `stop_tokens`.
+        It may also hold the `framing`, the `stop_tokens`, and the settings that were `published` with it.
         """
         self._state = state
         self._library, self._tokens = _load(json.dumps(state["definition"]), state["size"])
         self._word_pieces = state["definition"]["model"]["type"] == "WordPiece"
         self.special, self.stop_tokens = Special(**state["special"]), state.get("stop_tokens", ())
+
+
+def published_settings(tokenizer: Tokenizer, of: Literal["model", "tokenizer", "generation"]) -> Mapping[str, Any]:
+    """What is kept of a checkpoint's configs. It travels with the tokenizer, which every fine-tuned run inherits."""
+    return tokenizer.state().get("published", {}).get(of, {}) if isinstance(tokenizer, PublishedTokenizer) else {}
 
 
 @lru_cache(maxsize=1)  # A run restores its tokenizer several times, and a large one takes seconds to load.

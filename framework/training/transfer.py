@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from framework.core.errors import ConfigError
 from framework.core.messages import say
 from framework.data.fields import InputField
-from framework.huggingface.importing import import_to_cache
+from framework.huggingface import import_to_cache
 from framework.models import EncoderModel
 from framework.nn.contracts import Resizable
 from framework.store.saved_model import SavedModel, find_model

@@ -246,9 +246,9 @@ def test_a_mask_in_either_spelling_is_filled_with_plain_text(both):
         assert prediction["candidates"][0][0]["probability"] == pytest.approx(expected.max().item(), abs=1e-5)
 
 
-def test_an_empty_text_without_a_frame_gets_a_prediction(both):
+def test_an_empty_text_without_a_frame_gets_no_label(both):
     ours, *_ = both("GPT2ForSequenceClassification", {})
-    assert sum(ours.predict([""])[0]["probabilities"].values()) == pytest.approx(1)
+    assert [found["prediction"] is None for found in ours.predict(["", "cat"])] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -276,7 +276,8 @@ def test_settings_and_weights_with_no_place_are_named(save_checkpoint, seqlab):
     assert "Note" not in seqlab("import", "theirs", "first").err
     edit("theirs/config.json", softcap=30)
     edit("theirs/generation_config.json", repetition_penalty=1.2)
-    assert "softcap, repetition_penalty" in seqlab("import", "theirs", "second").err
+    notes = seqlab("import", "theirs", "second").err
+    assert "not used: softcap." in notes and "without repetition_penalty" in notes
     edit("theirs/config.json", attention_bias=False)
     assert "layers.0.self_attn.q_proj.bias" in seqlab("import", "theirs", "third", status=2).err
 

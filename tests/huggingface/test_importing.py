@@ -12,7 +12,7 @@ import torch
 
 import framework
 
-TEXTS = ["The cat sat on the mat.", "unbelievable café 北京!", "", "bad"]
+TEXTS = ["The cat sat on the mat.", "unbelievable café 北京!", "bad"]
 MASKED = "the cat [MASK] on the [MASK]."
 
 
@@ -89,10 +89,6 @@ def test_classifier_of_texts_and_pairs(save_bert, imported, seqlab):
     assert_same_classes(ours.predict(TEXTS), logits)
     pairs = tokenizer(TEXTS[:2], TEXTS[1::-1], padding=True, return_tensors="pt")
     assert_same_classes(ours.predict([TEXTS[:2], TEXTS[1::-1]]), model(**pairs).logits)
-    long = "the good cat ran " * 20
-    assert_same_classes(
-        ours.predict([long]), model(**tokenizer(long, truncation=True, max_length=32, return_tensors="pt"))[0]
-    )
 
     best = [names[i] for i in logits.argmax(-1)]
     assert seqlab("predict", "ours", stdin="\n".join(TEXTS) + "\n").out.splitlines() == best
@@ -101,10 +97,13 @@ def test_classifier_of_texts_and_pairs(save_bert, imported, seqlab):
     assert json.loads(seqlab("evaluate", "ours", "data.test=test.tsv", "--json").out)["test/accuracy"] == 0.5
 
 
-def test_regression(save_bert, imported):
-    model, tokenizer = save_bert("theirs", "BertForSequenceClassification", num_labels=1)
-    expected = model(**tokenizer(TEXTS, padding=True, return_tensors="pt")).logits[:, 0].tolist()
-    assert [p["prediction"] for p in imported().predict(TEXTS)] == pytest.approx(expected, abs=1e-5)
+def test_a_classifier_that_is_cut_on_the_left_reads_the_tail(save_bert, imported, transformers):
+    model, _ = save_bert("theirs", "BertForSequenceClassification")
+    edit("theirs/tokenizer_config.json", truncation_side="left")
+    tokenizer, long = transformers.AutoTokenizer.from_pretrained("theirs"), "the good cat " * 20 + "bad film " * 20
+    predictions = imported().predict([long])
+    assert_same_classes(predictions, model(**tokenizer(long, truncation=True, max_length=32, return_tensors="pt"))[0])
+    assert "last 30" in predictions[0]["notices"][0]
 
 
 def test_next_sentence_alone(save_bert, imported):

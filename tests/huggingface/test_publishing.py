@@ -105,6 +105,9 @@ def test_a_vit_classifies_alike(seqlab, data):
 def test_a_language_model_writes_alike(seqlab, overrides):
     model = published(seqlab, f"{overrides} {PROSE}")
     theirs = transformers.pipeline("text-generation", "hub")
+    asked, search = theirs.model.generation_config, model.task.search
+    assert (asked.do_sample, asked.temperature, asked.top_k) == (True, search.temperature, 0)
+    assert len(theirs("Red cat", return_tensors=True)[0]["generated_token_ids"]) > (16 if "gpt2" in overrides else 200)
     found = theirs("Red cat", max_new_tokens=8, do_sample=False, return_full_text=False)[0]["generated_text"]
     assert found == model.predict("Red cat", temperature=0.0, max_tokens=8)[0]["prediction"]
 

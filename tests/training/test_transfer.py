@@ -244,12 +244,12 @@ def test_what_a_causal_source_cannot_do_is_refused(save_checkpoint, overrides, c
 
 
 def test_an_import_by_another_importer_is_not_reused(save_bert, monkeypatch, tmp_path):
-    from framework.huggingface import importing
+    from framework import huggingface
 
     save_bert("theirs")
     first = open_source("theirs").folder
-    other = shutil.copytree(Path(importing.__file__).parent, tmp_path / "importing")
-    monkeypatch.setattr(importing, "__file__", str(other / "__init__.py"))
+    other = shutil.copytree(Path(huggingface.__file__).parent, tmp_path / "huggingface")
+    monkeypatch.setattr(huggingface, "__file__", str(other / "__init__.py"))
     assert open_source("theirs").folder == first
     (other / "bert.py").write_text("# Another release.")
     assert open_source("theirs").folder != first

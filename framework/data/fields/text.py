@@ -19,6 +19,7 @@ from framework.data.fields.rows import RowConverter
 from framework.data.reader import Reader, TextReader
 from framework.data.store import Row, padded
 from framework.text import Tokenizer, Usage
+from framework.text.published import published_settings
 from framework.text.tokenizer import Framing
 from framework.text.windows import split_evenly
 
@@ -47,6 +48,12 @@ class TextField(InputField):
     def pad(self) -> int:
         """The tokenizer's padding id."""
         return self.tokenizer.special.pad
+
+    @property
+    def keeps_tail(self) -> bool:
+        """Whether a text that must be cut loses its head. Unless `data.keep` names an end, a checkpoint may say."""
+        side = published_settings(self.tokenizer, "tokenizer").get("truncation_side")
+        return self.keep == "tail" or (self.keep == "all" and side == "left")
 
     @property
     def framing(self) -> Framing:
@@ -109,7 +116,7 @@ class TextField(InputField):
             room -= kept[index]
         ids = list(before)
         for number, (part, count) in enumerate(zip(parts, kept, strict=True), 1):
-            ids.extend(part[len(part) - count :] if self.keep == "tail" else part[:count])
+            ids.extend(part[len(part) - count :] if self.keeps_tail else part[:count])
             ids.extend(between if number < len(parts) else after)
         ids = ids or [self.tokenizer.special.end]  # Without a frame, an empty text would leave nothing to read.
         row = {"tokens": self.compact(ids), "cut": np.array([sum(map(len, parts)) - sum(kept)], np.int32)}
@@ -155,7 +162,7 @@ class TextField(InputField):
 
     def left_out(self, example: Example) -> str:
         length, room = sum(len(self.ids(text)) for text in example.texts), self._room(len(example.texts))
-        end = "last" if self.keep == "tail" else "first"
+        end = "last" if self.keeps_tail else "first"
         return f"The model read only the {end} {room:,} of {length:,} tokens." if length > room else ""
 
     def position_names(self, batch: Arrays) -> list[str]:

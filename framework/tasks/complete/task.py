@@ -55,6 +55,7 @@ class Complete(Translate):
     Options:
         label_smoothing: The share of the target that is spread over all tokens in training.
         beam: The beam width for the final metrics and for `predict`. Between epochs the search is greedy.
+            Null takes the whole search from the published checkpoint, and is greedy without one.
         length_penalty: A beam ranks by log-probability over the length to this power.
         bleu_tokenizer: sacreBLEU's tokenizer; null chooses it by the targets' script.
     """
@@ -66,7 +67,7 @@ class Complete(Translate):
         parts: Parts,
         *,
         label_smoothing: Annotated[Rate, Effect.TRAINING] = 0.1,
-        beam: Annotated[Count, Effect.TRAINING] = 5,
+        beam: Annotated[Count | None, Effect.TRAINING] = 5,
         length_penalty: Annotated[NonNegative, Effect.TRAINING] = 1.0,
         bleu_tokenizer: Annotated[BleuTokenizer | None, Effect.TRAINING] = None,
     ) -> None:

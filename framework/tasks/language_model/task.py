@@ -17,7 +17,7 @@ from framework.data.store import Row, Split, padded
 from framework.decoding import Search
 from framework.tasks.backends import Network
 from framework.tasks.batches import Parts, Rng
-from framework.tasks.generation import continue_prompts, tokenizing, written
+from framework.tasks.generation import continue_prompts, published_search, tokenizing, written
 from framework.tasks.questions import Question, log_odds
 from framework.tasks.reporting import Prediction
 from framework.tasks.task import Loss, Tally, Task
@@ -57,7 +57,7 @@ class LanguageModelling(Task):
     def __init__(self, parts: Parts, *, carry_state: bool = True) -> None:
         super().__init__(parts)
         self.reports = {"loss": False, "perplexity": False, "bits_per_character": False}
-        self.search = Search(temperature=0.8, max_tokens=200)
+        self.search: Search = Search(temperature=0.8, max_tokens=200)
         self.carry_state = carry_state
 
     @classmethod
@@ -67,6 +67,10 @@ class LanguageModelling(Task):
 
     def output_meaning(self) -> str:
         return "tokens"
+
+    def adopt(self, states: Mapping[str, Any]) -> None:
+        super().adopt(states)
+        self.search = published_search(self.text.tokenizer, self.search)
 
     @cached_property
     def carries(self) -> bool:

@@ -30,6 +30,8 @@ class TargetScale:
     """The training targets' mean and deviation. The model works in standard units, whatever the user's are."""
 
     mean, deviation = 0.0, 1.0
+    # An imported classifier with one output has a name for it, and may give its sigmoid. Training leaves neither.
+    name, sigmoid = "", False
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Gather the statistics."""
@@ -40,11 +42,17 @@ class TargetScale:
 
     def state(self) -> Any:
         """The statistics."""
-        return {"mean": self.mean, "deviation": self.deviation}
+        imported = {"name": self.name, "sigmoid": self.sigmoid} if self.name or self.sigmoid else {}
+        return {"mean": self.mean, "deviation": self.deviation} | imported
 
     def restore(self, state: Any) -> None:
         """Take back what `state` gave."""
         self.mean, self.deviation = state["mean"], state["deviation"]
+        self.name, self.sigmoid = state.get("name", ""), state.get("sigmoid", False)
+
+    def standard(self, logits: np.ndarray) -> np.ndarray:
+        """The predictions in standard units."""
+        return np.exp(-np.logaddexp(0, -logits)) if self.sigmoid else logits
 
 
 @register("task", "regress")
@@ -72,7 +80,7 @@ class Regress(PooledTask):
         return self.summed(errors.square(), batch)
 
     def count(self, logits: np.ndarray, batch: Arrays, quick: bool) -> Tally:
-        errors = logits - batch["value"]
+        errors = self.scale.standard(logits) - batch["value"]
         return {"squared": float((errors**2).sum()), "absolute": float(abs(errors).sum()), "rows": len(errors)}
 
     def metrics(self, tally: Tally) -> dict[str, float]:
@@ -80,7 +88,8 @@ class Regress(PooledTask):
         return {"rmse": loss**0.5 * unit, "mae": tally["absolute"] / tally["rows"] * unit, "loss": loss}
 
     def decode(self, logits: np.ndarray) -> list[Prediction]:
-        return [{"prediction": self.scale.mean + self.scale.deviation * v} for v in logits[:, 0].tolist()]
+        values = self.scale.standard(logits[:, 0]).tolist()
+        return [{"prediction": self.scale.mean + self.scale.deviation * value} for value in values]
 
     def error(self, example: Example, prediction: Prediction) -> float:
         return float(abs(prediction["prediction"] - example.target))
@@ -99,4 +108,5 @@ class Regress(PooledTask):
         if target:
             raise ConfigError("--target: this model predicts one number, so there is nothing to choose.")
         windows = self.inspected_windows(example)
-        return Question("the predicted number", windows, lambda logits: logits[:, 0] * self.scale.deviation)
+        name = "the log-odds of the predicted number" if self.scale.sigmoid else "the predicted number"
+        return Question(name, windows, lambda logits: logits[:, 0] * self.scale.deviation)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -22,7 +23,7 @@ from framework.tasks.assembly import Slot
 from framework.tasks.attention import collect_maps
 from framework.tasks.backends import Network
 from framework.tasks.batches import Parts, Rng
-from framework.tasks.generation import tokenizing, written
+from framework.tasks.generation import published_search, tokenizing, written
 from framework.tasks.questions import Question, place_of
 from framework.tasks.reporting import Prediction
 from framework.tasks.task import Loss, Tally, Task
@@ -79,6 +80,7 @@ class Translate(Task):
         vocabulary: One `joint` vocabulary and embedding table for both sides, or `separate` ones.
         label_smoothing: The share of the target that is spread over all tokens in training.
         beam: The beam width for the final metrics and for `predict`. Between epochs the search is greedy.
+            Null takes the whole search from the published checkpoint, and is greedy without one.
         length_penalty: A beam ranks by log-probability over the length to this power.
         bleu_tokenizer: sacreBLEU's tokenizer; null is `zh` for Chinese targets, `char` for other scripts without
             spaces, such as Japanese and Thai, and `13a` for the rest.
@@ -100,19 +102,24 @@ class Translate(Task):
         *,
         vocabulary: Literal["joint", "separate"] = "joint",
         label_smoothing: Annotated[Rate, Effect.TRAINING] = 0.1,
-        beam: Annotated[Count, Effect.TRAINING] = 5,
+        beam: Annotated[Count | None, Effect.TRAINING] = 5,
         length_penalty: Annotated[NonNegative, Effect.TRAINING] = 1.0,
         bleu_tokenizer: Annotated[BleuTokenizer | None, Effect.TRAINING] = None,
     ) -> None:
         super().__init__(parts)
         self.reports = {"bleu": True, "chrf": True, "exact_match": True, "loss": False}
         self.label_smoothing, self.bleu_tokenizer = label_smoothing, bleu_tokenizer
-        self.search = Search(beam=beam, length_penalty=length_penalty)
+        self.beam, self.search = beam, Search(beam=beam or 1, length_penalty=length_penalty)
         self.joint = vocabulary == "joint" and "tokenizer" in self.fields
         if not self.joint:
             self.fields["target_tokenizer"] = TextField(parts["tokenizer"](self.usage), self.reader, self.usage)
         self.target: TextField = self.fields["tokenizer" if self.joint else "target_tokenizer"]
         self.statistics = self.fields["target_habits"] = TargetStatistics(self)  # The name of its file in saved models.
+
+    def adopt(self, states: Mapping[str, Any]) -> None:
+        super().adopt(states)
+        if self.beam is None:
+            self.search = published_search(self.target.tokenizer, self.search)
 
     @classmethod
     def slots(cls, reader: Reader, options: Mapping[str, Any]) -> dict[str, Slot]:
@@ -221,7 +228,8 @@ class Translate(Task):
 
     def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         references = [bytes(row).rstrip(b"\0").decode() for row in batch["reference"].tolist()]
-        found = self.generate(model, batch, Search() if quick else self.search, range(len(references)))
+        search = Search() if quick else replace(self.search, temperature=0.0)  # A score does not hang on chance.
+        found = self.generate(model, batch, search, range(len(references)))
         sources = batch["tokens"].tolist() if "tokens" in batch else [[] for _ in references]
         outputs = [self.target.tokenizer.decode(best[0].tokens) for best in found]
         return {

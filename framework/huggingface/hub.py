@@ -6,10 +6,11 @@ from pathlib import Path
 
 from framework.core.errors import DataError
 from framework.core.messages import notice, say
-from framework.huggingface.importing.checkpoint import CONFIG, SIDE_FILES, weight_files
+from framework.huggingface.checkpoint import CONFIG, SIDE_FILES, weight_files
 
 _NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-_MODULE_CONFIG = re.compile(r"\d+_\w+/config\.json")  # Of a sentence-transformers model.
+# The modules of a sentence-transformers model, and a chat model's further templates.
+_IN_FOLDERS = re.compile(r"\d+_\w+/config\.json|additional_chat_templates/[\w-]+\.jinja")
 _PATIENCE_SECONDS = 20
 
 
@@ -39,7 +40,7 @@ def download(name: str, check_config: Callable[[Path], object]) -> Path:
     folder = fetch(CONFIG).parent
     check_config(folder)
     say(f"Fetching {name}")
-    for file in sorted(file for file in offered if file in SIDE_FILES or _MODULE_CONFIG.fullmatch(file)):
+    for file in sorted(file for file in offered if file in SIDE_FILES or _IN_FOLDERS.fullmatch(file)):
         fetch(file)
     for file in weight_files(offered.__contains__, fetch):
         fetch(file)

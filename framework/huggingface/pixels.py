@@ -1,19 +1,21 @@
-"""A checkpoint's image preparation as the state of the image field."""
+"""How images are prepared, from and to preprocessor_config.json."""
 
 from typing import Any
 
 import numpy as np
+import torch
 
 from framework.core.messages import notice
-from framework.huggingface.importing.checkpoint import Checkpoint
+from framework.huggingface.checkpoint import PREPARATION, Checkpoint
+from framework.huggingface.exporter import Exporter
 
-PREPARATION = "preprocessor_config.json"
+_GREY = torch.tensor([0.299, 0.587, 0.114])  # What Pillow takes of each colour.
 _BILINEAR, _BICUBIC = 2, 3
 _NEVER_CROPPED = 384  # ConvNeXt's preparation, which ResNets use, crops only images smaller than this.
 
 
-def image_state(checkpoint: Checkpoint, channels: int, size: tuple[int, int] | None = None) -> dict[str, Any]:
-    """`size` is the height and width that the model needs, if it needs one."""
+def read_preparation(checkpoint: Checkpoint, channels: int, size: tuple[int, int] | None = None) -> dict[str, Any]:
+    """The state of the image field. `size` is the height and width that the model needs, if it needs one."""
     settings = checkpoint.settings(PREPARATION)
     if not settings:
         notice(f"{checkpoint.name} has no {PREPARATION}, so pixels get a mean and a deviation of 0.5.")
@@ -59,3 +61,17 @@ def _statistics(settings: dict[str, Any], channels: int) -> dict[str, Any]:
         values = np.ravel(settings.get(theirs, 0.5) if normalized else neutral)
         statistics[ours] = (np.resize(values, channels) / scale).tolist()
     return statistics
+
+
+def write_preparation(model: Exporter, kernel: str) -> None:
+    """Their pipeline makes every image RGB, so the first `kernel` of a grey model takes each colour's share of grey."""
+    field = model.task.fields["image"]
+    if field.channels == 1:
+        model.ours[kernel] = model.take(kernel) * _GREY.view(3, 1, 1)
+    size = {"height": field.height, "width": field.width}
+    settings = {"image_processor_type": "ViTImageProcessor", "size": size, "resample": field.resample}
+    if field.zoom != 1 or field.keep_shape:
+        height, width = round(field.height * field.zoom), round(field.width * field.zoom)
+        settings |= {"image_processor_type": "BitImageProcessor", "do_center_crop": True, "crop_size": size}
+        settings["size"] = {"shortest_edge": height} if field.keep_shape else {"height": height, "width": width}
+    model.files[PREPARATION] = settings | {"image_mean": (field.mean * 3)[:3], "image_std": (field.deviation * 3)[:3]}

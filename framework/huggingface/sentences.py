@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from framework.huggingface.importing.checkpoint import MODULES, Checkpoint
-from framework.huggingface.importing.conversion import TABLE, Conversion
+from framework.huggingface.checkpoint import MODULES, Checkpoint
+from framework.huggingface.importer import TABLE, Importer
 from framework.io.storage import read_json
 
 # Our name for each pooling mode, under its present name and its older one.
@@ -12,7 +12,7 @@ _POOLING |= {"cls_token": "first", "mean_tokens": "mean", "max_tokens": "max"}
 _ORDER = ("Transformer", "Pooling", "Normalize")
 
 
-def pool_as_published(model: Conversion) -> None:
+def pool_as_published(model: Importer) -> None:
     """Make the encoder's summary the library's sentence vector, in place of whatever head the model had."""
     checkpoint = model.checkpoint
     modules = _modules(checkpoint)
@@ -30,11 +30,11 @@ def pool_as_published(model: Conversion) -> None:
     most = model.config["data"]["max_length"]
     stated = reading.get("max_seq_length") or checkpoint.settings("tokenizer_config.json").get("model_max_length")
     length = int(min(most, stated or most))
-    if "embedding.positions.table" in model.weights:
-        model.weights["embedding.positions.table"] = model.weights["embedding.positions.table"][:length]
+    if "embedding.positions.table" in model.ours:
+        model.ours["embedding.positions.table"] = model.ours["embedding.positions.table"][:length]
 
     # BERT's pooler in such a checkpoint was never trained.
-    model.weights = {name: t for name, t in model.weights.items() if name.startswith(("embedding.", "encoder."))}
+    model.ours = {name: t for name, t in model.ours.items() if name.startswith(("embedding.", "encoder."))}
     model.fields = {"tokenizer": model.fields["tokenizer"]}
     model.config["encoder"] |= {"summary": pooling, "unit_summary": "Normalize" in modules}
     model.config |= {"head": {"name": "pooled", "pooling": pooling}, "data": TABLE | {"max_length": length}}

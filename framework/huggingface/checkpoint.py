@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import safetensors.torch
@@ -12,11 +12,11 @@ from torch import Tensor
 from framework.core.errors import DataError
 from framework.io.storage import read_json
 
-CONFIG, MODULES = "config.json", "modules.json"
+CONFIG, GENERATION, MODULES = "config.json", "generation_config.json", "modules.json"
+TOKENIZER, PREPARATION, TEMPLATE = "tokenizer_config.json", "preprocessor_config.json", "chat_template.jinja"
 SIDE_FILES = (
     *("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt"),
-    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("preprocessor_config.json", "generation_config.json"),
+    *(TOKENIZER, "special_tokens_map.json", "added_tokens.json", TEMPLATE, PREPARATION, GENERATION),
     *(MODULES, "sentence_bert_config.json", "config_sentence_transformers.json"),
 )
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
@@ -41,6 +41,21 @@ def _read_mapping(path: Path) -> dict[str, Any]:
     return value
 
 
+def without_paths(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that are set, less the notes on where and by what release they were saved."""
+    return {
+        key: value
+        for key, value in settings.items()
+        if value is not None and not key.startswith(("_", "transformers_")) and not PureWindowsPath(str(value)).root
+    }
+
+
+class UnusableCheckpoint(DataError):
+    """A checkpoint that cannot be imported."""
+
+    reason = ""
+
+
 class Checkpoint:
     """A folder as `save_pretrained` writes it. `name` is what the user called it."""
 
@@ -52,7 +67,9 @@ class Checkpoint:
 
     def refusal(self, reason: str) -> DataError:
         """The error that says why this checkpoint cannot be used."""
-        return DataError(f"Cannot import {self.name}: {reason}.")
+        error = UnusableCheckpoint(f"Cannot import {self.name}: {reason}.")
+        error.reason = reason
+        return error
 
     def unsupported(self, key: str, value: Any) -> DataError:
         """The error for a setting that would change the outputs in a way that seqlab's components do not."""
@@ -67,11 +84,12 @@ class Checkpoint:
         return _read_mapping(self.folder / file) if self.has(file) else {}
 
     def tensors(self) -> dict[str, Tensor]:
-        """All weights, under their published names."""
+        """All weights, under their published names and in full precision."""
         files = weight_files(self.has, self.folder.joinpath)
         if not files:
             raise self.refusal(f"it has no {' or '.join(_WEIGHTS)}")
-        return {name: tensor for file in files for name, tensor in self._read_tensors(file).items()}
+        tensors = (item for file in files for item in self._read_tensors(file).items())
+        return {name: tensor.float() if tensor.is_floating_point() else tensor for name, tensor in tensors}
 
     def _read_tensors(self, file: str) -> dict[str, Tensor]:
         if not self.has(file):

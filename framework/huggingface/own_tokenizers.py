@@ -1,22 +1,18 @@
-"""A model's tokenizer as the files that `transformers` reads."""
+"""seqlab's own tokenizers, rebuilt from the parts of the `tokenizers` library for an export."""
 
 import copy
-import json
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
-from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from framework.core.errors import ConfigError, UserError
 from framework.core.messages import collected_notices
-from framework.io.storage import write_json
 from framework.tasks import Task
 from framework.text import Usage
 from framework.text.scripts import UNSPACED
+from framework.text.tokenizer import SplittingTokenizer
 
-_ROLES = {"pad": "pad", "unknown": "unk", "start": "bos cls", "end": "eos sep", "mask": "mask"}
 _INVISIBLE = r"[\x00-\x08\x0e-\x1f\x7f\x{ad}\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]"
 _LETTER = rf"[\p{{L}}\p{{N}}\p{{M}}&&[^{UNSPACED}]]"
 _WORDS = rf"{_LETTER}+(?:['’]{_LETTER}+)*|\p{{Han}}|\S\p{{M}}*"
@@ -24,54 +20,15 @@ _SPACED_WORDS = r" ?[\p{L}\p{M}]{1,64}| ?\p{N}{1,64}| ?\S|\s"
 _PROBES = 500
 
 
-def write_tokenizer(task: Task, folder: Path, segments: bool) -> None:
-    """With `segments`, the tokenizer also tells the second text of a pair from the first."""
+def rebuilt(task: Task) -> Tokenizer:
+    """The task's tokenizer, if the library can cut texts as it does."""
     ours, name = task.text.tokenizer, task.parts["tokenizer"].name
-    library = (
-        Tokenizer.from_str(json.dumps(ours.state()["definition"])) if name == "published" else _rebuilt(ours, name)
-    )
-    special = {role: ours.tokens[token] for role, token in ours.special._asdict().items() if token >= 0}
-    if name != "published":
-        library.add_special_tokens(list(special.values()))
-        _check(library, task)
-    unframed = task.targets == "stream" and not ours.stop_tokens
-    before, between, after = ([], [], []) if unframed else task.text.framing
-    if task.targets == "stream":  # A prompt goes on.
-        between = after = []
-
-    def spelled(ids: Any, segment: int) -> list[str]:
-        return [f"token{token}:{segment}" for token in ids]
-
-    framing = [{"id": f"token{i}", "ids": [i], "tokens": [ours.tokens[i]]} for i in {*before, *between, *after}]
-    library.post_processor = processors.TemplateProcessing(
-        [*spelled(before, 0), "$A:0", *spelled(after, 0)],
-        [*spelled(before, 0), "$A:0", *spelled(between, 0), "$B:1", *spelled(after, 1)],
-        framing,
-    )
-    library.save(str(folder / "tokenizer.json"))
-    settings = {f"{key}_token": token for role, token in special.items() for key in _ROLES[role].split()}
-    write_json(
-        folder / "tokenizer_config.json",
-        {"pad_token": special["end"]}
-        | settings
-        | {
-            "tokenizer_class": "PreTrainedTokenizerFast",
-            "model_max_length": task.text.max_length,
-            "truncation_side": "right" if task.text.keep == "head" else "left",
-            "model_input_names": ["input_ids", *["token_type_ids"] * segments, "attention_mask"],
-            "clean_up_tokenization_spaces": False,
-        },
-    )
-
-
-def _rebuilt(ours: Any, name: str) -> Tokenizer:
-    """One of seqlab's own tokenizers, from the library's parts."""
-    if name not in ("char", "bpe", "word", "wordpiece"):
+    if not isinstance(ours, SplittingTokenizer) or name not in ("char", "bpe", "word", "wordpiece"):
         raise ConfigError(f'transformers has no tokenizer like "{name}".')
     if name in ("word", "wordpiece") and ours.usage is not Usage.READ:
         raise ConfigError(f'transformers cannot write text with the tokenizer "{name}". Train with tokenizer=bpe.')
     for option in ("strip_html", "strip_punctuation", "stop_words", "spelling"):
-        if getattr(ours, option):
+        if task.parts["tokenizer"].options.get(option):
             raise ConfigError(f"transformers has nothing like tokenizer.{option}.")
     if ours.unknown != "keep":
         raise ConfigError("transformers has nothing like tokenizer.unknown=drop.")
@@ -84,13 +41,17 @@ def _rebuilt(ours: Any, name: str) -> Tokenizer:
         library = Tokenizer((models.WordLevel if name == "word" else models.WordPiece)(ids, unk_token=unknown))
         library.decoder = decoders.WordPiece()
     steps = [normalizers.Replace(Regex(_INVISIBLE), ""), normalizers.NFC()]
-    steps += [normalizers.Lowercase()] * (ours.clean("A") == "a")
+    if ours.clean("A") == "a":
+        steps.append(normalizers.Lowercase())
     if ours.usage is not Usage.STREAM:
         steps += [normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
-        steps += [normalizers.Prepend(" ")] * (name == "bpe")
+        if name == "bpe":
+            steps.append(normalizers.Prepend(" "))
     library.normalizer = normalizers.Sequence(steps)
     if name != "char":
         library.pre_tokenizer = pre_tokenizers.Split(Regex(_SPACED_WORDS if name == "bpe" else _WORDS), "removed", True)
+    library.add_special_tokens([ours.tokens[token] for token in ours.special])
+    _check(library, task)
     return library
 
 

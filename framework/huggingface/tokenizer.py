@@ -1,12 +1,18 @@
-"""A checkpoint's tokenizer files as the state of the `published` tokenizer."""
+"""A checkpoint's tokenizer files, to the state of the `published` tokenizer and back."""
 
 import json
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers
+from tokenizers import AddedToken, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 
 from framework.core.messages import notice
-from framework.huggingface.importing.checkpoint import Checkpoint
+from framework.huggingface.checkpoint import TEMPLATE, TOKENIZER, Checkpoint
+from framework.huggingface.own_tokenizers import rebuilt
+from framework.io.storage import write_json
+from framework.tasks import Task
+from framework.text.published import published_settings
 from framework.text.tokenizer import Framing
 
 # For each of our special tokens, its keys in a tokenizer's config and its usual spellings, in order of preference.
@@ -29,15 +35,20 @@ _OVERRULED = {
 _WORDPIECE_CLASSES = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
 _BYTE_LEVEL_CLASSES = ("GPT2Tokenizer", "RobertaTokenizer")
 _MATCHING = ("single_word", "lstrip", "rstrip", "normalized", "special")
+# What an export gives back as it came. Other keys are for one class of tokenizer, or are paths of the publisher's.
+_KEPT = ("chat_template", "response_schema", "truncation_side", "padding_side", "clean_up_tokenization_spaces")
+_KEPT += ("additional_special_tokens", "extra_special_tokens", *" ".join(k for k, _ in _SPECIAL.values()).split())
+_KEPT_OF_MODEL = ("model_type", "bos_token_id", "eos_token_id", "pad_token_id", "initializer_range")
+_KEPT_OF_MODEL += ("sentence_transformers", "sbert_ce_default_activation_function")
 
 
-def tokenizer_state(checkpoint: Checkpoint, size: int, framing: str | None = None) -> dict[str, Any]:
+def read_tokenizer(checkpoint: Checkpoint, size: int, framing: str | None = None) -> dict[str, Any]:
     """The state for a table of `size` rows.
 
     `framing` is the architecture's, for files that have none: the special tokens before, between and after two
     texts, as in `start/end/end`.
     """
-    settings = checkpoint.settings("special_tokens_map.json") | checkpoint.settings("tokenizer_config.json")
+    settings = checkpoint.settings("special_tokens_map.json") | checkpoint.settings(TOKENIZER)
     library = _library(checkpoint, settings)
     spellings = {role: _spelling(library, settings, role) for role in _SPECIAL}
     _add_tokens(library, checkpoint, settings, [token for token in spellings.values() if token])
@@ -56,7 +67,23 @@ def tokenizer_state(checkpoint: Checkpoint, size: int, framing: str | None = Non
     for (step, kind), keys in _OVERRULED.items():
         if (definition[step] or {}).get("type") == kind:
             definition[step] |= {ours: settings[key] for key, ours in keys.items() if key in settings}
-    return {"definition": definition, "special": special, "size": size, "framing": frame._asdict()}
+    state = {"definition": definition, "special": special, "size": size, "framing": frame._asdict()}
+    of_model = {key: value for key in _KEPT_OF_MODEL if (value := checkpoint.config.get(key)) is not None}
+    return state | {"published": {"model": of_model, "tokenizer": _kept(checkpoint, settings)}}
+
+
+def _kept(checkpoint: Checkpoint, settings: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: settings[key] for key in _KEPT if key in settings}
+    kept |= {key: _content(token) for key, token in kept.items() if key.endswith("_token") and token}
+    if extra := kept.get("additional_special_tokens"):
+        kept["additional_special_tokens"] = list(map(_content, extra))
+    if str(settings.get("tokenizer_class")).startswith("Llama"):
+        kept.setdefault("padding_side", "left")  # That class does so unasked.
+    files = {file.stem: file for file in sorted(checkpoint.folder.glob("additional_chat_templates/*.jinja"))}
+    files |= {"default": checkpoint.folder / TEMPLATE} if checkpoint.has(TEMPLATE) else {}
+    if templates := [{"name": name, "template": file.read_text(encoding="utf-8")} for name, file in files.items()]:
+        kept["chat_template"] = templates[0]["template"] if list(files) == ["default"] else templates
+    return kept
 
 
 def _content(token: Any) -> str:
@@ -131,3 +158,35 @@ def _add_tokens(library: Tokenizer, checkpoint: Checkpoint, settings: dict[str, 
             usual = {"special": content in special, "normalized": content not in special}
             library.add_tokens([AddedToken(content, **usual | {k: token[k] for k in _MATCHING if k in token})])
             known.add(content)
+
+
+def write_tokenizer(task: Task, folder: Path, segments: bool) -> None:
+    """With `segments`, the tokenizer also tells the second text of a pair from the first."""
+    ours, definition = task.text.tokenizer, task.text.tokenizer.state().get("definition")
+    library = Tokenizer.from_str(json.dumps(definition)) if definition else rebuilt(task)
+    before, between, after = task.text.framing
+    if task.text.running:  # A prompt goes on, and only a published model's texts had an opening.
+        before, between, after = (before, between, []) if ours.stop_tokens else ([], [], [])
+
+    def spelled(ids: Sequence[int], segment: int) -> list[str]:
+        return [f"token{token}:{segment}" for token in ids]
+
+    library.post_processor = processors.TemplateProcessing(
+        [*spelled(before, 0), "$A:0", *spelled(after, 0)],
+        [*spelled(before, 0), "$A:0", *spelled(between, 0), "$B:1", *spelled(after, 1)],
+        [{"id": f"token{i}", "ids": [i], "tokens": [ours.tokens[i]]} for i in {*before, *between, *after}],
+    )
+    library.save(str(folder / "tokenizer.json"))
+    special = {role: ours.tokens[token] for role, token in ours.special._asdict().items() if token >= 0}
+    if ours.special.start == ours.special.pad:  # T5's decoder starts from the padding token, and no text does.
+        special.pop("start", None)
+    settings: dict[str, Any] = {key: token for role, token in special.items() for key in _SPECIAL[role][0].split()}
+    settings |= {"clean_up_tokenization_spaces": False, **published_settings(ours, "tokenizer")}
+    settings |= {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "pad_token": settings.get("pad_token") or special["end"],
+        "model_max_length": task.text.max_length,
+        "truncation_side": "left" if task.text.keeps_tail else "right",
+        "model_input_names": ["input_ids", *(["token_type_ids"] if segments else []), "attention_mask"],
+    }
+    write_json(folder / TOKENIZER, settings)
