@@ -69,7 +69,7 @@ def test_a_trained_model_keeps_its_beam_and_survives_int8(seqlab):
     small, whole = (Path(name, "ctranslate2/model.bin").stat().st_size for name in ("small", "whole"))
     assert small < 0.6 * whole
     assert json.loads(seqlab("evaluate", "small", "--json").out)["val/exact_match"] > 0.9
-    needs = Path("small/requirements.txt").read_text().split()
+    needs = Path("small/requirements.txt").read_text()
     assert "ctranslate2" in needs and "onnxruntime" not in needs
     code = "import sys, framework; print(framework.load('small').predict('a b'), 'torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[{'prediction': 'b a'}] False\n"
