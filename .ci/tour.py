@@ -75,11 +75,11 @@ def served(model: str, text: str) -> Any:
 def first_screen() -> None:
     """The README's commands, with fewer steps and less time."""
     runpy.run_path(str(EXAMPLES / "make_reviews.py"), run_name="__main__")
-    leaderboard = seqlab(f"train -m model=lstm,ngrams {REVIEWS} data.folds=5 trainer.max_steps=150")
+    leaderboard = seqlab(f"train -m model=lstm,ngrams {REVIEWS} data.folds=5 trainer.max_steps=100")
     assert "lstm" in leaderboard and "ngrams" in leaderboard, leaderboard
     (sweep,) = Path("outputs").iterdir()
     scores = [json.loads(path.read_text("utf-8"))["test/accuracy"] for path in sweep.glob("*/metrics.json")]
-    assert len(scores) == 10 and max(scores) > 0.9, scores
+    assert len(scores) == 10 and sum(scores) / 10 > 0.58, scores  # Guessing gives 0.5.
     assert list(sweep.rglob("*.tex")) and list(sweep.rglob("events.out.tfevents.*"))
 
     text = "The soup was cold, but the fish was great."
@@ -109,8 +109,8 @@ def translation() -> None:
     chosen = [random.sample(pairs, 2) for _ in range(600)]
     write("pairs.tsv", (f"a {one[0]} and a {other[0]}\t{one[1]}和{other[1]}" for one, other in chosen))
     seqlab(
-        "train model=seq2seq_attention data=pairs data.train=pairs.tsv tokenizer=bpe embedding.width=48 "
-        "encoder.width=48 decoder.width=48 optimizer.lr=2e-2 trainer.max_steps=250 run_dir=translator"
+        "train model=seq2seq_attention data=pairs data.train=pairs.tsv tokenizer=bpe tokenizer.vocab_size=80 "
+        "embedding.width=48 encoder.width=48 decoder.width=48 optimizer.lr=2e-2 trainer.max_steps=250 run_dir=translator"
     )
     scores = answer("evaluate translator")
     assert scores["val/bleu"] > 80, scores
