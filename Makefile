@@ -5,13 +5,19 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TORCH ?= $(shell grep '^torch==' constraints.txt)
 
-.PHONY: demo test tour tour-lowest lint bench reference
+.PHONY: demo test test-quick test-matrix tour tour-lowest lint bench reference
 
 demo: $(VENV)/.has-tables
 	$(BIN)/seqlab train -m data=digits model=simple_rnn,lstm,gru,vit seed=1,2,3
 
 test: $(VENV)/.has-dev
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+test-quick: $(VENV)/.has-dev
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow' $(ARGS)
+
+test-matrix: $(VENV)/.has-dev
+	SEQLAB_TEST_MATRIX=1 $(BIN)/pytest -n 2 --dist worksteal tests/test_every_job.py $(ARGS)
 
 # The main jobs, on a wheel that is installed as the README says: with the newest versions that pyproject.toml allows,
 # or with the lowest. Only torch is chosen beforehand, because of its size. Name another as in TORCH=torch==2.11.0.
