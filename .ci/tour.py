@@ -110,7 +110,8 @@ def translation() -> None:
     write("pairs.tsv", (f"a {one[0]} and a {other[0]}\t{one[1]}和{other[1]}" for one, other in chosen))
     seqlab(
         "train model=seq2seq_attention data=pairs data.train=pairs.tsv tokenizer=bpe tokenizer.vocab_size=80 "
-        "embedding.width=48 encoder.width=48 decoder.width=48 optimizer.lr=2e-2 trainer.max_steps=250 run_dir=translator"
+        "embedding.width=48 encoder.width=48 decoder.width=48 optimizer.lr=2e-2 trainer.max_steps=250 "
+        "run_dir=translator"
     )
     scores = answer("evaluate translator")
     assert scores["val/bleu"] > 80, scores
