@@ -19,6 +19,7 @@ from framework.core.messages import log, notice
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import KINDS, Part, lookup
 from framework.io.storage import write_yaml, writing
+from framework.store.inputs import data_digests, other_digests, other_files, refuse_unknown_files
 from framework.store.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run, flat_settings, refuse_used
 from framework.training.job import Job
 from framework.training.memory import is_out_of_memory
@@ -66,6 +67,7 @@ def create(plan: Plan, folder: Path) -> Run:
     job = Job(plan.config)
     monitor, higher = job.task.monitored_on_data(job.settings.monitor)
     record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
+    record["files"] = data_digests(plan.config) | other_digests(plan.config)
     return Run.create(folder, plan.config | {"run_dir": str(folder)}, record | {"changed": _changed(job)})
 
 
@@ -156,23 +158,32 @@ def execute(run: Run, config: dict[str, Any], gpu: int | None = None, adjust: Ad
             _train(fit, run)
 
 
-def stored_config(run: Run, overrides: Sequence[str], plugins: Sequence[str]) -> dict[str, Any]:
-    """A run's config for resuming. It may be someone else's, so it names no code and no download."""
+def stored_config(
+    run: Run, overrides: Sequence[str], plugins: Sequence[str], typed: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """A run's config for resuming. It may be someone else's, so it names no code, no download and no new file.
+
+    If some of the overrides were stored too, `typed` are the others.
+    """
     config: dict[str, Any] = run.config | {"plugins": list(plugins) or None}
     if not all(isinstance(config.get(key), dict) for key in ("data", "trainer")):
         raise ConfigError(f"{run.dir / 'config.yaml'} is damaged.")
     config["data"].pop("download", None)
+    begun = run.checkpoint.exists()
+    files = {} if begun else other_files(config)
     for override in overrides:
         key, value = key_of(override), value_of(override)
-        if not _RESUMABLE.fullmatch(key):
+        if not (_RESUMABLE.fullmatch(key) or key in files):
             raise ConfigError(
                 f"{key}: a resumed run can change only trainer.*, patience, planned_steps, checkpoint_minutes, "
                 f"threads, compile, fast and where its data lies. "
                 f"To change more, start a new one with init={shown(run.dir)}."
             )
         group, _, name = key.rpartition(".")
-        node = config[group] if group else config
-        if value and (group == "data" or key == "data_dir"):
+        node = config
+        for step in filter(None, group.split(".")):
+            node = node[int(step)] if isinstance(node, list) else node[step]
+        if value and (group == "data" or key in ("data_dir", *files)):
             value = absolute(str(value))
             if name in ("folder", "data_dir"):
                 _move_data(config["data"], node.get(name), value)
@@ -183,6 +194,7 @@ def stored_config(run: Run, overrides: Sequence[str], plugins: Sequence[str]) ->
     if keys & {*limits, "planned_steps"}:
         config["trainer"] |= {key.removeprefix("trainer."): None for key in limits - keys}
     Job(config)
+    refuse_unknown_files(config, run.dir, overrides if typed is None else typed, begun)
     return config
 
 
@@ -200,8 +212,13 @@ def _prepare(config: dict[str, Any], resumed: Run | None) -> "Fit":
 
 
 def _train(fit: "Fit", run: Run) -> None:
+    from framework.training.fit import INHERITED
+
     reader = fit.task.reader
-    run.update(status="running", reason=None, data=reader.identity(), files=reader.digests)
+    files = (run.record.get("files") or {}) | reader.digests | ({} if fit.checkpoint else other_digests(fit.job.config))
+    run.update(status="running", reason=None, data=reader.identity(), files=files)
+    if fit.source and fit.source.rows:
+        fit.source.rows.save(run.dir / INHERITED)
     run.remove_reports()
     (run.dir / "metrics.json").unlink(missing_ok=True)
     try:

@@ -33,14 +33,15 @@ def prepared_task(arguments: Namespace) -> tuple["Task", "Prepared"]:
     from framework.config.composition import plan
     from framework.tasks import build_task
     from framework.tasks.preparation import prepare
-    from framework.training.transfer import inherited_fields, open_source
+    from framework.training.transfer import inherit_rows, inherited_fields, open_source
 
     planned = plan(arguments.overrides, arguments.config_dir, arguments.plugins)
     for text in planned.notices:
         notice(text)
     task = build_task(planned.config)
     if planned.config["init"]:
-        task.adopt(inherited_fields(open_source(planned.config["init"]), task))
+        task.adopt(inherited_fields(source := open_source(planned.config["init"]), task))
+        inherit_rows(source, task)
     return task, prepare(task)
 
 

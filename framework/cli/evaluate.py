@@ -30,6 +30,7 @@ def run(arguments: Namespace) -> None:
     from framework.core.plugins import load_plugins
     from framework.inference.scores import score
     from framework.reports.scoring import on_data
+    from framework.tasks.scoring import in_words
 
     load_plugins(arguments.plugins)
     model, split = on_data(arguments.run, arguments.overrides, arguments.split, arguments.device)
@@ -49,6 +50,8 @@ def run(arguments: Namespace) -> None:
     print_metrics(scores.metrics)
     if "signature" in scores.details:
         print(scores.details["signature"])
+    for line in in_words(scores.metrics, model.task.reader.target_kind.unit):
+        say(line)
 
 
 def _write_errors(model: "Model", split: str | None, path: Path) -> None:

@@ -77,6 +77,7 @@ def conclude(folder: Path) -> int:
     from framework.runs import command, shown
     from framework.store.run_folder import SWEEP_RECORD, Run, find_runs
     from framework.tasks import build_task
+    from framework.tasks.scoring import in_words
 
     if (folder / SWEEP_RECORD).exists():
         trials = find_runs(folder)
@@ -94,7 +95,10 @@ def conclude(folder: Path) -> int:
     print_metrics(finished.metrics)
     if "signature" in record:
         print(record["signature"])
-    example = build_task(config, layers=False).converter.usage
+    task = build_task(config, layers=False)
+    for line in in_words(finished.metrics, task.reader.target_kind.unit):
+        say(line)
+    example = task.converter.usage
     say(f"\nSaved in {shown(folder)}. Next:")
     say(f"  {command('predict', folder, config['plugins'])} {example}")
     say(f"  tensorboard --logdir {shown(folder)}")

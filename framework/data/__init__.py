@@ -2,6 +2,7 @@
 
 from framework.data import readers
 from framework.data.example import Example, Stream, Targets
-from framework.data.reader import Reader, TextReader
+from framework.data.input_readers import TextReader
+from framework.data.reader import Reader
 
 __all__ = ["Example", "Reader", "Stream", "Targets", "TextReader", "readers"]

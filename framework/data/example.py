@@ -8,7 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
+
+import numpy as np
 
 # What a task wants beside the input. `labels` is any number of them, as a tuple.
 # `stream` and `sentences` need only the text: as it runs, or in documents. `future` is the rest of a series.
@@ -48,14 +50,28 @@ def fingerprint(example: Example) -> int | None:
         return None
     if not (any(cells) or others):
         return None
-    content = hashlib.blake2b(b"".join([ascii(cells).encode(), *others]), digest_size=8)
-    return int.from_bytes(content.digest(), "little", signed=True)
+    return hash_bytes(b"".join([ascii(cells).encode(), *others]))
+
+
+def hash_bytes(content: bytes) -> int:
+    """64 bits that are the same on every machine."""
+    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest(), "little", signed=True)
+
+
+@runtime_checkable
+class SupportsArray(Protocol):
+    """An array or a tensor."""
+
+    def __array__(self) -> Any: ...
 
 
 def _content(item: Any) -> bytes:
     if isinstance(item, Path):
         return item.read_bytes()
-    return pickle.dumps(item.tolist() if hasattr(item, "is_cpu") else item)  # A tensor's pickle holds its address.
+    if isinstance(item, SupportsArray):  # Its pickle differs between versions, and a tensor's holds its address.
+        array = np.asarray(item.__array__())
+        return ascii(array.shape).encode() + array.tobytes()
+    return pickle.dumps(item, protocol=4)
 
 
 def label_key(label: str) -> str:

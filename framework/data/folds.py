@@ -3,21 +3,19 @@
 This is not left to scikit-learn, because a stored run must find the same rows again under any version of it.
 """
 
-from collections import Counter
-
 import numpy as np
 
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
-from framework.data.example import Stream, Targets, label_key
+from framework.data.example import Stream, Targets
+from framework.data.targets import kind_of, numbered
 
 NEVER_TESTED = 0  # The fold of rows that training cannot do without.
-_QUANTILES = 10
 
 
 def assign_folds(stream: Stream, targets: Targets, first: np.ndarray, count: int) -> np.ndarray:
     """Each row's fold, from 1. Rows with the same `first` share one, and each class is spread evenly over all."""
-    strata = _strata(stream, targets)
+    strata = numbered(kind_of(targets).strata(stream))
     order = np.argsort(first, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(first[order])) + 1)
     groups = [groups[index] for index in np.random.default_rng(0).permutation(len(groups))]
@@ -30,7 +28,7 @@ def assign_folds(stream: Stream, targets: Targets, first: np.ndarray, count: int
         np.add.at(filled[:, fold], own, 1 / totals[own])
         sizes[fold] += len(rows)
         folds[rows] = fold + 1
-    if targets == "label":
+    if kind_of(targets).has_classes:
         kept = np.isin(first, first[(np.count_nonzero(filled, axis=1) == 1)[strata]])
         folds[kept] = NEVER_TESTED
         if kept.any():
@@ -41,20 +39,3 @@ def assign_folds(stream: Stream, targets: Targets, first: np.ndarray, count: int
             "stay together, and every class is needed in training. Lower it, or add rows."
         )
     return folds
-
-
-def _strata(stream: Stream, targets: Targets) -> np.ndarray:
-    """What to spread evenly, as a number from 0 for each row: its class, its rarest label or its number's decile."""
-    keys: list[object]
-    if targets == "label":
-        keys = [label_key(example.target) for example in stream()]
-    elif targets == "labels":
-        counts = Counter(label for example in stream() for label in example.target)
-        keys = [min(sorted(example.target), key=counts.__getitem__, default=None) for example in stream()]
-    elif targets == "number":
-        values = np.array([example.target for example in stream()])
-        keys = (np.searchsorted(np.sort(values), values) * _QUANTILES // len(values)).tolist()
-    else:
-        keys = [None for _ in stream()]
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

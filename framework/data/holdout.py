@@ -2,14 +2,58 @@
 
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import compress
 
 import numpy as np
 
-from framework.data.example import Example, Stream, Targets, fingerprint, label_key
+from framework.core.errors import DataError
+from framework.core.messages import counted, notice
+from framework.data.example import Example, Stream, Targets
+from framework.data.targets import kind_of
 
+USUAL_SHARE, _LARGEST_SHARE = 0.1, 0.25
+ENOUGH_ROWS = 50  # Fewer validation rows than these are too noisy to choose among checkpoints.
 _SEED = 0
+
+
+def usual_share(rows: int) -> float:
+    """The validation share of a file: a tenth, or up to a quarter if that takes it nearer to `ENOUGH_ROWS`."""
+    return min(_LARGEST_SHARE, max(USUAL_SHARE, ENOUGH_ROWS / max(1, rows)))
+
+
+def choose_rows(
+    stream: Stream, targets: Targets, shares: tuple[float, float], first: np.ndarray, seen: np.ndarray, grouped: bool
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray], bool]:
+    """Each row's rank, the validation and the test rows, and whether those differ from a plain sample's.
+
+    Rows with the same `first` stay together, as they must if the user has `grouped` them. Rows that the model has
+    `seen` before are trained on.
+    """
+    rank = ranks(stream, targets)
+    held = plain = hold_out(rank, *shares)
+    if repeats := np.count_nonzero(first != np.arange(len(first))):
+        joined = grouped_ranks(stream, targets, first, sum(shares))
+        together = hold_out(joined, *shares)
+        # With too few different inputs, there is no such split. The scores then count the overlap.
+        possible = [rows.any() for rows in together] == [rows.any() for rows in plain]
+        if grouped and not possible:
+            raise DataError("data.group: there are too few groups to hold one out and still train on every class.")
+        if possible and not np.array_equal(together, plain):
+            rank, held = joined, together
+            if repeats > len(first) / 20 and not grouped:
+                notice(
+                    f"The input of {counted(int(repeats), 'row')} repeats an earlier one. Equal inputs are kept in "
+                    "one split; to split by rows, set data.group_repeats=false."
+                )
+    if (seen & (held[0] | held[1])).any():
+        fresh = np.where(np.isin(first, first[seen]), 0, rank)
+        room = min(1.0, np.count_nonzero(fresh) / len(fresh) / sum(shares))
+        smaller = hold_out(fresh, shares[0] * room, shares[1] * room)
+        if room > 0.25 and [rows.any() for rows in smaller] == [rows.any() for rows in held]:
+            notice("Only rows that the model of init= has not seen are held out.")
+            held = smaller
+    return rank, held, not np.array_equal(held, plain)
 
 
 def ranks(stream: Stream, targets: Targets, first: np.ndarray | None = None) -> np.ndarray:
@@ -19,9 +63,9 @@ def ranks(stream: Stream, targets: Targets, first: np.ndarray | None = None) -> 
     never missing from training. Otherwise rows with the same text share a number: all translations of a
     sentence stay on one side. Rows with the same `first` are neighbours in their class.
     """
-    random = np.random.default_rng(_SEED)
-    if targets == "label":
-        keys = np.fromiter((_hashed(label_key(example.target)) for example in stream()), np.int64)
+    random, kind = np.random.default_rng(_SEED), kind_of(targets)
+    if kind.has_classes:
+        keys = np.fromiter(map(_hashed, kind.strata(stream)), np.int64)
         spread = np.zeros(len(keys))
         order = random.permutation(len(keys))
         place = np.argsort(order) if first is None else np.argsort(order)[first]
@@ -32,14 +76,15 @@ def ranks(stream: Stream, targets: Targets, first: np.ndarray | None = None) -> 
     keys = np.fromiter((_group(number, example) for number, example in enumerate(stream())), np.int64)
     groups, membership = np.unique(keys, return_inverse=True)
     rank = (random.permutation(len(groups)) + 0.5) / max(1, len(groups))
-    if targets == "labels":  # No label may be missing from training.
-        rank[list({x: group for group, e in zip(membership, stream(), strict=True) for x in e.target}.values())] = 0
+    if kind.has_labels:  # No label may be missing from training.
+        last = {label: group for group, e in zip(membership, stream(), strict=True) for label in kind.labels(e)}
+        rank[list(last.values())] = 0
     return rank[membership]
 
 
-def first_equals(stream: Stream) -> np.ndarray:
-    """For each row, the number of the first row with the same input."""
-    keys = np.fromiter((fingerprint(example) or number for number, example in enumerate(stream())), np.int64)
+def first_equals(stream: Stream, key: Callable[[Example], int | None]) -> np.ndarray:
+    """For each row, the number of the first row with the same key."""
+    keys = np.fromiter((key(example) or number for number, example in enumerate(stream())), np.int64)
     _, first, membership = np.unique(keys, return_index=True, return_inverse=True)
     return first[membership]
 

@@ -14,13 +14,15 @@ from annotated_types import Ge
 
 from framework.core.errors import DataError, OptionError, suggest
 from framework.core.inputs import DataKind
-from framework.core.messages import collected_notices, counted, notice
-from framework.core.options import Count, Effect, Natural, Rate, Share, options_with
+from framework.core.messages import collected_notices, notice
+from framework.core.options import Count, Effect, Rate, Share, options_with
 from framework.core.version import VERSION
 from framework.data import holdout
-from framework.data.example import Example, Stream, Targets, label_key
+from framework.data.example import Example, Stream, Targets, fingerprint, label_key
 from framework.data.folds import assign_folds
+from framework.data.leaks import id_columns, row_key
 from framework.data.replay import Replay
+from framework.data.targets import TargetKind, kind_of
 from framework.io.digests import digest
 from framework.io.locating import locate
 from framework.io.storage import cache_folder, cached_folder, read_json, write_json
@@ -38,12 +40,13 @@ class Reader:
         train: The training data.
         val: The validation data; with none, a share of `train` is held out.
         test: The test data, scored once at the end.
-        val_share: The share of `train` to hold out when there is no `val`. Every seed gets the same rows.
+        val_share: The share of `train` to hold out when there is no `val`. Every seed gets the same rows. Null
+            is a tenth, and up to a quarter of a file with fewer than 500 rows.
         test_share: The same for a missing `test`.
         folds: Cross-validate: cut `train` into this many folds, and train once with each as the test split.
         fold: The one fold to test on, from 1; with null, `seqlab train` runs them all.
-        group_repeats: Hold out equal inputs together. Null becomes true for a new run, and is false in a
-            stored one.
+        group_repeats: Hold out together the rows that differ only in case, spacing, punctuation or an id; with
+            `exact`, only those that are equal. Null becomes true for a new run, and is false in a stored one.
         limit: Train on a fixed sample of this many rows.
         label_map: New names for labels, such as `{0: bad, 1: good}`.
         only_labels: Keep only the rows with these labels, as `label_map` names them, in every split.
@@ -57,18 +60,19 @@ class Reader:
     generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
     slow_to_read: ClassVar[bool] = False  # Whether a copy of the training examples pays for itself.
     keeps_cells = False  # Whether each example from a table gets its `cells`.
-    _regrouped = ""  # A hash of the held-out rows, if `group_repeats` has changed them.
+    _regrouped = ""  # A hash of the held-out rows, if they are not a plain sample.
+    seen_before = np.zeros(0, np.int64)  # The hashes of the rows that the model of `init=` has seen.
 
     targets: Targets = "label"
     _: KW_ONLY
     train: Location = None
     val: Location = None
     test: Location = None
-    val_share: Share = 0.1
+    val_share: Share | None = None
     test_share: Rate = 0.0
     folds: Annotated[int, Ge(2)] | None = None
     fold: Annotated[Count | None, Effect.INCIDENTAL] = None
-    group_repeats: Annotated[bool | None, Effect.INCIDENTAL] = None
+    group_repeats: Annotated[bool | Literal["exact"] | None, Effect.INCIDENTAL] = None
     limit: Annotated[Count | None, Effect.VIEW] = None
     label_map: dict[str, str] | None = None
     only_labels: list[str] | None = None
@@ -100,6 +104,16 @@ class Reader:
     def feature_columns(self) -> tuple[list[str], list[str]]:
         """The input columns that are numeric, and those that are categorical."""
         return [], []
+
+    @property
+    def features(self) -> list[str]:
+        """Both kinds, in the order of an example's values."""
+        return [name for names in self.feature_columns for name in names]
+
+    @property
+    def target_kind(self) -> TargetKind:
+        """What its targets mean for holding rows out."""
+        return kind_of(self.targets)
 
     @property
     def has_test(self) -> bool:
@@ -135,9 +149,9 @@ class Reader:
         """Refuse settings that cannot work for training, without reading anything."""
         if self.train is None and not self.generated:
             raise OptionError("train", "name the training data, as in data.train=FILE.")
-        if (0 if self.val else self.val_share) + (0 if self.test else self.test_share) >= 1:
+        if (0 if self.val else self.val_share or holdout.USUAL_SHARE) + (0 if self.test else self.test_share) >= 1:
             raise OptionError("val_share", "with data.test_share it leaves nothing to train on.")
-        if self.only_labels and self.targets != "label":
+        if self.only_labels and not self.target_kind.has_classes:
             raise OptionError("only_labels", "this task has no label for each example.")
         if self.fold and self.fold > (self.folds or 0):
             raise OptionError("fold", f"there are only {self.folds}." if self.folds else "it needs data.folds.")
@@ -155,7 +169,7 @@ class Reader:
         unused = {f"{name}_share": f"data.{name} is given" for name in ("val", "test") if self.sources[name]}
         if self.val and not self.folds and (self.test or not self.test_share):
             unused |= dict.fromkeys(("group_repeats", "group"), "no rows are held out")
-        if self.targets not in ("label", "labels", "tags"):
+        if not self.target_kind.has_labels:
             unused["label_map"] = "this task has no labels"
         if self.train and self.generated:
             unused["examples"] = "data.train is given"
@@ -184,25 +198,15 @@ class Reader:
         """Cut the training data into the three splits."""
         if not (val_share or test_share or self.limit):
             return {"train": stream}
-        rank = holdout.ranks(stream, self.targets)
-        val, test = holdout.hold_out(rank, val_share, test_share)
-        first = self._inseparable(stream, len(rank)) if val_share or test_share else np.arange(0)
-        if repeats := np.count_nonzero(first != np.arange(len(first))):
-            grouped = holdout.grouped_ranks(stream, self.targets, first, val_share + test_share)
-            held = holdout.hold_out(grouped, val_share, test_share)
-            # With too few different inputs, there is no such split. The survey then warns of the overlap.
-            possible = [rows.any() for rows in held] == [val.any(), test.any()]
-            if self.has_groups and not possible:
-                raise DataError("data.group: there are too few groups to hold one out and still train on every class.")
-            if possible and not np.array_equal(held, (val, test)):
-                rank, (val, test) = grouped, held
-                self._regrouped = hashlib.sha256(val.tobytes() + test.tobytes()).hexdigest()
-                if repeats > len(first) / 20 and not self.has_groups:
-                    notice(
-                        f"The input of {counted(int(repeats), 'row')} repeats an earlier one. Equal inputs are kept in "
-                        "one split; to split by rows, set data.group_repeats=false."
-                    )
-        train = holdout.take_bottom(rank, ~(test | val), self.limit or len(rank))
+        rows = sum(1 for _ in stream())
+        first = self._inseparable(stream, rows) if val_share or test_share else np.arange(rows)
+        seen = np.zeros(rows, bool)
+        if len(self.seen_before) and self.group_repeats is True:
+            seen = np.isin([self._key(example) for example in stream()], self.seen_before)
+        shares = val_share, test_share
+        rank, (val, test), moved = holdout.choose_rows(stream, self.targets, shares, first, seen, self.has_groups)
+        self._regrouped = hashlib.sha256(val.tobytes() + test.tobytes()).hexdigest() if moved else ""
+        train = holdout.take_bottom(rank, ~(test | val), self.limit or rows)
         return {name: holdout.only(stream, rows) for name, rows in zip(SPLITS, (train, val, test), strict=True)}
 
     def divide_fold(self, stream: Stream, val_share: float, folds: int, fold: int) -> dict[str, Stream]:
@@ -213,13 +217,41 @@ class Reader:
 
     def _inseparable(self, stream: Stream, rows: int) -> np.ndarray:
         """For each row, the first of those that must be in one split with it."""
-        first = holdout.first_equals(stream) if self.group_repeats else np.arange(rows)
+        key = fingerprint if self.group_repeats == "exact" else self._key
+        first = holdout.first_equals(stream, key) if self.group_repeats else np.arange(rows)
         return holdout.first_of_group(stream, first) if self.has_groups else first
+
+    def _key(self, example: Example) -> int:
+        return row_key(example, self.features, [name for name, is_id in self.ids.items() if is_id])
+
+    @cached_property
+    def ids(self) -> dict[str, bool]:
+        """For each feature column, whether rows that differ only there are the same."""
+        found = id_columns(self.undivided, self.features)
+        return {name: name in found for name in self.features}
+
+    def inherit(self, seen: np.ndarray, ids: dict[str, bool]) -> None:
+        """Take over what an earlier model has seen, and how it told rows apart."""
+        with collected_notices():  # The data is read afresh below, and gives them then.
+            self.seen_before, self.ids = seen, self.ids | ids
+        for name in ("undivided", "_parts"):
+            vars(self).pop(name, None)
+
+    @cached_property
+    def undivided(self) -> Stream:
+        """All the examples of `train`, held out or not."""
+        return Replay(self._whole("train")) if self.slow_to_read else self._whole("train")
+
+    @cached_property
+    def _val_share(self) -> float:
+        if self.val_share or self.val or not (self.train and self.target_kind.in_rows):
+            return self.val_share or holdout.USUAL_SHARE
+        room = max(holdout.USUAL_SHARE, (1 - self.test_share) / 3)
+        return min(room, holdout.usual_share(sum(1 for _ in self.undivided())))
 
     @cached_property
     def _parts(self) -> dict[str, Stream]:
-        whole, val_share = self._whole("train"), 0 if self.val else self.val_share
-        stream = Replay(whole) if self.slow_to_read else whole
+        stream, val_share = self.undivided, 0 if self.val else self._val_share
         if self.folds:
             return self.divide_fold(stream, val_share, self.folds, self.fold or 1)
         return self.divide(stream, val_share, 0 if self.test else self.test_share)
@@ -230,11 +262,8 @@ class Reader:
         def examples() -> Iterator[Example]:
             example = None
             for example in self.read(*paths) if paths else self.generate():
-                if self.label_map and self.targets == "label":
-                    example.target = self._renamed(example.target)
-                elif self.label_map and self.targets in ("labels", "tags"):
-                    labels = map(self._renamed, example.target)
-                    example.target = tuple(labels if self.targets == "tags" else dict.fromkeys(labels))
+                if self.label_map:
+                    example.target = self.target_kind.renamed(example.target, self._renamed)
                 yield example
             if example is None:
                 raise DataError(f"data.{name}: {self.sources[name]} holds no examples.")
@@ -271,7 +300,11 @@ class Reader:
     @cached_property
     def digests(self) -> dict[str, list[str]]:
         """A hash of each split's files."""
-        return {name: [digest(path) for path in self._paths(name)] for name in SPLITS}
+        return {name: self.digests_of(name) for name in SPLITS}
+
+    def digests_of(self, name: str) -> list[str]:
+        """A hash of each file of one split."""
+        return [digest(path) for path in self._paths(name)]
 
     def settings(self, *without: Effect) -> dict[str, Any]:
         """The options that decide its examples, less those that have these effects."""
@@ -280,86 +313,35 @@ class Reader:
 
     def identity(self) -> str:
         """The same for two runs exactly if their metrics are about the same rows and targets, or folds of them."""
-        settings = self.settings(Effect.VIEW) | {"fold" if self.folds else "group_repeats": None}
+        regrouped, val_share = self._cached_cut()
+        rule = {"exact": True, True: "similar"}.get(self.group_repeats or "", self.group_repeats)  # As once named.
+        settings = self.settings(Effect.VIEW) | {"val_share": val_share, "fold": None}
+        settings["group_repeats"] = rule if self.folds else None
         # Unset options are left out, so that a later version's new ones keep old runs comparable.
         facts: list[Any] = [self.digests, {name: value for name, value in settings.items() if value is not None}]
-        if self.group_repeats and not self.folds and (regrouped := self._cached_regrouping()):
-            facts.append(regrouped)
-        return _hashed(facts)
+        return _hashed([*facts, regrouped] if regrouped else facts)
 
-    def _cached_regrouping(self) -> str:
-        """`_regrouped` takes a pass over the data, which a run that finds its prepared data should be spared."""
+    def _cached_cut(self) -> list[Any]:
+        """`_regrouped` and `_val_share` take a pass over the data, which a run with prepared data is spared."""
+        regroups = self.group_repeats and not self.folds
+        if self.val_share and not regroups:
+            return ["", self.val_share]
 
         def fill(folder: Path) -> None:
             reader = self if "_parts" in vars(self) else copy.copy(self)  # This one must still give its notices.
             with collected_notices():
-                reader.split("train")
-            write_json(folder / "rows.json", reader._regrouped)
+                if regroups:
+                    reader.split("train")
+                write_json(folder / "cut.json", [reader._regrouped if regroups else "", reader._val_share])
 
-        key = _hashed([VERSION, type(self).__name__, self.digests, self.settings()])
-        return str(read_json(cached_folder(cache_folder() / "held_out" / key, fill) / "rows.json"))
+        key = _hashed([VERSION, type(self).__name__, self.digests, self.settings(), self.inheritance])
+        return list(read_json(cached_folder(cache_folder() / "cuts" / key, fill) / "cut.json"))
+
+    @property
+    def inheritance(self) -> list[Any]:
+        """What `inherit` has changed, for the key of a cache."""
+        return [hashlib.sha256(self.seen_before.tobytes()).hexdigest(), self.ids] if len(self.seen_before) else []
 
 
 def _hashed(facts: list[Any]) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-@dataclass(eq=False, kw_only=True)
-class TextReader(Reader):
-    """A reader of text.
-
-    Options:
-        encoding: The files' encoding; null detects it. Add `:replace`, as in `utf-8:replace`, to read on
-            past damaged bytes.
-        max_length: The most tokens in a sequence, its start and end tokens included.
-        keep: What counts of a longer text. With `all`, training reads its head, and scores and predictions read
-            all of it, in windows. With `head` or `tail`, only that end is ever read.
-        fixed_length: Pad every batch to `max_length` instead of its longest row.
-        batch_tokens: Fill batches up to this many tokens, padding included, instead of `batch_size` rows.
-    """
-
-    offers: ClassVar[tuple[Targets, ...]] = ("label", "stream", "sentences")
-
-    encoding: str | None = None
-    max_length: Annotated[int, Ge(4), Effect.VIEW] = 256
-    keep: Annotated[Literal["all", "head", "tail"], Effect.VIEW] = "all"
-    fixed_length: Annotated[bool, Effect.TRAINING] = False
-    batch_tokens: Annotated[Count | None, Effect.TRAINING] = None
-
-    @property
-    def gives(self) -> DataKind:
-        return "text"
-
-    def unused_options(self) -> dict[str, str]:
-        unused = super().unused_options()
-        if self.gives == "columns":
-            return unused | dict.fromkeys(("max_length", "keep", "fixed_length", "batch_tokens"), "there is no text")
-        if self.targets in ("stream", "tags"):
-            unused["keep"] = "this task splits a long text, and drops neither end"
-        if self.targets == "stream":
-            unused["fixed_length"] = "a language model's batches have one length already"
-        elif self.batch_tokens:
-            unused["batch_size"] = "data.batch_tokens sets the size of a batch"
-        return unused
-
-
-@dataclass(eq=False, kw_only=True)
-class ImageReader(Reader):
-    """A reader of images.
-
-    Options:
-        size: The side in pixels that images are resized to. Null keeps a common size of up to 64, and
-            otherwise is 64.
-        channels: 1 for grey, 3 for colour; null is grey only if all training images are.
-        crop: In training, shift each image at random by up to this many pixels.
-        flip: In training, mirror half of the images.
-    """
-
-    size: Annotated[Count | None, Effect.VIEW] = None
-    channels: Annotated[Literal[1, 3] | None, Effect.VIEW] = None
-    crop: Annotated[Natural, Effect.TRAINING] = 0
-    flip: Annotated[bool, Effect.TRAINING] = False
-
-    @property
-    def gives(self) -> DataKind:
-        return "image"

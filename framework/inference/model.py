@@ -65,7 +65,9 @@ class Model:
         """The metrics on a file or a data frame, named as in a run: `test/accuracy`, for example.
 
         Without `data` they are those of the model's own `split`: by default its test split or, if it has none,
-        its validation split.
+        its validation split. `test/lower_accuracy` and `test/upper_accuracy` are the main score's 95% interval.
+        If the model has seen some of the rows, `test/seen_rows` counts them, and `test/unseen_accuracy` and the
+        like are the scores without them.
         """
         self.check()
         if data is None:

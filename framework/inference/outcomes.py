@@ -5,7 +5,7 @@ from itertools import islice
 
 from framework.core.errors import ConfigError
 from framework.inference.model import Model
-from framework.inference.scores import split_to_score
+from framework.inference.scores import examples_to_score, split_to_score
 from framework.tasks.backends import evaluating
 from framework.tasks.reporting import Outcome, Prediction
 
@@ -17,7 +17,7 @@ def outcomes(model: Model, split: str | None = None) -> Iterator[Outcome]:
     task = model.task
     if task.error_unit is None:
         raise ConfigError(f'Task "{task.parts["task"].name}" has no examples that are right or wrong one by one.')
-    examples = task.reader.read_split(split_to_score(task.reader, split))
+    examples = examples_to_score(task, split_to_score(task.reader, split))()
     cases = (case for example in examples for case in task.cases(example))
     while chunk := list(islice(cases, _AT_ONCE)):
         found: dict[int, Prediction] = {}

@@ -17,6 +17,7 @@ from framework.reports.page import Page
 from framework.reports.report import add_baselines, contender
 from framework.store.run_folder import RECORD, Run
 from framework.store.saved_model import SavedModel
+from framework.tasks.scoring import in_words, is_added
 
 _WORST = 20
 _SPLIT_NAMES = {"train": "Training", "val": "Validation", "test": "Test"}
@@ -53,10 +54,12 @@ def _add_training(page: Page, comparison: Comparison) -> None:
         metrics = result.metrics
         page.add("heading", "Scores")
         page.add("aside", f"{metrics['parameters']:,.0f} parameters, trained for {duration(metrics['train_seconds'])}.")
-        names = dict.fromkeys(name.partition("/")[2] for name in metrics if "/" in name)
+        names = dict.fromkeys(name.partition("/")[2] for name in metrics if "/" in name and not is_added(name))
         splits = dict.fromkeys(name.partition("/")[0] for name in metrics if "/" in name)
         rows = [[n, *(mean_and_spread(ranking.entries[0].values(f"{s}/{n}")) for s in splits)] for n in names]
         page.table("metrics", ["metric", *splits], rows)
+        for line in in_words(metrics):
+            page.add("aside", line)
         if comparison.baselines:
             add_baselines(page, ranking, "baselines")
         curves = curves_figure([contender(ranking, ranking.entries[0], 1)], ranking.monitor)
@@ -66,7 +69,10 @@ def _add_training(page: Page, comparison: Comparison) -> None:
 def _add_predictions(page: Page, model: Model, split: str) -> None:
     task, scores = model.task, score(model.task, model.module, split)
     page.add("heading", f"{_SPLIT_NAMES[split]} split")
-    page.add("aside", ", ".join(f"{name} {mean_and_spread([value])}" for name, value in scores.metrics.items()))
+    own = {name: value for name, value in scores.metrics.items() if not is_added(name)}
+    page.add("aside", ", ".join(f"{name} {mean_and_spread([value])}" for name, value in own.items()))
+    for line in in_words(scores.metrics, task.reader.target_kind.unit):
+        page.add("warning" if f"{split}/seen_rows" in scores.metrics else "aside", line)
     if classes := scores.by_class:
         rows = [[f"{v:.3f}" if isinstance(v, float) else v for v in row.values()] for row in classes]
         page.table("classes", list(classes[0]), rows)

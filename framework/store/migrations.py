@@ -5,7 +5,7 @@ each migration leaves alone what is already new.
 """
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,8 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
         if frozen := config.get("freeze"):
             names = [frozen] if isinstance(frozen, str) else frozen
             config["freeze"] = [_renamed(name) if ".blocks." in name else name for name in names]
+    if version < 3 and isinstance(data := config.get("data"), dict) and data.get("group_repeats") is True:
+        data["group_repeats"] = "exact"
     return config
 
 
@@ -54,6 +56,13 @@ def migrate_run_config(config: dict[str, Any], record: dict[str, Any]) -> dict[s
     if was_float16 and config["trainer"].get("precision") == "auto":
         config["trainer"]["precision"] = "16-mixed"
     return migrate_config(config, record["format_version"])
+
+
+def migrate_proposal(data: MutableMapping[Any, Any], version: int) -> None:
+    """The data of a stored search's next trial, changed in place to hold out the rows that its earlier ones did."""
+    for name, value in {"val_share": 0.1, "group_repeats": "exact"}.items():
+        if version < 3 and data.get(name) is None:
+            data[name] = value
 
 
 def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from framework.core.errors import SeqlabError
@@ -23,8 +24,13 @@ def without_places(parts: Mapping[str, Part[Any]]) -> tuple[dict[str, Any], str]
     paths = {name: place for name, place in places.items() if isinstance(place, str)}
     key = secrets.token_hex(16)
     with suppress(SeqlabError):  # Without them, only `evaluate` needs to be told where the data is.
-        write_json(cache_folder() / "places" / f"{key}.json", paths)
+        write_json(kept_here(key, "json"), paths)
     return config, key
+
+
+def kept_here(key: Any, suffix: str) -> Path:
+    """A file of what an export leaves behind on this machine. The key may be anyone's."""
+    return cache_folder() / "places" / f"{key if re.fullmatch('[0-9a-f]{32}', str(key)) else 'none'}.{suffix}"
 
 
 def _by_name(node: Any) -> Any:
@@ -35,8 +41,7 @@ def _by_name(node: Any) -> Any:
 
 def with_places(config: dict[str, Any], key: Any) -> dict[str, Any]:
     """An export's config with its data's paths, if it was made here and still names those files."""
-    path = cache_folder() / "places" / f"{key}.json"
-    if not (re.fullmatch("[0-9a-f]{32}", str(key)) and path.is_file()):
+    if not (path := kept_here(key, "json")).is_file():
         return config
     known = {name: place for name, place in read_json(path).items() if config["data"].get(name) == _by_name(place)}
     return config | {"data": config["data"] | known}

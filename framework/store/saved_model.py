@@ -5,18 +5,23 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from framework.core.errors import ConfigError, DataError
+import numpy as np
+
+from framework.core.errors import ConfigError, DataError, SeqlabError
+from framework.core.messages import collected_notices
 from framework.core.registry import is_built_in, lookup
 from framework.core.version import VERSION
+from framework.data.record import ROWS, RowRecord, cut_of
 from framework.io.storage import read_json, read_yaml, replacing, write_json, write_yaml
 from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config, migrate_fields
-from framework.store.places import with_places, without_places
+from framework.store.places import kept_here, with_places, without_places
+from framework.store.run_folder import RECORD
 from framework.tasks import Task, build_task
 
 if TYPE_CHECKING:
@@ -38,6 +43,11 @@ def save_task(folder: Path, task: Task, **facts: Any) -> None:
     if "export" in facts:  # It is made to be handed on.
         config, places = without_places(task.parts)
         facts |= {"places": places, "config_digest": _digest(config)}
+        with suppress(SeqlabError):  # Anyone who has the hashes can test whether a row was trained on.
+            if rows := task.recall():
+                rows.save(kept_here(places, "npz"))
+    elif rows := task.recall():
+        rows.save(folder / ROWS)
     write_yaml(folder / CONFIG, config)
     for name, state in task.state().items():
         write_json(folder / f"{name}.json", state)
@@ -112,6 +122,26 @@ class SavedModel:
         """An ensemble's further members."""
         return [SavedModel.open(self.folder / MEMBERS / str(n)) for n in range(1, len(self.manifest.get("shares", ())))]
 
+    @cached_property
+    def rows(self) -> RowRecord | None:
+        """Which rows the model has seen and held out, if that is known."""
+        path = kept_here(self.manifest.get("places"), "npz") if self.export else self.folder / ROWS
+        if not path.is_file():
+            return self._derived_rows()
+        rows = RowRecord.load(path)
+        others = [member.rows.seen for member in self.members if member.rows]
+        return replace(rows, seen=np.unique(np.concatenate([rows.seen, *others]))) if others else rows
+
+    def _derived_rows(self) -> RowRecord | None:
+        """Before format 3 a run kept only the hashes of its files. While they hold, its splits can be cut again."""
+        record = self.folder.resolve().parent / RECORD
+        then = (read_json(record).get("files") or {}).get("train") if record.is_file() and not self.export else None
+        with suppress(DataError), collected_notices():
+            reader = build_task(self.config, layers=False).reader
+            if then is not None:
+                return RowRecord.of(reader) if reader.digests_of("train") == then else RowRecord(cut_of(reader))
+        return None
+
     def task(self, config: Mapping[str, Any] | None = None) -> Task:
         """The task with all that it learned from the data; `config` may change how data is read."""
         for kind, _, name in (str(item).partition("=") for item in self.manifest.get("plugins", ())):
@@ -127,6 +157,7 @@ class SavedModel:
             with self._damage(f"{name}.json"):
                 task.adopt({name: older[name] if name in older else self.field(name)})
         task.join([member.task() for member in self.members])
+        task.recall = lambda: self.rows
         vars(task).update({name: self.export[name] for name in task.from_layers} if self.export else {})
         return task
 

@@ -52,13 +52,17 @@ class TrialJob:
     The trial's config is the one in its folder. In a resumed sweep it gets the `changes`, and is not trusted.
     """
 
-    def __init__(self, plugins: Sequence[str], changes: Sequence[str] | None = None) -> None:
-        self.plugins, self.changes, self.origin = list(plugins), changes, this_process()
+    def __init__(
+        self, plugins: Sequence[str], changes: Sequence[str] | None = None, typed: Sequence[str] | None = None
+    ) -> None:
+        self.plugins, self.changes, self.typed, self.origin = list(plugins), changes, typed, this_process()
 
     def __call__(self, config: DictConfig) -> float | None:
         load_plugins(self.plugins if self.changes is not None else config.get("plugins") or ())
         run = self.trial(config)
-        settings = run.config if self.changes is None else runs.stored_config(run, self.changes, self.plugins)
+        settings = run.config
+        if self.changes is not None:
+            settings = runs.stored_config(run, self.changes, self.plugins, self.typed)
         if this_process() != self.origin:
             return _attempt_in_worker(run, settings)
         say(f"\nTrial {run.dir.name}")

@@ -3,10 +3,12 @@
 import re
 import secrets
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hydra.core.utils import env_override
+from omegaconf import DictConfig, open_dict
 
 from framework import runs
 from framework.config.catalog import CONF
@@ -18,7 +20,8 @@ from framework.core.errors import SeqlabError
 from framework.core.messages import notice
 from framework.core.options import Count, check_value
 from framework.io.storage import read_json, write_json
-from framework.store.migrations import check_format, migrate_overrides
+from framework.store.inputs import refuse_unknown_files
+from framework.store.migrations import check_format, migrate_overrides, migrate_proposal
 from framework.store.run_folder import SWEEP_RECORD
 from framework.sweeps.execution import TrialJob
 from framework.sweeps.launching import LAUNCHERS, Dispatcher, require_launcher, stamp
@@ -67,8 +70,9 @@ def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str],
         write_json(folder / SWEEP_RECORD, record | {"launcher": dispatcher.record})
         dispatcher.run([Trial(run, []) for run in left])
         if search:  # The stored overrides stay away from the launcher, which would obey Hydra's own.
-            later = _dispatcher(request, folder, TrialJob(plugins, options["resumed_with"]))
-            run_trials(folder, search, lambda new: later.run([Trial(run, []) for run, _ in new]), later.at_once)
+            later = _dispatcher(request, folder, TrialJob(plugins, options["resumed_with"], changes))
+            admit = partial(refuse_unknown_files, folder=folder, typed=overrides)
+            run_trials(folder, search, lambda new: later.run([Trial(run, []) for run, _ in new]), later.at_once, admit)
     # The leaderboard would not show it.
     if refused := [run.dir.name for run in left if run.status == "done" and stamp(run) == before[run]]:
         raise SeqlabError(f"These trials could not be extended, and are as they were: {', '.join(refused)}.")
@@ -100,7 +104,14 @@ def _unfinished_search(record: dict[str, Any], folder: Path, plugins: Sequence[s
     stored = [line for line in migrate_overrides(options["overrides"]) if not re.match(_NAMES_CODE, key_of(line))]
     with explained():
         space = parse_space(request.hydra.config_loader, stored)
-    return kind(options, space, Planner(request.compose, Path(options["started_in"])))
+
+    def compose(overrides: list[str]) -> DictConfig:
+        config = request.compose(overrides)
+        with open_dict(config.data):
+            migrate_proposal(config.data, record["format_version"])
+        return config
+
+    return kind(options, space, Planner(compose, Path(options["started_in"])))
 
 
 def stored_launcher(stored: Any) -> list[str]:

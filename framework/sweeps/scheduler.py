@@ -6,7 +6,7 @@ A search keeps nothing that is not in the records of its trials. So whatever sto
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from framework import runs
 from framework.core.errors import Stopped
@@ -22,9 +22,20 @@ class Search(Protocol):
         """The next trials, given all earlier ones; none ends the search. `at_once` can run side by side, if known."""
 
 
-def run_trials(folder: Path, search: Search, launch: Callable[[list[Trial]], None], at_once: int | None = 1) -> None:
-    """Propose and train, round after round. `launch` returns once its trials have ended, or were asked to stop."""
+def run_trials(
+    folder: Path,
+    search: Search,
+    launch: Callable[[list[Trial]], None],
+    at_once: int | None = 1,
+    admit: Callable[[dict[str, Any]], None] = lambda _: None,
+) -> None:
+    """Propose and train, round after round. `launch` returns once its trials have ended, or were asked to stop.
+
+    `admit` may refuse a config before its trial has a folder.
+    """
     while not (folder / STOP_REQUEST).exists() and (proposals := search.propose(trials_of(folder), at_once)):
+        for plan in filter(None, (proposal.candidate.plan for proposal in proposals)):
+            admit(plan.config)
         launch(add_trials(folder, proposals))
 
 

@@ -4,8 +4,8 @@ import hashlib
 import inspect
 import json
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,14 @@ from typing import Any
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, notice, say
 from framework.core.options import Effect, options_with
-from framework.data.example import Example
+from framework.data.example import Example, Stream
+from framework.data.leaks import column_concerns
 from framework.data.reader import SPLITS
-from framework.data.store import Row, Split, write_split
+from framework.data.record import ROWS, RowRecord, cut_of
+from framework.data.store import Row, write_split
 from framework.io.digests import digest
 from framework.io.storage import cache_folder, cached_folder, read_json, write_json
+from framework.tasks.scoring import ScoredSplit, mark_seen
 from framework.tasks.survey import SplitSurvey, concerns
 from framework.tasks.task import Task
 
@@ -26,7 +29,7 @@ from framework.tasks.task import Task
 class Prepared:
     """The splits as arrays, and what was noted of each on the way."""
 
-    splits: dict[str, Split]
+    splits: dict[str, ScoredSplit]
     surveys: dict[str, dict[str, Any]]
     notices: list[str] = field(default_factory=list)  # Of guesses, skipped rows and the like.
 
@@ -38,23 +41,32 @@ class Prepared:
 
 def prepare(task: Task) -> Prepared:
     """Fit the task's fields and encode all splits, or take both from the cache."""
+    reader = task.reader
 
     def fill(folder: Path) -> None:
         say("Preparing the data")
         with collected_notices() as notices:
-            task.fit(partial(task.reader.read_split, "train"))
-            surveys = encode_splits(task, SPLITS, folder)
-            task.reader.notice_unmatched_labels()
+            task.fit(partial(reader.read_split, "train"))
+            splits = {name: examples for name in SPLITS if (examples := reader.split(name))}
+            surveys = encode_splits(task, splits, folder)
+            reader.notice_unmatched_labels()
+            leaks = column_concerns(reader.undivided, reader.target_kind, reader.input_columns, reader.features)
+            surveys["train"]["concerns"] = [*surveys["train"].get("concerns", ()), *leaks]
+            (rows := RowRecord.of(reader)).save(folder / ROWS)
+            for name in splits.keys() - {"train"}:
+                mark_seen(task, rows, splits[name], folder / name)
         write_json(folder / "prepared.json", {"fields": task.state(), "surveys": surveys, "notices": [*notices]})
 
     folder = cached_folder(cache_folder() / "prepared" / _key(task), fill)
     record = read_json(folder / "prepared.json")
     for name, state in record["fields"].items():
         task.fields[name].restore(state)
+    rows = replace(RowRecord.load(folder / ROWS), cut=cut_of(reader))  # The cache knows files by content alone.
+    task.recall = lambda: rows
     notices = record["notices"] + _single_step(task)
     for text in notices:
         notice(text)
-    return Prepared({name: Split(folder / name) for name in record["surveys"]}, record["surveys"], notices)
+    return Prepared({name: ScoredSplit(folder / name) for name in record["surveys"]}, record["surveys"], notices)
 
 
 def _single_step(task: Task) -> list[str]:
@@ -71,19 +83,20 @@ def _single_step(task: Task) -> list[str]:
     ]
 
 
-def encode_splits(task: Task, names: Sequence[str], folder: Path, to_score: bool = False) -> dict[str, dict[str, Any]]:
-    """Write those of the named splits that exist into a folder, and return their surveys.
+def encode_splits(
+    task: Task, splits: Mapping[str, Stream], folder: Path, to_score: bool = False
+) -> dict[str, dict[str, Any]]:
+    """Write splits into a folder, and return their surveys.
 
     The training split is encoded for training, unless it is wanted `to_score` like the others.
     """
     surveys: dict[str, SplitSurvey] = {}
-    for name in names:
-        if examples := task.reader.split(name):
-            survey = surveys[name] = SplitSurvey(task, scored=to_score or name != "train")
-            write_split(folder / name, (row for example in examples() for row in _encoded(example, name, surveys)))
-            if not survey.lengths:
-                reason = _doubts(surveys) or "There is too little data. Add some, or set data.val."
-                raise DataError(f"The {name} split is empty. {reason}")
+    for name, examples in splits.items():
+        survey = surveys[name] = SplitSurvey(task, scored=to_score or name != "train")
+        write_split(folder / name, (row for example in examples() for row in _encoded(example, name, surveys)))
+        if not survey.lengths:
+            reason = _doubts(surveys) or "There is too little data. Add some, or set data.val."
+            raise DataError(f"The {name} split is empty. {reason}")
     return {name: survey.summary(surveys.get("train")) for name, survey in surveys.items()}
 
 
@@ -114,6 +127,7 @@ def _key(task: Task) -> str:
         reader.digests,
         [Path(source or "").name for source in reader.sources.values()],  # The extension says how a file is read.
         reader.settings(),
+        reader.inheritance,
         {key: value for key, value in parts["task"].to_config().items() if key not in later},
         tokenizer,
         digest(stop_words) if isinstance(tokenizer.get("stop_words"), str) and stop_words.is_file() else None,

@@ -5,7 +5,7 @@ Shared code knows no task by name. It asks one what it can do, and every questio
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from framework.core.arrays import Arrays
@@ -14,6 +14,7 @@ from framework.core.registry import Part, components, is_built_in
 from framework.core.traces import AttentionMap
 from framework.data import Example, Reader, TextReader
 from framework.data.buckets import with_filler
+from framework.data.record import RowRecord
 from framework.data.store import Row
 from framework.decoding import Search
 from framework.tasks.assembly import Assembler
@@ -74,6 +75,8 @@ class Task(Assembler):
     error_unit: str | None = None  # What `error` measures, if the task judges single examples.
     search: Search | None = None  # The default, in a task that generates.
     members: Sequence[Task] = ()  # The tasks of a blend's further models.
+    # Gives the record of its model's rows, if there is one. Predicting never asks.
+    recall: Callable[[], RowRecord | None] = staticmethod(lambda: None)
 
     # Setting up
 
@@ -103,12 +106,18 @@ class Task(Assembler):
         task = build_task(config | {"data": config["data"] | dict(changes)}, layers="encoder" in config)
         task.adopt(self.state())
         task.join(self.members)
+        task.recall = self.recall
         vars(task).update(self.layer_facts())
         return task
 
     def layer_facts(self) -> dict[str, Any]:
         """The values of `from_layers`."""
         return {name: getattr(self, name) for name in self.from_layers}
+
+    @property
+    def main_metric(self) -> str:
+        """The score that is given with its interval."""
+        return next(iter(self.reports))
 
     def monitored(self, name: str | None) -> tuple[str, bool]:
         """The validation metric that picks the best model, and whether higher is better."""

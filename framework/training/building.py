@@ -19,7 +19,7 @@ from framework.training.datamodule import Data
 from framework.training.job import Job
 from framework.training.lora import add_adapters
 from framework.training.module import Learner
-from framework.training.transfer import inherited_fields, open_source, transfer_weights
+from framework.training.transfer import inherit_rows, inherited_fields, open_source, transfer_weights
 
 
 def starting_model(job: Job, source: SavedModel | None, checkpoint: dict[str, Any] | None = None) -> nn.Module:
@@ -65,6 +65,7 @@ def build_modules(job: Job) -> tuple[Learner, Data]:
     source = open_source(job.settings.init) if job.settings.init else None
     if source:
         job.task.adopt(inherited_fields(source, job.task))
+        inherit_rows(source, job.task)
     prepared = prepare(job.task)
     for concern in concerns(prepared.surveys):
         notice(concern)

@@ -13,7 +13,7 @@ from framework.store.run_folder import Run
 from framework.store.saved_model import save_model
 from framework.store.weights import count_parameters, load_weights, with_present_names
 from framework.tasks.backends import evaluating
-from framework.tasks.evaluation import tally_batches
+from framework.tasks.scoring import measure
 from framework.training.datamodule import Data
 from framework.training.lora import merged
 from framework.training.module import Learner
@@ -36,10 +36,10 @@ def conclude(
     start = time.monotonic()
     for name in ("val", "test"):
         if name in prepared.splits and len(plan := data.scoring_plan(name)):
-            tally = tally_batches(task, model, prepared.splits[name], plan)
+            tally, measured = measure(task, model, prepared.splits[name], plan)
             if name == "val" and task.calibrate(tally):
-                tally = tally_batches(task, model, prepared.splits[name], plan)
-            metrics |= {f"{name}/{metric}": value for metric, value in task.metrics(tally).items()}
+                tally, measured = measure(task, model, prepared.splits[name], plan)
+            metrics |= {f"{name}/{metric}": value for metric, value in measured.items()}
             with evaluating(model):
                 details = details or task.details(model, tally)
     scoring_seconds = time.monotonic() - start

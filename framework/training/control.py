@@ -206,7 +206,7 @@ class ControlCallback(Checkpoint):
         if not math.isfinite(loss):
             raise self.learner.diverged(f"The validation loss is {loss}", progress.step)
         standing = [-metrics[job.monitor] if job.higher else metrics[job.monitor], loss]
-        improved = progress.best is None or standing < progress.best  # The loss breaks ties.
+        improved = progress.best is None or standing < progress.best or not job.selects  # The loss breaks ties.
         progress.stale = 0 if improved else progress.stale + 1
         if improved:
             progress.best, progress.best_step, self.best = standing, progress.step, gathered_weights(model)
@@ -222,7 +222,7 @@ class ControlCallback(Checkpoint):
                 (self.run.dir / "metrics.json").unlink(missing_ok=True)
                 save_model(self.run.model_dir, job.task, merged(model, self.best))
         for observer in self.observers:
-            observer.validated(metrics, tally, improved)
+            observer.validated(metrics, tally, improved and job.selects)
 
     def _save(self) -> None:
         carried = gather(self.learner.carried_tensors(), self.data.processes)

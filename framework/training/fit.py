@@ -13,6 +13,8 @@ from torch import Tensor
 
 from framework.core.errors import ConfigError, DataError, Stopped
 from framework.core.messages import collected_notices, counted, notice, say
+from framework.data.holdout import ENOUGH_ROWS
+from framework.data.record import RowRecord
 from framework.io.storage import writing
 from framework.nn.tf32 import tf32
 from framework.store.migrations import migrate_fields
@@ -37,10 +39,12 @@ from framework.training.precision import automatic_precision
 from framework.training.processes import is_worker, process_rank
 from framework.training.progress import Budget, Progress
 from framework.training.run_loggers import open_loggers
+from framework.training.settings import Settings
 from framework.training.sharding import gathered_weights
 from framework.training.trainer import lightning_scope, make_trainer
-from framework.training.transfer import inherited_fields, open_source
+from framework.training.transfer import inherit_rows, inherited_fields, open_source
 
+INHERITED = "inherited.npz"  # The rows that the source of `init=` had seen. A resumed run no longer opens it.
 _ENDINGS = {"patience": "has reached its patience", "callback": "was stopped by a callback"}
 
 
@@ -67,8 +71,12 @@ class Fit:
             if self.checkpoint:
                 self.checkpoint["fields"] = migrate_fields(self.checkpoint["fields"], self.task.fields)
                 self.task.adopt(self.checkpoint["adopted"])
+                if resumed and (resumed.dir / INHERITED).is_file():
+                    rows = RowRecord.load(resumed.dir / INHERITED)
+                    self.task.reader.inherit(rows.seen, rows.ids)
             elif self.source:
                 self.task.adopt(inherited_fields(self.source, self.task))
+                inherit_rows(self.source, self.task)
             self.prepared = prepare(self.task)  # Asked for as at the start of the run, so the cache has it.
             if self.checkpoint and json.loads(json.dumps(self.task.state())) != self.checkpoint["fields"]:
                 self.task.adopt(self.checkpoint["fields"])  # The weights belong to the vocabulary of that time.
@@ -76,6 +84,18 @@ class Fit:
                     self.prepared = prepare(self.task)
             for concern in concerns(self.prepared.surveys):
                 notice(concern)
+            self._distrust_few_rows()
+
+    def _distrust_few_rows(self) -> None:
+        """The best of many noisy scores flatters, and picks by luck. What the user has set is honoured."""
+        settings, reader, rows = self.job.settings, self.task.reader, self.prepared.surveys["val"].get("rows")
+        is_set = reader.val_share or settings.monitor or settings.patience not in (None, Settings.patience)
+        if reader.train and self.task.rows_are_examples and rows and rows < ENOUGH_ROWS and not is_set:
+            self.job.selects = False
+            notice(
+                f"With {counted(rows, 'validation row')}, the last model is kept, and training does not stop early. "
+                "For a surer score, cross-validate with data.folds=5."
+            )
 
     @property
     def workers_needed(self) -> int:

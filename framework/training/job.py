@@ -24,6 +24,7 @@ class Job:
         self.settings = settings_of(config)
         self.task = build_task(config)
         self.monitor, self.higher = self.task.monitored(self.settings.monitor)
+        self.selects = True  # Whether validation picks the model to keep. If not, that is the last.
         self.optimizer = Part.from_config("optimizer", config.get("optimizer"))
         self.schedule = Part.from_config("schedule", config.get("schedule"))()
         self.options, self.lightning_arguments = trainer_options(config)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from framework.core.errors import ConfigError
+from framework.core.errors import ConfigError, DataError
 from framework.core.messages import say
 from framework.data.fields import InputField
 from framework.huggingface import import_to_cache
@@ -58,6 +58,19 @@ def inherited_fields(source: SavedModel, task: Task) -> dict[str, Any]:
     if _lends_tokenizer(theirs, task):
         states["target_tokenizer"] = theirs.text.state()
     return states
+
+
+def inherit_rows(source: SavedModel, task: Task) -> None:
+    """What the source has seen, the new model has seen."""
+    reader = task.reader
+    same_file = Path(reader.train or "").resolve() == Path(source.config["data"].get("train") or "").resolve()
+    if (rows := source.rows) and not rows.is_lost:
+        reader.inherit(rows.seen, rows.ids)
+    elif rows and same_file and (not reader.val or reader.test_share):
+        raise DataError(
+            f"init: {reader.train} has changed since that model was trained, and it has no record of the rows that it "
+            "saw, so none can be held out. Restore the file, or give new rows with data.val and data.test."
+        )
 
 
 def _lends_tokenizer(theirs: Task, task: Task) -> bool:

@@ -11,7 +11,7 @@ from framework.core.errors import DataError
 from framework.core.messages import collected_notices
 from framework.data import Example, TextReader
 from framework.data.fields import ColumnsField, ImageField, Labels, TextField
-from framework.data.reader import ImageReader
+from framework.data.input_readers import ImageReader
 from framework.text.words import CharTokenizer
 
 

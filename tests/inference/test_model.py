@@ -76,7 +76,7 @@ def test_a_model_needs_neither_its_data_nor_its_run_nor_the_cache(monkeypatch):
         Path(name).unlink()
     monkeypatch.setenv("SEQLAB_CACHE", "nothing")
     assert framework.load("moved").predict(["很好吃", "太慢了"]) == before
-    assert {path.suffix for path in Path("moved").iterdir()} == {".json", ".yaml", ".safetensors"}
+    assert {path.suffix for path in Path("moved").iterdir()} == {".json", ".yaml", ".safetensors", ".npz"}
 
 
 @pytest.fixture

@@ -64,7 +64,8 @@ def test_every_task_trains_under_a_users_trainer_and_is_saved(task):
     module.save("mine")
     assert own.global_step == 2 * len(data.train_dataloader())
     assert any(not torch.equal(weight, before[name]) for name, weight in snapshot(module.model).items())
-    assert framework.load("mine", device="cpu").evaluate() == pytest.approx(scores, rel=1e-4)
+    saved = framework.load("mine", device="cpu").evaluate()
+    assert {name: saved[name] for name in scores} == pytest.approx(scores, rel=1e-4)
 
 
 def test_a_users_trainer_makes_the_steps_that_seqlab_makes():

@@ -21,7 +21,8 @@ from framework.data.fields.converter import Converter
 from framework.data.fields.field import Attribution, InputField
 from framework.data.fields.source import Inputs, Source
 from framework.data.frames import as_column, columns_of, is_frame, only_column
-from framework.data.reader import ImageReader, Reader
+from framework.data.input_readers import ImageReader
+from framework.data.reader import Reader
 from framework.data.store import Row
 from framework.io.charsets import decode_name
 from framework.io.folders import announce_skipped, walk

@@ -16,7 +16,8 @@ from framework.data.buckets import to_bucket
 from framework.data.example import Example
 from framework.data.fields.field import Attribution, InputField, Windows, ragged_mask
 from framework.data.fields.rows import RowConverter
-from framework.data.reader import Reader, TextReader
+from framework.data.input_readers import TextReader
+from framework.data.reader import Reader
 from framework.data.store import Row, padded
 from framework.text import Tokenizer, Usage
 from framework.text.published import published_settings

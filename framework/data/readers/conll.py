@@ -15,7 +15,7 @@ from framework.core.options import Natural
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.formats.tagged import tagged
-from framework.data.reader import TextReader
+from framework.data.input_readers import TextReader
 from framework.io.textfile import detect_encoding, read_lines
 
 _CONLLU_COLUMNS = {"lemma": 2, "upos": 3, "xpos": 4, "feats": 5, "deprel": 7}

@@ -11,7 +11,8 @@ from typing import Literal
 from framework.core.errors import OptionError
 from framework.core.registry import register
 from framework.data.example import Example, Stream
-from framework.data.reader import SPLITS, TextReader
+from framework.data.input_readers import TextReader
+from framework.data.reader import SPLITS
 from framework.io.charsets import decode_name
 from framework.io.folders import walk
 from framework.io.locating import as_folder

@@ -9,7 +9,7 @@ from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.reader import TextReader
+from framework.data.input_readers import TextReader
 from framework.io.textfile import read_lines
 
 

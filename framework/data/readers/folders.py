@@ -8,7 +8,7 @@ from framework.core.errors import DataError
 from framework.core.messages import notice
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.reader import ImageReader, TextReader
+from framework.data.input_readers import ImageReader, TextReader
 from framework.io import images
 from framework.io.charsets import decode_name
 from framework.io.folders import announce_skipped, entries, walk

@@ -11,7 +11,7 @@ import numpy as np
 from framework.core.errors import DataError
 from framework.core.registry import register
 from framework.data.example import Example
-from framework.data.reader import ImageReader
+from framework.data.input_readers import ImageReader
 from framework.io.compression import check_unpacked, open_bytes
 
 

@@ -13,7 +13,7 @@ from framework.core.options import Natural
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.formats.tagged import tagged_line
-from framework.data.reader import TextReader
+from framework.data.input_readers import TextReader
 from framework.io.delimited import Record, is_blank, split_records, tabs_are_quoted
 from framework.io.locating import MissingFile
 from framework.io.textfile import detect_encoding, read_lines

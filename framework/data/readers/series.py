@@ -43,7 +43,7 @@ class SeriesReader(Reader):
         calendar: The parts of each future date that the model is told: any of `minute`, `hour`, `weekday`, `day`
             and `month`. True chooses by the frequency, and false gives none.
         val_share: The end of the series that is held out when there is no `val`: a share, or a number of steps.
-            To classify, whole series are held out.
+            Null is a tenth. To classify, whole series are held out, and null is up to a quarter of a few.
         test_share: The same for a missing `test`. It comes after the validation steps.
         folds: Cross-validate by rolling origin: the later half of the steps is cut into this many stretches, and
             each is the test split of a model that has seen only what came before it.
@@ -72,7 +72,7 @@ class SeriesReader(Reader):
     lookback: Count | None = None
     season: Count | None = None
     calendar: bool | list[CalendarPart] = True
-    val_share: Count | Share = 0.1
+    val_share: Count | Share | None = None
     test_share: Natural | Rate = 0.0
     steps: Count | None = None
     frequency: str | Positive | None = None

@@ -15,7 +15,7 @@ from framework.core.options import Effect
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.formats.annotations import annotations_in, locate_span
-from framework.data.reader import TextReader
+from framework.data.input_readers import TextReader
 from framework.io.tables import Table, open_table
 from framework.io.typed_tables import as_cell
 from framework.text.cutting import WordCutter

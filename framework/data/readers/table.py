@@ -18,7 +18,7 @@ from framework.core.registry import register
 from framework.data.example import Example, label_key
 from framework.data.formats.label_lists import find_separator, flag_reader, list_reader, refuse_objects
 from framework.data.formats.tagged import sentences, tagged_line
-from framework.data.reader import TextReader
+from framework.data.input_readers import TextReader
 from framework.io.numbers import number_reader
 from framework.io.tables import Table, open_table
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import torch
@@ -12,10 +11,12 @@ from torch import Tensor
 from framework.core.arrays import as_tensors
 from framework.data import Example
 from framework.inference.model import Model
+from framework.metrics.intervals import MOST_BLOCKS
 from framework.store.run_folder import Run
 from framework.store.saved_model import SavedModel
 from framework.tasks import PooledTask
 from framework.tasks.backends import evaluating
+from framework.tasks.scoring import summary
 
 _MOST_MEMBERS = 5
 _LEAST_GAIN = 0.002  # The share of the validation loss that a further member must save.
@@ -87,6 +88,8 @@ class Blender:
     def metrics(self, task: PooledTask, shares: dict[Member, float]) -> dict[str, float]:
         """The blend's validation metrics. `task` gets its thresholds, or whatever else it chooses after training."""
         outputs = torch.stack([share * member.outputs for member, share in shares.items()]).sum(0)
-        tally = partial(task.count, outputs.numpy(), self._batch, False)
-        task.calibrate(tally())
-        return {f"val/{name}": value for name, value in task.metrics(tally()).items()}
+        task.calibrate(task.count(outputs.numpy(), self._batch, False))
+        blocks = [slice(first, None, MOST_BLOCKS) for first in range(min(MOST_BLOCKS, len(outputs)))]
+        batches = ({name: values[rows] for name, values in self._batch.items()} for rows in blocks)
+        tallies = [task.count(outputs[rows].numpy(), batch, False) for rows, batch in zip(blocks, batches, strict=True)]
+        return {f"val/{name}": value for name, value in summary(task, tallies, len(outputs))[1].items()}

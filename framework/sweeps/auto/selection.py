@@ -74,6 +74,7 @@ class Selection:
         metrics = first.metrics | {name: sum(trial.metrics[name] for trial in self.chosen) for name in _ADDED_UP}
         if self._blender:  # That also calibrates the task.
             shares = {self._members[run]: share for run, share in self.chosen.items()}
+            metrics = {name: value for name, value in metrics.items() if not (others and "/unseen_" in name)}
             metrics |= self._blender.metrics(cast(PooledTask, task), shares)
         new, old = result.dir / ".model.new", result.dir / ".model.old"
         with writing(result.dir), DeferredSignals() as signals:

@@ -16,6 +16,7 @@ from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, DataError, SeqlabError
 from framework.core.messages import counted, notice, say
 from framework.io.storage import read_json, write_json
+from framework.store.inputs import other_digests, refuse_unknown_files
 from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config
 from framework.store.run_folder import RACE_RECORD, RECORD, Run, refuse_used
 from framework.sweeps.auto.portfolio import Entrant, portfolio
@@ -73,7 +74,8 @@ def start_race(
     left = start + seconds - time.monotonic()
     record = {"format_version": FORMAT_VERSION, "seconds": seconds, "left": left, "killed": []}
     write_json(result.dir / RACE_RECORD, record | {"contenders": [asdict(contender) for contender in contenders]})
-    result.update(data=task.reader.identity(), files=task.reader.digests)
+    others = {f"{c.name}/{key}": found for c in contenders for key, found in other_digests(c.plan.config).items()}
+    result.update(data=task.reader.identity(), files=result.record["files"] | others)
     return Race(result, dict(enumerate(contenders)), selection, seconds, start + seconds, plugins)
 
 
@@ -116,6 +118,7 @@ def resume_race(
         if config["init"] and not (downloads or os.path.exists(config["init"])):
             notice(f"{contender.name} is left out, as it needs a download. To keep it, add --allow-downloads.")
         else:
+            refuse_unknown_files(config, folder, overrides)
             contenders[number] = replace(contender, plan=replace(contender.plan, config=config))
     with result.locked():
         _forget_unfinished(folder, record)

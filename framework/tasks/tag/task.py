@@ -78,6 +78,10 @@ class Tag(Task):
         """Whether the tags that it learned mark entities."""
         return marks_entities(dict(zip(self.labels.names, self.labels.counts, strict=True)))
 
+    @property
+    def main_metric(self) -> str:
+        return "entity_f1" if self.finds_entities else "accuracy"
+
     def monitored_on_data(self, name: str | None) -> tuple[str, bool]:
         """Entity F1 is the default if the training data has entities."""
         if name is None or "entity_" in name:
