@@ -62,7 +62,13 @@ def test_the_page_on_training_runs_as_written(follow, private_registry):
 
 
 @pytest.mark.parametrize(
-    ("page", "written"), [("judging", "gradients.png"), ("series", "next.png"), ("shipping", "small/model.onnx")]
+    ("page", "written"),
+    [
+        ("judging", "gradients.png"),
+        ("comparing", "folds/verdict.json"),
+        ("series", "next.png"),
+        ("shipping", "small/model.onnx"),
+    ],
 )
 def test_a_page_runs_as_written(follow, page, written):
     follow(f"docs/{page}.md", QUICK[:2], {"--minutes 1": "--minutes 0.01"}, skip="pip |curl |seqlab serve ")

@@ -12,24 +12,26 @@ from typing import TYPE_CHECKING
 from framework.cli.arguments import add_plugins
 from framework.cli.output import print_table
 from framework.core.errors import ConfigError, DataError
-from framework.core.messages import notice, say
-from framework.io.storage import is_foreign
+from framework.core.messages import notice
 
 if TYPE_CHECKING:
-    from framework.reports.comparison import Comparison
+    from framework.reports.comparison import Comparison, Ranking
     from framework.store.run_folder import Run
 
-_REPORT, _CSV = "report.html", "leaderboard.csv"
+_REPORT, _CSV, _VERDICT = "report.html", "leaderboard.csv", "verdict.json"
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "examples:\n  seqlab compare outputs\n  seqlab compare runs/lstm runs/gru --output comparison"
+    parser.epilog = "examples:\n  seqlab compare outputs\n  seqlab compare runs/lstm runs/gru --against lstm"
     parser.add_argument("folders", nargs="+", metavar="DIR", help="a run, a sweep, or a folder with runs in it")
     parser.add_argument(
         "--output",
         "-o",
         metavar="DIR",
-        help=f"the folder for {_REPORT} and {_CSV}; by default the one DIR, or else a new one under outputs/",
+        help="the folder for the report; by default the one DIR, or else a new one under outputs/",
+    )
+    parser.add_argument(
+        "--against", metavar="NAME", help="the contender to hold the others against; by default the best"
     )
     parser.add_argument("--no-baselines", action="store_true", help="do not fit the cheap models")
     add_plugins(parser)
@@ -39,33 +41,39 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     from framework.core.plugins import load_plugins
     from framework.reports.comparison import Comparison
+    from framework.reports.files import write_files
 
     load_plugins(arguments.plugins)
     folders = [Path(name).expanduser() for name in arguments.folders]
     output = Path(arguments.output).expanduser() if arguments.output else None
     if output and (output.is_file() or output.suffix.lower() in (".html", ".csv")):
-        raise ConfigError(f"--output: {output} should be a folder. It gets {_REPORT} and {_CSV}.")
+        raise ConfigError(f"--output: {output} should be a folder. It gets {_REPORT}, {_CSV} and {_VERDICT}.")
     runs = _runs_in(folders)
     if not arguments.json:
         inside = len(folders) == 1 and os.access(folders[0], os.W_OK)
         fresh = Path("outputs", time.strftime("%Y-%m-%d_%H-%M-%S_comparison"))
-        show_leaderboard(runs, output or (folders[0] if inside else fresh), not arguments.no_baselines)
+        show_leaderboard(
+            runs, output or (folders[0] if inside else fresh), not arguments.no_baselines, arguments.against
+        )
         return 0
-    comparison = Comparison(runs, not arguments.no_baselines)
+    if arguments.against and not output:
+        raise ConfigError(f"--against: --json lists single runs. The pairs are in {_VERDICT}, which --output writes.")
+    comparison = Comparison(runs, not arguments.no_baselines, arguments.against)
     listed = [
         {
             "dir": str(result.run.dir.absolute()),
-            "status": result.status,
+            "status": "pruned" if result.record["status"] == "pruned" else result.status,
+            "role": result.record.get("role"),
             "overrides": result.record.get("overrides", []),
             "metrics": {name: value if math.isfinite(value) else None for name, value in result.metrics.items()},
             "reason": result.reason or None,
             "warnings": result.warnings,
         }
-        for result in comparison.results
+        for result in comparison.trials
     ]
     print(json.dumps(listed, ensure_ascii=False, indent=1))
     if output:
-        _write_files(comparison, output)
+        write_files(comparison, output)
     return 0
 
 
@@ -85,40 +93,39 @@ def _runs_in(folders: Sequence[Path]) -> list["Run"]:
     return list(found.values())
 
 
-def show_leaderboard(runs: Sequence["Run"], output: Path, baselines: bool = True) -> None:
-    """Print the rankings and the runs that are not done, and write the report and the CSV into a folder."""
-    from framework.reports.baseline_table import baseline_table
+def show_leaderboard(runs: Sequence["Run"], output: Path, baselines: bool = True, against: str | None = None) -> None:
+    """Print the rankings with their verdicts and the runs that are not done, and write the files into a folder."""
     from framework.reports.comparison import Comparison
-    from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table, warning_lines
-    from framework.reports.verdicts import verdict
+    from framework.reports.files import write_files
+    from framework.reports.leaderboard import unfinished_table, warning_lines
 
-    comparison = Comparison(runs, baselines)
-    base = common_folder(comparison)
+    comparison = Comparison(runs, baselines, against)
     if len(comparison.rankings) > 1:
         notice("These runs differ in their data or in how they were measured, so they are ranked apart.")
     for ranking in comparison.rankings:
-        print_table(*ranked_table(ranking, base), title=ranking.title)
-        if sentence := verdict(ranking):
-            print(sentence + "\n")
-        if baselines and (cheap := baseline_table(ranking)):
-            print_table(*cheap.table, title="Baselines on the same rows")
-            print(cheap.sentence + "\n")
+        _show_ranking(comparison, ranking)
     if comparison.unfinished:
-        print_table(*unfinished_table(comparison, base), title="Not done")
-    if lines := warning_lines(comparison, base):
+        print_table(*unfinished_table(comparison), title="Not done")
+    if lines := warning_lines(comparison):
         print("Warnings", *lines, "", sep="\n")
-    _write_files(comparison, output)
+    write_files(comparison, output)
 
 
-def _write_files(comparison: "Comparison", output: Path) -> None:
-    from framework.reports.leaderboard import CSV_START, write_csv
-    from framework.reports.report import REPORT_START, write_report
+def _show_ranking(comparison: "Comparison", ranking: "Ranking") -> None:
+    from framework.reports.baseline_table import baseline_table
+    from framework.reports.leaderboard import differences_table, ranked_table, settings_table
+    from framework.reports.more_seeds import MORE_SEEDS, seed_commands
+    from framework.reports.verdicts import verdict
 
-    files = (("Report", _REPORT, REPORT_START, write_report), ("Table", _CSV, ",".join(CSV_START), write_csv))
-    for word, name, start, write in files:
-        path = output / name
-        if is_foreign(path, start):
-            notice(f"{path} was not written by seqlab, and is left as it is. Name another folder with --output.")
-            continue
-        write(comparison, path)
-        say(f"{word}: {os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else path}")
+    print_table(*ranked_table(comparison, ranking), title=ranking.title)
+    if sentence := verdict(ranking):
+        print(sentence + "\n")
+    if commands := seed_commands(ranking):
+        print(MORE_SEEDS, *(f"  {command}" for command in commands), "", sep="\n")
+    if differences := differences_table(ranking):
+        print_table(*differences, title="The contenders also differ in")
+    if settings := settings_table(comparison, ranking):
+        print_table(*settings, title="Every setting")
+    if comparison.baselines and (cheap := baseline_table(ranking)):
+        print_table(*cheap.table, title="Baselines on the same rows")
+        print(cheap.sentence + "\n")

@@ -11,6 +11,7 @@ from framework.io.storage import is_foreign
 
 def configure(parser: ArgumentParser) -> None:
     parser.epilog = (
+        "RUN may also be a sweep. "
         "Each figure is also written as SVG and PNG, and each table as CSV and LaTeX, in a folder beside it."
     )
     add_model(parser)
@@ -21,8 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from framework.core.plugins import load_plugins
-    from framework.reports.run_report import write_run_report
-    from framework.store.run_folder import REPORT_START, files_folder
+    from framework.store.run_folder import REPORT_START, SWEEP_RECORD, files_folder
 
     load_plugins(arguments.plugins)
     folder = Path(arguments.run).expanduser()
@@ -31,5 +31,20 @@ def run(arguments: Namespace) -> None:
         raise ConfigError(f"--output: {path} should end in .html.")
     if is_foreign(path, REPORT_START):
         raise ConfigError(f"{path} was not written by seqlab. Name another file with --output.")
-    write_run_report(folder, path, arguments.split, arguments.device, not arguments.no_baselines)
+    if (folder / SWEEP_RECORD).exists():
+        _report_sweep(folder, path, arguments)
+    else:
+        from framework.reports.run_report import write_run_report
+
+        write_run_report(folder, path, arguments.split, arguments.device, not arguments.no_baselines)
     say(f"Report: {path}\nFigures and tables: {files_folder(path)}")
+
+
+def _report_sweep(folder: Path, path: Path, arguments: Namespace) -> None:
+    from framework.reports.comparison import Comparison
+    from framework.reports.report import write_report
+    from framework.store.run_folder import find_runs
+
+    if arguments.split or arguments.device != "auto":
+        raise ConfigError(f"--split and --device are for one run, and {folder} is a sweep. Name one of its trials.")
+    write_report(Comparison(find_runs(folder), not arguments.no_baselines), path)

@@ -10,14 +10,13 @@ from hydra.core.config_store import ConfigStore
 
 from framework.config.parts import INTERPOLATED
 from framework.core.errors import ConfigError
+from framework.core.locations import CONF as CONF
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import KINDS, components, slot_kind
 from framework.io.storage import cache_folder, cached_folder
 from framework.io.textfile import read_text
 from framework.training.settings import Settings, TrainerOptions
 
-_PACKAGE = Path(__file__).parent.parent
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 _NOT_GROUPS = ("input", "callback", "logger")  # The data picks the first, and the others come in lists.
 
 

@@ -1,4 +1,4 @@
-"""The pictures of a comparison: learning curves, and quality against cost."""
+"""The pictures of a comparison: learning curves, and quality against cost or a swept number."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
 from framework.pictures.canvas import label, plain_axes, style
 
@@ -23,9 +23,17 @@ class Contender(NamedTuple):
     name: str
     histories: Sequence[Sequence[Mapping[str, float]]]  # For each seed, its validations.
     score: float
-    std: float
+    margin: float  # Half of its interval.
     parameters: float
     seconds: float
+
+
+class Point(NamedTuple):
+    """A contender's score at one value of a swept number."""
+
+    value: float
+    score: float
+    margin: float
 
 
 def curves_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
@@ -69,17 +77,40 @@ def cost_figure(contenders: Sequence[Contender], monitor: str) -> Figure:
         for axes, (title, costs) in zip(figure.subplots(1, 2), panels.items(), strict=True):
             for index, contender in reversed(list(enumerate(contenders))):
                 colour, place = COLOURS[index] if index < len(COLOURS) else _GREY, (costs[index], contender.score)
-                axes.errorbar(*place, contender.std or None, fmt="o", color=colour, capsize=3, linewidth=1)
+                axes.errorbar(*place, contender.margin or None, fmt="o", color=colour, capsize=3, linewidth=1)
                 if index < len(COLOURS):
                     axes.annotate(str(index + 1), place, (6, 3), textcoords="offset points", color=colour)
             if max(costs) > 10 * min(costs) > 0:
                 axes.set_xscale("log")
                 axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
                 axes.xaxis.set_minor_formatter(NullFormatter())
-            plain = FuncFormatter(lambda value, _: f"{value:g}")
+            plain = StrMethodFormatter("{x:g}")
             axes.xaxis.set_major_formatter(EngFormatter(sep="") if title == "parameters" else plain)
             axes.margins(0.1)
             _finish(axes, title, monitor)
+    return figure
+
+
+def axis_figure(lines: Mapping[str, Sequence[Point]], across: str, metric: str) -> Figure:
+    """A metric against a swept number, with a line and a band for each of the first few contenders."""
+    with style():
+        figure = Figure((7, 3.6), layout="constrained")
+        axes, drawn = figure.subplots(), []
+        for points, colour in zip(lines.values(), COLOURS, strict=False):
+            values, scores, margins = np.array(sorted(points), float).T
+            drawn += axes.plot(values, scores, "o-", color=colour, linewidth=1.4, markersize=4)
+            axes.fill_between(values, scores - margins, scores + margins, color=colour, alpha=0.15, linewidth=0)
+            axes.vlines(values, scores - margins, scores + margins, color=colour, alpha=0.4, linewidth=1)
+        ticks = sorted({point.value for points in lines.values() for point in points})
+        if ticks[-1] >= 8 * ticks[0] > 0:
+            axes.set_xscale("log")
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        if len(ticks) <= 8:
+            axes.set_xticks(ticks)
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if ticks[-1] >= 10_000 else StrMethodFormatter("{x:.4g}"))
+        _finish(axes, label(across, 60), metric)
+        names = [label(name, 36) for name in lines]
+        figure.legend(drawn, names[: len(drawn)], loc="outside right upper", frameon=False)
     return figure
 
 

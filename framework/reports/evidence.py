@@ -1,4 +1,4 @@
-"""What a comparison works out from a run's data: its baselines, and its error on each example.
+"""What a comparison works out from a run's data: its baselines, and how much its scores depend on the examples.
 
 Both are cached. If the data has gone or changed, or a plug-in is missing, there is none, and the rest of the
 comparison stands.
@@ -7,18 +7,20 @@ comparison stands.
 import hashlib
 import json
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from typing import Any
 
 from framework.config.comparable import task_of
-from framework.core.errors import UserError
+from framework.core.errors import DataError, UserError
 from framework.core.messages import collected_notices, say
 from framework.core.version import VERSION
+from framework.data import Reader
+from framework.inference.model import Model
 from framework.io.storage import cache_folder, cached_folder, read_json, write_json
-from framework.reports.comparison import Result
-
-if TYPE_CHECKING:
-    from framework.store.saved_model import SavedModel
+from framework.reports.blocks import block_effects
+from framework.reports.results import Result
+from framework.store.saved_model import SavedModel
+from framework.tasks import build_task
 
 
 def baselines_of(result: Result) -> dict[str, dict[str, float]]:
@@ -27,52 +29,37 @@ def baselines_of(result: Result) -> dict[str, dict[str, float]]:
     if scored := task.baselines_in(result.metrics):
         return scored
 
-    def fit(saved: "SavedModel", reader: Any) -> Any:
+    def fit() -> dict[str, dict[str, float]]:
         say("Fitting the baselines" + (f" of fold {result.fold}" if result.fold else ""))
         return task.baselines(reader)
 
-    def key(saved: "SavedModel", reader: Any) -> Any:
-        return task.__name__, reader.settings() | dict.fromkeys(("max_length", "keep"))
-
-    return _cached(result, "baselines", key, fit) or {}
-
-
-def errors_of(result: Result, split: str) -> tuple[str, list[float]] | None:
-    """What the task's error measures, and its value for each example of a split."""
-
-    def predict(saved: "SavedModel", reader: Any) -> Any:
-        from framework.inference.model import Model
-        from framework.inference.outcomes import outcomes
-
-        model = Model(saved)
-        return model.task.error_unit, [outcome.error for outcome in outcomes(model, split)]
-
-    def key(saved: "SavedModel", reader: Any) -> Any:
-        from framework.io.digests import digest
-
-        return split, digest(saved.folder)
-
-    found = _cached(result, "errors", key, predict)
-    return found and (found[0], found[1])
+    with suppress(UserError), collected_notices():  # The run gave them already.
+        reader = _unchanged_reader(result)
+        settings = reader.settings() | dict.fromkeys(("max_length", "keep"))
+        return _cached("baselines", [result.record["data"], result.settings["reader"], task.__name__, settings], fit)
+    return {}
 
 
-def _cached(result: Result, kind: str, key: Callable[..., Any], compute: Callable[..., Any]) -> Any:
-    if not result.run.model_dir.is_dir():
-        return None
-    from framework.store.saved_model import SavedModel
-    from framework.tasks import build_task
+def block_effects_of(result: Result) -> dict[str, list[float]]:
+    """The run's `block_effects`. Once they are known, they outlast its model and its data."""
 
-    def fill(folder: Path) -> None:
-        write_json(folder / "found.json", compute(saved, reader))
+    def score() -> dict[str, list[float]]:
+        _unchanged_reader(result)
+        return block_effects(Model(SavedModel.open(result.run.dir)), result.settings.get("trainer.limit_val_batches"))
 
-    try:
-        with collected_notices():  # The run gave them already.
-            saved = SavedModel.open(result.run.dir)
-            reader = build_task(saved.config, layers=False).reader
-            if reader.identity() != result.record["data"]:
-                return None
-            facts = json.dumps([VERSION, result.record["data"], result.settings["reader"], key(saved, reader)])
-            folder = cache_folder() / kind / hashlib.sha256(facts.encode()).hexdigest()[:32]
-            return read_json(cached_folder(folder, fill) / "found.json")
-    except UserError:
-        return None
+    with suppress(UserError), collected_notices():  # A run's metrics are its own, if only for the time that it took.
+        return _cached("blocks", [result.record["data"], result.metrics], score)
+    return {}
+
+
+def _unchanged_reader(result: Result) -> Reader:
+    reader: Reader = build_task(SavedModel.open(result.run.dir).config, layers=False).reader
+    if reader.identity() != result.record["data"]:
+        raise DataError(f"The data of {result.run.dir} has changed.")
+    return reader
+
+
+def _cached(kind: str, facts: list[Any], compute: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    folder = cache_folder() / kind / hashlib.sha256(json.dumps([VERSION, *facts]).encode()).hexdigest()[:32]
+    cached_folder(folder, lambda partial: write_json(partial / "found.json", compute()))
+    return dict(read_json(folder / "found.json"))

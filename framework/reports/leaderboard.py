@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from framework.core.locations import CONF
 from framework.io.spreadsheets import write_spreadsheet
-from framework.reports.comparison import Comparison, Entry, Ranking, spelled
+from framework.reports.comparison import Comparison, Ranking, other_differences
+from framework.reports.intervals import margin_of_mean
+from framework.reports.results import Entry, spelled
+from framework.reports.verdicts import Lead, leads
 
 CSV_START = ("ranking", "rank", "status")
 _MOST_NAMED = 3
+_LONGEST_HEADING = 20
+
+_Columns = dict[str, list[str | int]]
 
 
 class TextTable(NamedTuple):
@@ -22,25 +27,18 @@ class TextTable(NamedTuple):
     rows: list[list[str | int]]
 
 
-def common_folder(comparison: Comparison) -> Path | None:
-    """Where all the runs lie, so that a table can name each briefly."""
-    try:
-        return Path(os.path.commonpath([result.run.dir.absolute().parent for result in comparison.results]))
-    except ValueError:  # On different drives.
-        return None
+def with_margin(value: float, margin: float | None = None, sign: str = "") -> str:
+    """`0.9012 ± 0.0034`. A small value keeps three digits."""
+    size = max(abs(value), margin or 0)
+    digits = 2 if size >= 10 else 2 - math.floor(math.log10(size)) if 1e-12 < size < 0.01 else 4
+    form = ".2e" if digits > 8 else f",.{digits}f"
+    return f"{value:{sign}{form}}" + ("" if margin is None else f" ± {margin:{form}}")
 
 
-def _place(folder: Path, base: Path | None) -> str:
-    return spelled(str(folder.absolute().relative_to(base) if base else folder))
-
-
-def mean_and_spread(values: Sequence[float]) -> str:
-    """`0.9012 ± 0.0034`, with the sample standard deviation if there is more than one value."""
-    if not values:
-        return ""
-    mean = float(np.mean(values))
-    digits = 2 if abs(mean) >= 10 else 4
-    return f"{mean:,.{digits}f}" + (f" ± {np.std(values, ddof=1):,.{digits}f}" if len(values) > 1 else "")
+def margin_of(entry: Entry, metric: str, folds: int | None) -> float | None:
+    """Half of the 95% interval of an entry's mean, over its seeds and folds."""
+    table = entry.table(metric, list(entry.by_fold))
+    return margin_of_mean(table, folds)
 
 
 def duration(seconds: float) -> str:
@@ -49,51 +47,111 @@ def duration(seconds: float) -> str:
     return f"{seconds / size:.1f} {unit}"
 
 
-def ranked_table(ranking: Ranking, base: Path | None) -> TextTable:
-    """A row for each entry. The test metric is shown, and has no say in the order."""
-    test = ranking.monitor.replace("val/", "test/", 1)
-    metrics = [ranking.monitor, test] if any(entry.values(test) for entry in ranking.entries) else [ranking.monitor]
-    folds = ranking.first.settings.get("data.folds")
-    rows: list[list[str | int]] = [
-        [
-            rank,
-            *(entry.results[0].cell(key) or "–" for key in ranking.columns),
-            *_repeats(entry, folds),
-            *(mean_and_spread(entry.values(metric)) for metric in metrics),
-            round(entry.mean("parameters") or 0),
-            duration(entry.mean("train_seconds") or 0),
-            _place(ranking.best_run(entry).dir, base),
+def ranked_table(comparison: Comparison, ranking: Ranking) -> TextTable:
+    """A row for each contender, at its best setting."""
+    entries, found = ranking.contenders, leads(ranking)
+    reference = ranking.name(ranking.reference)
+    if len(reference) > _LONGEST_HEADING:
+        reference = f"row {entries.index(ranking.reference) + 1}"
+    flops = [entry.mean("flops_per_token") for entry in entries]
+    details: _Columns = {
+        f"vs {reference}": [_difference(ranking, found[entry]) if entry in found else "" for entry in entries],
+        "clear": [("yes" if found[entry].clear else "no") if entry in found else "" for entry in entries],
+        "parameters": [round(entry.score("parameters")) for entry in entries],
+        "FLOPs/token": [round(count) if count else "" for count in flops],
+        "tuned": [" ".join(f"{k}={_rounded(v)}" for k, v in ranking.tuned(entry).items()) for entry in entries],
+    }
+    return _table(comparison, ranking, entries, ranking.keys, details)
+
+
+def settings_table(comparison: Comparison, ranking: Ranking) -> TextTable | None:
+    """A row for each config, if some contender has several."""
+    if len(ranking.entries) == len(ranking.contenders):
+        return None
+    sizes: _Columns = {"parameters": [round(entry.score("parameters")) for entry in ranking.entries]}
+    return _table(comparison, ranking, ranking.entries, ranking.columns, sizes)
+
+
+def differences_table(ranking: Ranking) -> TextTable | None:
+    """Whatever else differs in how the contenders were trained, if anything does."""
+    entries = ranking.contenders
+    columns = _settings(entries, other_differences(ranking))
+    if len(steps := {round(entry.score("steps")) for entry in entries}) > 1 and max(steps) > 1.05 * min(steps):
+        columns["steps taken"] = [round(entry.score("steps")) for entry in entries]
+    if len(set(files := [_tuned_file(entry) for entry in entries])) > 1:
+        columns["conf/tuned"] = [file or "–" for file in files]
+    return _filled({"contender": list(map(ranking.name, entries))} | columns) if columns else None
+
+
+def _tuned_file(entry: Entry) -> str:
+    result = entry.results[0]
+    name = f"{result.settings.get('model')}_{result.settings.get('data')}.yaml"
+    return name if name in os.listdir(CONF / "tuned") and "~tuned" not in result.typed else ""
+
+
+def _table(
+    comparison: Comparison, ranking: Ranking, entries: Sequence[Entry], keys: Sequence[str], details: _Columns
+) -> TextTable:
+    columns: _Columns = {"#": list(range(1, len(entries) + 1))} | _settings(entries, keys)
+    columns["seeds"] = [_out_of(e.seeds, e.seeds + (0 if ranking.folds else e.unfinished)) for e in entries]
+    columns["folds"] = [_out_of(len(entry.by_fold), ranking.folds) if ranking.folds else "" for entry in entries]
+    both = (ranking.metric, ranking.monitor, ranking.monitor.replace("val/", "test/", 1))
+    for metric in both:
+        columns[metric] = [
+            with_margin(entry.score(metric), margin_of(entry, metric, ranking.folds)) if entry.values(metric) else ""
+            for entry in entries
         ]
-        for rank, entry in enumerate(ranking.entries, 1)
-    ]
-    repeats = ["seeds", "folds"] if folds else ["seeds"]
-    return TextTable(["#", *ranking.columns, *repeats, *metrics, "parameters", "training", "best run"], rows)
+    columns |= details
+    columns["training"] = [duration(entry.score("train_seconds")) for entry in entries]
+    columns["best run"] = [comparison.place(ranking.best_run(entry)) for entry in entries]
+    return _filled(columns)
 
 
-def _repeats(entry: Entry, folds: int | None) -> list[str]:
-    def out_of(done: int, wanted: int) -> str:
-        return f"{done} of {wanted}" if done < wanted else str(done)
-
-    if folds:
-        return [str(entry.seeds), out_of(len(entry.by_fold), folds)]
-    return [out_of(entry.seeds, entry.seeds + entry.unfinished)]
+def _settings(entries: Sequence[Entry], keys: Sequence[str]) -> _Columns:
+    return {_heading(key): [entry.results[0].cell(key) or "–" for entry in entries] for key in keys}
 
 
-def unfinished_table(comparison: Comparison, base: Path | None) -> TextTable:
+def _heading(key: str) -> str:
+    """The option `parameters` has the name of a metric."""
+    return "parameters wanted" if key == "parameters" else key
+
+
+def _filled(columns: _Columns) -> TextTable:
+    """Without the empty columns."""
+    kept = {name: cells for name, cells in columns.items() if any(cell != "" for cell in cells)}
+    return TextTable(list(kept), [list(row) for row in zip(*kept.values(), strict=True)])
+
+
+def _difference(ranking: Ranking, lead: Lead) -> str:
+    """A contender's score minus the reference's."""
+    return with_margin(
+        (-lead.size if ranking.higher else lead.size) + 0.0, lead.noise.total if lead.noise else None, "+"
+    )
+
+
+def _rounded(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else spelled(value)
+
+
+def _out_of(done: int, wanted: int) -> str:
+    return f"{done} of {wanted}" if done < wanted else str(done)
+
+
+def unfinished_table(comparison: Comparison) -> TextTable:
     """The runs that failed or stopped, with their reasons."""
     rows: list[list[str | int]] = [
-        [_place(result.run.dir, base), result.status, spelled(" ".join(result.reason.split()))]
+        [comparison.place(result.run), result.status, spelled(" ".join(result.reason.split()))]
         for result in comparison.unfinished
     ]
     return TextTable(["run", "status", "reason"], rows)
 
 
-def warning_lines(comparison: Comparison, base: Path | None) -> list[str]:
+def warning_lines(comparison: Comparison) -> list[str]:
     """Each warning once, after the runs that have it."""
     places: dict[str, list[str]] = {}
     for result in comparison.results:
         for warning in dict.fromkeys(result.warnings):
-            places.setdefault(warning, []).append(_place(result.run.dir, base))
+            places.setdefault(warning, []).append(comparison.place(result.run))
     lines = []
     for warning, runs in places.items():
         more = f" and {len(runs) - _MOST_NAMED:,} more" if len(runs) > _MOST_NAMED else ""
@@ -104,7 +162,6 @@ def warning_lines(comparison: Comparison, base: Path | None) -> list[str]:
 
 def write_csv(comparison: Comparison, path: Path) -> None:
     """A row for each entry with every metric's mean and deviation, then one for each unfinished run."""
-    base = common_folder(comparison)
     keys = list(dict.fromkeys(key for ranking in comparison.rankings for key in ranking.columns))
     ranked = [(ranking, *row) for ranking in comparison.rankings for row in enumerate(ranking.entries, 1)]
     metrics = list(dict.fromkeys(name for *_, entry in ranked for result in entry.results for name in result.metrics))
@@ -112,11 +169,11 @@ def write_csv(comparison: Comparison, path: Path) -> None:
     for ranking, rank, entry in ranked:
         numbers = [value for name in metrics for value in (entry.mean(name), entry.std(name))]
         cells = [value if value is not None and math.isfinite(value) else "" for value in numbers]
-        places = "; ".join(_place(result.run.dir, base) for result in entry.results)
+        places = "; ".join(comparison.place(result.run) for result in entry.results)
         rows.append([ranking.title, rank, "done", *map(entry.results[0].cell, keys), entry.seeds, *cells, places, ""])
     for result in comparison.unfinished:
         blank = [""] * (1 + 2 * len(metrics))
         reason = spelled(result.reason)
-        rows.append(["", "", result.status, *map(result.cell, keys), *blank, _place(result.run.dir, base), reason])
+        rows.append(["", "", result.status, *map(result.cell, keys), *blank, comparison.place(result.run), reason])
     statistics = [column for name in metrics for column in (name, f"{name}_std")]
-    write_spreadsheet(path, [*CSV_START, *keys, "seeds", *statistics, "runs", "reason"], rows)
+    write_spreadsheet(path, [*CSV_START, *map(_heading, keys), "seeds", *statistics, "runs", "reason"], rows)

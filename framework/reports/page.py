@@ -23,8 +23,9 @@ class Page:
         self._blocks: list[dict[str, Any]] = []
         self._figures: dict[str, Figure] = {}
         self._tables: dict[str, tuple[Sequence[str], list[list[Any]]]] = {}
+        self._latex: dict[str, str] = {}
 
-    def add(self, kind: Literal["heading", "aside", "verdict", "warning", "code"], text: str) -> None:
+    def add(self, kind: Literal["heading", "aside", "verdict", "warning", "code", "command"], text: str) -> None:
         """A block of text."""
         self._blocks.append({"kind": kind, "text": text})
 
@@ -35,11 +36,21 @@ class Page:
         self._blocks.append({"kind": "figure", "text": caption, "source": source})
 
     def table(
-        self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]], colours: Sequence[str] = ()
+        self,
+        name: str,
+        header: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+        colours: Sequence[str] = (),
+        typeset: slice = slice(None),
     ) -> None:
-        """A cell is a text, a whole number, a `Thumbnail` or `Marked`. `colours` tie rows to a figure's lines."""
-        self._tables[name] = header, [[cell if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
-        numeric = [index for index, cell in enumerate(rows[0] if rows else ()) if index and isinstance(cell, int)]
+        """A cell is a text, a whole number, a `Thumbnail` or `Marked`. `colours` tie rows to a figure's lines.
+
+        The LaTeX file has only the `typeset` columns.
+        """
+        plain = [[cell if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
+        self._tables[name] = header, plain
+        self._latex[name] = latex_table(header[typeset], [row[typeset] for row in plain])
+        numeric = [index for index in range(1, len(header)) if any(isinstance(row[index], int) for row in rows)]
         self._blocks.append({"kind": "table", "header": header, "rows": rows, "numeric": numeric, "colours": colours})
 
     def write(self, path: Path) -> None:
@@ -58,9 +69,7 @@ class Page:
     def _write_files(self, folder: Path) -> None:
         remove_report_files(folder)
         contents = {f"{name}.{form}": render(f, form) for name, f in self._figures.items() for form in ("svg", "png")}
-        contents |= {
-            f"{name}.tex": latex_table(*table).encode(errors="replace") for name, table in self._tables.items()
-        }
+        contents |= {f"{name}.tex": text.encode(errors="replace") for name, text in self._latex.items()}
         names = [*contents, *(f"{name}.csv" for name in self._tables)]
         for name in [name for name in names if (folder / name).exists()]:
             notice(f"{folder / name} was not written by seqlab, and is left as it is.")

@@ -1,61 +1,131 @@
 """The page of a comparison."""
 
+import re
+from functools import partial
 from pathlib import Path
 
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
-from framework.pictures.comparison import COLOURS, Contender, cost_figure, curves_figure
+from framework.pictures.comparison import COLOURS, Contender, Point, axis_figure, cost_figure, curves_figure
 from framework.reports.baseline_table import baseline_table
-from framework.reports.comparison import Comparison, Entry, Ranking
-from framework.reports.leaderboard import common_folder, ranked_table, unfinished_table, warning_lines
-from framework.reports.page import REPORT_START, Page
+from framework.reports.comparison import Comparison, Ranking
+from framework.reports.leaderboard import (
+    differences_table,
+    margin_of,
+    ranked_table,
+    settings_table,
+    unfinished_table,
+    warning_lines,
+)
+from framework.reports.more_seeds import MORE_SEEDS, seed_commands
+from framework.reports.page import Page
+from framework.reports.results import Entry, grouped
 from framework.reports.verdicts import verdict
 
-__all__ = ["REPORT_START", "add_baselines", "contender", "write_report"]
+_MOST_AXES = 4
+_WITHOUT_RUN = slice(-1)
 
 
 def write_report(comparison: Comparison, path: Path) -> None:
     """Write the page, with its figures and tables beside it."""
-    base, page = common_folder(comparison), Page("Comparison")
-    done = len(comparison.results) - len(comparison.unfinished)
-    page.add(
-        "aside",
-        f"{done:,} of {counted(len(comparison.results), 'run')} done. A score is the mean ± the standard deviation "
-        "over seeds and folds. Runs are ranked together only if they were measured alike, on the same data.",
-    )
-    for line in warning_lines(comparison, base):
+    page, several = Page("Comparison"), len(comparison.rankings) > 1
+    for ranking in comparison.rankings:
+        if sentence := verdict(ranking):
+            page.add("verdict", f"{ranking.title}. {sentence}" if several else sentence)
+    if commands := [command for ranking in comparison.rankings for command in seed_commands(ranking)]:
+        page.add("aside", MORE_SEEDS)
+        page.add("command", "\n".join(dict.fromkeys(commands)))
+    for line in warning_lines(comparison):
         page.add("warning", line)
     for number, ranking in enumerate(comparison.rankings, 1):
-        suffix = f"_{number}" if number > 1 else ""
-        page.add("heading", ranking.title)
-        page.table(f"ranking{suffix}", *ranked_table(ranking, base), colours=COLOURS)
-        if sentence := verdict(ranking):
-            page.add("verdict", sentence)
-        if comparison.baselines:
-            add_baselines(page, ranking, f"baselines{suffix}")
-        _add_figures(page, ranking, suffix)
+        _add_ranking(page, comparison, ranking, f"_{number}" if number > 1 else "")
     if comparison.unfinished:
         page.add("heading", "Not done")
-        page.table("not_done", *unfinished_table(comparison, base))
+        page.table("not_done", *unfinished_table(comparison))
+    done, tuning = (
+        len(comparison.results) - len(comparison.unfinished),
+        len(comparison.trials) - len(comparison.results),
+    )
+    page.add(
+        "aside",
+        f"{done:,} of {counted(len(comparison.results), 'run')} done"
+        + (f", beside {counted(tuning, 'trial')} that only chose settings" if tuning else "")
+        + ". Runs are ranked together only if they were measured alike, on the same data.",
+    )
     page.write(path)
+
+
+def _add_ranking(page: Page, comparison: Comparison, ranking: Ranking, suffix: str) -> None:
+    page.add("heading", ranking.title)
+    page.table(f"ranking{suffix}", *ranked_table(comparison, ranking), colours=COLOURS, typeset=_WITHOUT_RUN)
+    page.add(
+        "aside",
+        "A score is a mean with its 95% interval over the seeds and folds. The interval of a difference also counts "
+        "the choice of examples, and allows for the number of comparisons.",
+    )
+    if differences := differences_table(ranking):
+        page.add("aside", "The contenders also differ in:")
+        page.table(f"differences{suffix}", *differences)
+    alike = [
+        other for other in comparison.rankings if (other.subject, other.metric) == (ranking.subject, ranking.metric)
+    ]
+    if ranking is alike[0]:
+        _add_axes(page, alike, suffix)
+    _add_figures(page, ranking, suffix)
+    if settings := settings_table(comparison, ranking):
+        page.add("heading", "Every setting")
+        page.table(f"settings{suffix}", *settings, colours=["transparent"], typeset=_WITHOUT_RUN)
+    if comparison.baselines:
+        add_baselines(page, ranking, f"baselines{suffix}")
 
 
 def add_baselines(page: Page, ranking: Ranking, name: str) -> None:
     """Their table and its sentence, if there are any."""
     if cheap := baseline_table(ranking):
+        page.add("aside", "Baselines on the same rows:")
         page.table(name, *cheap.table)
         page.add("verdict", cheap.sentence)
 
 
+def _add_axes(page: Page, rankings: list[Ranking], suffix: str) -> None:
+    """A plot for each swept number. One that changes the data, such as its length, goes across rankings."""
+    keys = dict.fromkeys(
+        key
+        for ranking in rankings
+        for key in (*ranking.columns, *(setting.partition("=")[0] for setting in ranking.apart))
+        if ranking.is_number(key)
+    )
+    plots = {key: lines for key in keys if max(map(len, (lines := axis_lines(rankings, key)).values()), default=0) > 1}
+    for key, lines in list(plots.items())[:_MOST_AXES]:
+        metric = rankings[0].metric
+        caption = f"{metric} against {key}, at the best of any other settings. Bands are 95% intervals."
+        name = re.sub(r"[^\w.]+", "_", f"by_{key}{suffix}")  # The key comes from a folder that may be someone else's.
+        page.figure(name, axis_figure(lines, key, metric), caption)
+
+
+def axis_lines(rankings: list[Ranking], key: str) -> dict[str, list[Point]]:
+    """For each contender, its best score at each value of a setting."""
+    lines: dict[str, list[Point]] = {}
+    for ranking in rankings:
+        choices = [other for other in ranking.keys if not ranking.is_number(other)] or ["model"]
+        apart = [setting for setting in ranking.apart if not setting.startswith(f"{key}=")]
+        entries = [entry for entry in ranking.entries if entry.results[0].settings.get(key) is not None]
+        for best, *_ in grouped(entries, partial(ranking.name, keys=[key, *choices])):
+            margin = margin_of(best, ranking.metric, ranking.folds) or 0.0
+            point = Point(best.results[0].settings[key], best.score(ranking.metric), margin)
+            lines.setdefault(" ".join([ranking.name(best, choices), *apart]), []).append(point)
+    return lines
+
+
 def _add_figures(page: Page, ranking: Ranking, suffix: str) -> None:
-    contenders = [contender(ranking, entry, rank) for rank, entry in enumerate(ranking.entries, 1)]
+    contenders = [contender(ranking, entry, rank) for rank, entry in enumerate(ranking.contenders, 1)]
     which = f" of the best {len(COLOURS)}" if len(contenders) > len(COLOURS) else ""
     curves = curves_figure(contenders, ranking.monitor)
     page.figure(f"curves{suffix}", curves, f"Learning curves{which}, with a line for each run.")
     page.figure(
         f"cost{suffix}",
-        cost_figure(contenders, ranking.monitor),
-        "Quality against size and against training time. Numbers are ranks, and bars are one standard deviation.",
+        cost_figure(contenders, ranking.metric),
+        "Quality against size and against training time. Numbers are ranks, and bars are 95% intervals.",
     )
 
 
@@ -67,5 +137,6 @@ def contender(ranking: Ranking, entry: Entry, rank: int) -> Contender:
             histories.append(result.run.history)
         except DataError as error:
             notice(f"A learning curve is left out: {error}")
-    score, parameters, seconds = (entry.mean(name) or 0.0 for name in (ranking.monitor, "parameters", "train_seconds"))
-    return Contender(ranking.name(entry), histories, score, entry.std(ranking.monitor) or 0.0, parameters, seconds)
+    score, parameters, seconds = map(entry.score, (ranking.metric, "parameters", "train_seconds"))
+    margin = margin_of(entry, ranking.metric, ranking.folds) or 0.0
+    return Contender(ranking.name(entry), histories, score, margin, parameters, seconds)

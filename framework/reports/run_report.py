@@ -12,7 +12,7 @@ from framework.inference.scores import score, split_to_score
 from framework.pictures.comparison import curves_figure
 from framework.pictures.confusion import confusion_figure
 from framework.reports.comparison import Comparison
-from framework.reports.leaderboard import duration, mean_and_spread
+from framework.reports.leaderboard import duration, with_margin
 from framework.reports.page import Page
 from framework.reports.report import add_baselines, contender
 from framework.store.run_folder import RECORD, Run
@@ -56,7 +56,9 @@ def _add_training(page: Page, comparison: Comparison) -> None:
         page.add("aside", f"{metrics['parameters']:,.0f} parameters, trained for {duration(metrics['train_seconds'])}.")
         names = dict.fromkeys(name.partition("/")[2] for name in metrics if "/" in name and not is_added(name))
         splits = dict.fromkeys(name.partition("/")[0] for name in metrics if "/" in name)
-        rows = [[n, *(mean_and_spread(ranking.entries[0].values(f"{s}/{n}")) for s in splits)] for n in names]
+        rows = [
+            [n, *(with_margin(metrics[f"{s}/{n}"]) if f"{s}/{n}" in metrics else "" for s in splits)] for n in names
+        ]
         page.table("metrics", ["metric", *splits], rows)
         for line in in_words(metrics):
             page.add("aside", line)
@@ -70,7 +72,7 @@ def _add_predictions(page: Page, model: Model, split: str) -> None:
     task, scores = model.task, score(model.task, model.module, split)
     page.add("heading", f"{_SPLIT_NAMES[split]} split")
     own = {name: value for name, value in scores.metrics.items() if not is_added(name)}
-    page.add("aside", ", ".join(f"{name} {mean_and_spread([value])}" for name, value in own.items()))
+    page.add("aside", ", ".join(f"{name} {with_margin(value)}" for name, value in own.items()))
     for line in in_words(scores.metrics, task.reader.target_kind.unit):
         page.add("warning" if f"{split}/seen_rows" in scores.metrics else "aside", line)
     if classes := scores.by_class:

@@ -1,6 +1,5 @@
 import base64
 import csv
-import itertools
 import json
 import statistics
 import subprocess
@@ -10,34 +9,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 
 from framework.io.storage import write_json
 from framework.reports.comparison import Comparison
-from framework.reports.verdicts import seed_margin, verdict
 from framework.store.run_folder import Run
-
-_numbers = itertools.count()
-
-
-def make(score, model="lstm", seed=1, test=0.5, typed=(), config=None, folder="runs", **record):
-    """A finished run's folder, without training."""
-    monitor = record.get("monitor", "val/accuracy")
-    parts = {"task": {"name": "classify"}, "data": {"name": "table", "train": "/d/reviews.csv"}, "seed": seed}
-    facts = {"status": "done", "overrides": [f"model={model}", *typed], "names": {"model": model, "data": "table"}}
-    facts |= {"monitor": monitor, "higher": monitor == "val/accuracy", "data": "abc"}
-    run = Run.create(Path(folder, f"{next(_numbers):04}").absolute(), parts | (config or {}), facts | record)
-    if run.status == "done":
-        metrics = {monitor: score, monitor.replace("val", "test"): test, "parameters": 1234, "train_seconds": 2.0}
-        write_json(run.dir / "metrics.json", metrics)
-        write_json(run.dir / "history.json", [{"step": n, monitor: score * n / 3, "train/loss": 1 / n} for n in (1, 3)])
-    return run
-
-
-def seeds(model, *scores, **facts):
-    return [make(score, model, seed, **facts) for seed, score in enumerate(scores)]
+from tests.reports.folders import make, seeds
 
 
 def csv_rows(path="runs/leaderboard.csv"):
@@ -51,9 +27,12 @@ def test_seeds_are_one_row_and_validation_alone_decides(seqlab, no_report):
     make(None, "gru", 5, status="failed", reason="The loss is nan.")
     lines = [" ".join(line.split()) for line in seqlab("compare", "runs").out.splitlines()]
     assert lines[0] == "reviews.csv, classify: ranked by val/accuracy, highest first"
-    assert lines[1] == "# model seeds val/accuracy test/accuracy parameters training best run"
-    assert lines[3].startswith("1 gru 2 of 3 0.8500 ± 0.0707 0.1000 ± 0.0000 1,234 2.0 s")
-    assert lines[4].startswith("2 lstm 3 0.7300 ± 0.0361") and any("failed The loss is nan." in x for x in lines)
+    assert lines[1] == "# model seeds val/accuracy test/accuracy vs gru clear parameters training best run"
+    # Student's t is 12.706 for two seeds and 4.303 for three.
+    assert lines[3].startswith("1 gru 2 of 3 0.8500 ± 0.6353 0.1000 ± 0.0000 1,234 2.0 s")
+    assert lines[4].startswith("2 lstm 3 0.7300 ± 0.0896 0.9900 ± 0.0000 -0.1200 no") and any(
+        "failed The loss is nan." in x for x in lines
+    )
     gru, lstm, failed = csv_rows()
     assert float(lstm["val/accuracy_std"]) == pytest.approx(statistics.stdev([0.70, 0.72, 0.77]))
     assert (gru["rank"], gru["seeds"], failed["status"], failed["reason"]) == ("1", "2", "failed", "The loss is nan.")
@@ -97,36 +76,6 @@ def test_columns_are_what_was_chosen_and_whatever_else_tells_rows_apart():
     assert Comparison(runs).rankings[0].columns == ["model", "optimizer.lr"]
     runs.append(make(0.7, "lstm", config=config("recurrent", 0.2, decay=0.5)))  # Its file was edited in between.
     assert Comparison(runs).rankings[0].columns == ["model", "optimizer.lr", "optimizer.decay"]
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "examples", "start"),
-    [
-        ((0.90, 0.91, 0.92), (0.80, 0.81, 0.82), 1000, "A clear lead: a leads b by 0.1"),
-        ((0.90, 0.95, 0.85), (0.88, 0.93, 0.83), 100_000, "Too close to call"),
-        ((0.91, 0.91, 0.91), (0.90, 0.90, 0.90), 100, "Too close to call"),
-        ((0.91,), (0.90,), 200, "Too close to call"),
-        ((0.9,), (0.9,), None, "Too close to call"),
-        ((0.9,), (0.5,), 1000, "Too few seeds"),
-    ],
-)
-def test_the_verdict(first, second, examples, start):
-    runs = [*seeds("a", *first, val_examples=examples), *seeds("b", *second, val_examples=examples)]
-    assert verdict(Comparison(runs).rankings[0]).startswith(start)
-
-
-def test_repeating_one_seed_is_no_evidence():
-    runs = [make(score, model) for model, score in (("a", 0.9), ("b", 0.8)) for _ in range(3)]
-    assert verdict(Comparison(runs).rankings[0]).startswith("Too few seeds")
-
-
-SCORES = st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True)
-
-
-@given(SCORES, SCORES)
-def test_the_margin_is_scipys_for_welchs_test(first, second):
-    low, high = stats.ttest_ind(first, second, equal_var=False).confidence_interval(0.95)
-    assert seed_margin(first, second) == pytest.approx((high - low) / 2, rel=1e-9)
 
 
 class Page(HTMLParser):
@@ -208,7 +157,9 @@ def test_lists_of_components_read_as_typed_and_their_options_tell_rows_apart():
     gru, whole, near = {"name": "gru"}, {"name": "attention", "window": None}, {"name": "attention", "window": 4}
     runs = [make(0.9, config=stack(gru, whole)), make(0.8, config=stack(gru, near)), make(0.7, config=stack(whole))]
     (ranking,) = Comparison(runs).rankings
-    assert ranking.name(ranking.entries[1]) == "encoder.mixers=[gru,attention] encoder.mixers.1.window=4"
+    assert (
+        ranking.name(ranking.entries[1], ranking.columns) == "encoder.mixers=[gru,attention] encoder.mixers.1.window=4"
+    )
 
 
 def test_how_a_run_was_carried_out_makes_no_new_row():
@@ -230,6 +181,7 @@ def test_a_run_of_the_first_release_is_a_seed_of_an_equal_new_one(name, change):
     new = []
     for more in (["seed=2"], ["seed=3", change]):
         planned = plan([*old.record["overrides"], *more])
+        planned.config["data"]["keep"] = "head"  # The default of that release.
         new.append(runs.create(planned, Path(more[0]).absolute()))
         new[-1].update(status="done", data=old.record["data"])
         write_json(new[-1].dir / "metrics.json", old.metrics)

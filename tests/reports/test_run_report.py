@@ -8,9 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
 from sklearn.calibration import calibration_curve
 
 import framework
@@ -18,9 +15,7 @@ from framework.data.readers.table import TableReader
 from framework.inference.outcomes import outcomes
 from framework.pictures import canvas
 from framework.pictures.confusion import confusion_figure
-from framework.reports.comparison import Comparison
 from framework.reports.latex import latex_table
-from framework.reports.verdicts import paired_margin, verdict
 from framework.tasks.classify.baselines import fit_baselines
 from framework.tasks.classify.report import calibration_bins
 from tests.browser import chromium
@@ -162,29 +157,6 @@ def test_baselines_find_what_is_there_to_find():
     )
     assert by_x["boosted trees on the columns"]["test/accuracy"] > 0.97
     assert by_x["majority class"]["test/accuracy"] == pytest.approx(np.mean([x <= 0.7 for _, x, _ in rows]), abs=0.01)
-
-
-def test_two_models_are_judged_on_their_paired_examples_until_the_data_changes():
-    runs = [framework.train(recipe("regress", "trainer.max_steps=5", f"optimizer.lr={lr}")) for lr in (1e-5, 0.02)]
-    errors = [np.array([outcome.error for outcome in outcomes(framework.load(run), "val")]) for run in runs]
-    sentence = verdict(Comparison(runs).rankings[0])
-    assert "same 11 validation examples" in sentence and f"by {abs(np.mean(errors[0] - errors[1])):.2g} in" in sentence
-    assert sentence.startswith("Too close") == (stats.ttest_rel(*errors).pvalue > 0.05)
-    for run in runs:
-        run.update(data="another file")
-    assert "same 11" not in verdict(Comparison(runs).rankings[0])
-
-
-def test_of_two_models_with_the_same_errors_neither_leads():
-    runs = [framework.train(recipe("regress", "trainer.max_steps=2", f"patience={n}")) for n in (7, 8)]
-    sentence = verdict(Comparison(runs).rankings[0])
-    assert sentence.startswith("Too close to call: on the same 11") and "are level" in sentence
-
-
-@given(st.lists(st.integers(-5, 5), min_size=3, max_size=50).filter(lambda values: len(set(values)) > 1))
-def test_the_paired_margin_is_scipys(differences):
-    low, high = stats.ttest_1samp(differences, 0).confidence_interval(0.95)
-    assert paired_margin(np.array(differences, float)) == pytest.approx((high - low) / 2)
 
 
 def test_the_calibration_curve_is_scikit_learns():

@@ -1,0 +1,28 @@
+"""The files that a sweep or a comparison leaves in its folder."""
+
+import os
+from pathlib import Path
+
+from framework.core.messages import notice, say
+from framework.io.storage import is_foreign
+from framework.reports import report
+from framework.reports.comparison import Comparison
+from framework.reports.leaderboard import CSV_START, write_csv
+from framework.reports.verdicts import VERDICT_START, write_verdict
+from framework.store.run_folder import REPORT_START
+
+
+def write_files(comparison: Comparison, output: Path) -> None:
+    """A file that seqlab did not write is left alone."""
+    files = (
+        ("Report", "report.html", REPORT_START, report.write_report),
+        ("Table", "leaderboard.csv", ",".join(CSV_START), write_csv),
+        ("Verdict", "verdict.json", VERDICT_START, write_verdict),
+    )
+    for word, name, start, write in files:
+        path = output / name
+        if is_foreign(path, start):
+            notice(f"{path} was not written by seqlab, and is left as it is. Name another folder with --output.")
+            continue
+        write(comparison, path)
+        say(f"{word}: {os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else path}")
