@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from framework.cli.arguments import add_model
 from framework.cli.output import print_metrics, print_table
+from framework.core.errors import ConfigError
 from framework.core.messages import collected_notices, counted, notice, say
 
 if TYPE_CHECKING:
@@ -16,13 +17,16 @@ _HEADINGS = {"label": "class", "support": "examples"}
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "example:\n  seqlab evaluate RUN data.test=other.tsv"
+    parser.epilog = (
+        "examples:\n  seqlab evaluate RUN data.test=other.tsv\n  seqlab evaluate SWEEP data.max_length=64,256"
+    )
     add_model(parser)
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="data, data.* or task.*")
     parser.add_argument("--split", choices=["train", "val", "test"], help="the default is test, if there is one")
     parser.add_argument("--by-length", action="store_true", help="also score each fifth of the inputs by length")
     parser.add_argument("--errors", metavar="FILE", help="write the wrong rows as a table, the worst first")
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--plot", metavar="FILE", help="for a sweep, draw the scores against a listed number")
+    parser.add_argument("--json", action="store_true", help="print one JSON object, or for a sweep a list")
 
 
 def run(arguments: Namespace) -> None:
@@ -30,9 +34,16 @@ def run(arguments: Namespace) -> None:
     from framework.core.plugins import load_plugins
     from framework.inference.scores import score
     from framework.reports.scoring import on_data
+    from framework.store.run_folder import SWEEP_RECORD
+    from framework.store.saved_model import find_model
     from framework.tasks.scoring import in_words
 
     load_plugins(arguments.plugins)
+    if Path(arguments.run, SWEEP_RECORD).expanduser().exists() and not find_model(arguments.run):
+        _evaluate_sweep(arguments)
+        return
+    if arguments.plot:
+        raise ConfigError("--plot is for a sweep. Name its folder.")
     model, split = on_data(arguments.run, arguments.overrides, arguments.split, arguments.device)
     model.task.reader.keeps_cells = bool(arguments.errors)
     if arguments.errors:
@@ -52,6 +63,29 @@ def run(arguments: Namespace) -> None:
         print(scores.details["signature"])
     for line in in_words(scores.metrics, model.task.reader.target_kind.unit):
         say(line)
+
+
+def _evaluate_sweep(arguments: Namespace) -> None:
+    from framework.cli.files import output_path
+    from framework.pictures.canvas import save
+    from framework.reports.comparison import Comparison
+    from framework.reports.leaderboard import with_margin
+    from framework.reports.rescoring import axis_of, figure_of, rescore
+    from framework.store.run_folder import find_runs
+
+    if arguments.errors or arguments.by_length:
+        raise ConfigError("--errors and --by-length are for one model. Name one of the sweep's runs.")
+    plot = (output_path("--plot", arguments), axis_of(arguments.overrides)) if arguments.plot else None
+    comparison = Comparison(find_runs(Path(arguments.run).expanduser()))
+    rows = rescore(comparison, arguments.overrides, arguments.split, arguments.device)
+    if arguments.json:
+        print(json.dumps([row._asdict() for row in rows], ensure_ascii=False))
+    else:
+        scores = [row.reason if row.score is None else with_margin(row.score, row.margin) for row in rows]
+        cells = [[row.name, *row.values.values(), row.metric, score] for row, score in zip(rows, scores, strict=True)]
+        print_table(["contender", *rows[0].values, "metric", "score"], cells)
+    if plot:
+        save(figure_of(rows, plot[1]), plot[0], "--plot")
 
 
 def _write_errors(model: "Model", split: str | None, path: Path) -> None:

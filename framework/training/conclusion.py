@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from framework.core.messages import log, notice
+from framework.insight.cost import operations_per_token
 from framework.io.storage import write_json
 from framework.nn import set_fast
 from framework.store.run_folder import Run
 from framework.store.saved_model import save_model
 from framework.store.weights import count_parameters, load_weights, with_present_names
+from framework.tasks import Task
 from framework.tasks.backends import evaluating
 from framework.tasks.scoring import measure
 from framework.training.datamodule import Data
@@ -47,6 +49,7 @@ def conclude(
     speed = data.processes * progress.tokens / max(progress.train_seconds, 1e-9)
     metrics |= {"parameters": count_parameters(model), "steps": progress.step}
     metrics |= {"train_seconds": progress.train_seconds, "tokens_per_second": speed}
+    metrics |= _operations(task, model, data)
     write_json(run.dir / "metrics.json", metrics)
     log.debug(f"Best model at step {progress.best_step:,}: {metrics} {details.get('signature', '')}")
     run.update(
@@ -57,6 +60,17 @@ def conclude(
         **{name: details[name] for name in ("signature", "samples") if name in details},
     )
     return model, metrics, details
+
+
+def _operations(task: Task, model: nn.Module, data: Data) -> dict[str, float]:
+    """Counted on a validation batch of middling length. A plug-in that cannot be counted still has its scores."""
+    plan = data.scoring_plan("val")
+    try:
+        batch = task.collate(data.prepared.splits["val"], plan[len(plan) // 2], None)
+        return {"flops_per_token": operations_per_token(task, model, task.backend(model).place(batch))}
+    except Exception:
+        log.debug("The operations could not be counted.", exc_info=True)
+        return {}
 
 
 def _plain_model(learner: Learner, device: torch.device) -> nn.Module:
