@@ -8,5 +8,6 @@ embeddings:
   image: {name: convolutional, width: 16, stages: 3}
   text: {name: convolutional}
   columns: {name: convolutional}
+columns: {name: columns}  # Those that stand beside an image in a table.
 encoder:
   layers: 0

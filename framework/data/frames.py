@@ -62,6 +62,12 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and value != value else value
 
 
+def has_time_index(frame: Any) -> bool:
+    """Whether this is a frame of pandas whose index holds times."""
+    is_pandas = nw.dependencies.is_pandas_dataframe(frame)
+    return is_pandas and frame.index.inferred_type in ("datetime64", "timedelta64", "period")
+
+
 def columns_of(frame: Any) -> Columns:
     """The columns of a frame by name. An index of pandas is among them if it has a name or holds times."""
     if nw.dependencies.is_pandas_dataframe(frame):
@@ -69,8 +75,7 @@ def columns_of(frame: Any) -> Columns:
             name = frame.columns[frame.columns.duplicated()][0]
             raise DataError(f'The data frame has several columns called "{name}". Rename all but one.')
         names = frame.index.names
-        timed = frame.index.inferred_type in ("datetime64", "timedelta64", "period")
-        if (any(names) or timed) and not set(names) & set(frame.columns):
+        if (any(names) or has_time_index(frame)) and not set(names) & set(frame.columns):
             frame = frame.reset_index()
     columns = nw.from_native(frame).lazy().collect().to_dict(as_series=False)
     return {str(name): plain(values) for name, values in columns.items()}

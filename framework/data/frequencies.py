@@ -1,12 +1,16 @@
 """The time between the steps of a series: finding it, counting in it, and the season that goes with it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from pandas.tseries.frequencies import to_offset
 
-# The time between two steps: a frequency of pandas, `N months` on one day of the month, or a number.
+from framework.data import opening_hours
+
+# The time between two steps. A number, a frequency of pandas, `2 months` on one day of the month, `1 months on day 30`
+# (or the month's last, if it is shorter), or one of pandas within opening hours, as in `h on Mon Tue 09:00-16:00`.
 Frequency = str | float
 
 _DAY = 86_400.0
@@ -14,22 +18,59 @@ _MONTH = 30.44 * _DAY
 
 
 def _offset(frequency: str) -> pd.DateOffset:
-    count, _, unit = frequency.partition(" ")
-    return pd.DateOffset(months=int(count)) if unit == "months" else to_offset(frequency)
+    """The step, whatever the opening hours."""
+    step, _, days = frequency.partition(" on ")
+    count, _, unit = step.partition(" ")
+    if unit == "months":
+        return pd.DateOffset(months=int(count), **({"day": int(days.removeprefix("day "))} if days else {}))
+    return to_offset(step)
+
+
+def hours_of(frequency: Frequency) -> str:
+    """Its opening hours; empty if it has none."""
+    return "" if "months" in str(frequency) else str(frequency).partition(" on ")[2]
+
+
+def _open(times: pd.DatetimeIndex, frequency: str) -> pd.DatetimeIndex:
+    """Those of some times that are within the frequency's opening hours."""
+    return times[opening_hours.is_open(times, hours)] if (hours := hours_of(frequency)) else times
 
 
 def grid(start: pd.Timestamp | float, frequency: Frequency, steps: int) -> pd.Index:
-    """So many evenly spaced times from `start` on, or back from it if `steps` is negative."""
+    """So many steps from `start` on, or back from it if `steps` is negative."""
     if not isinstance(frequency, str):
         return pd.Index(start + frequency * (np.arange(steps) if steps > 0 else np.arange(steps, 0) + 1))
-    return pd.date_range(**{"start" if steps > 0 else "end": start}, periods=abs(steps), freq=_offset(frequency))
+    periods = abs(steps)
+    if counts := _daily_steps(frequency):  # Enough whole weeks.
+        periods = math.ceil(periods / sum(counts)) * round(7 * _DAY / duration(frequency))
+    times = pd.date_range(**{"start" if steps > 0 else "end": start}, periods=periods, freq=_offset(frequency))
+    return _open(times, frequency)[:steps] if steps > 0 else _open(times, frequency)[steps:]
+
+
+def _daily_steps(frequency: Frequency) -> list[int]:
+    """For a frequency with opening hours, how many steps each open day of the week has."""
+    return opening_hours.daily_steps(hours, duration(frequency)) if (hours := hours_of(frequency)) else []
 
 
 def duration(frequency: Frequency) -> float:
     """The usual length of a step: in seconds, or in the unit of times that are numbers."""
     if not isinstance(frequency, str):
         return frequency
-    return float(np.median(_intervals(grid(pd.Timestamp("2001-01-01"), frequency, 6))))
+    return float(np.median(_intervals(pd.date_range("2001-01-01", periods=6, freq=_offset(frequency)))))
+
+
+def _mean_duration(frequency: Frequency) -> float:
+    """The same with closed hours and days shared out among the steps."""
+    counts = _daily_steps(frequency)
+    return 7 * _DAY / sum(counts) if counts else duration(frequency)
+
+
+def is_valid(frequency: str) -> bool:
+    """Whether this is a frequency that moves forward."""
+    try:
+        return _mean_duration(frequency) > 0
+    except ValueError:
+        return False
 
 
 def _intervals(times: pd.Index) -> np.ndarray:
@@ -39,7 +80,7 @@ def _intervals(times: pd.Index) -> np.ndarray:
 
 def span(times: pd.Index, frequency: Frequency) -> float:
     """About how many steps lie between the first time and the last."""
-    return float(_intervals(times[[0, -1]])[0] / duration(frequency))
+    return float(_intervals(times[[0, -1]])[0] / _mean_duration(frequency))
 
 
 def places(times: pd.Index, frequency: Frequency) -> np.ndarray:
@@ -47,7 +88,7 @@ def places(times: pd.Index, frequency: Frequency) -> np.ndarray:
     if not isinstance(frequency, str):
         exact = (times.to_numpy() - times[0]) / frequency
         return np.where(abs(exact - exact.round()) < 0.1, exact.round(), -1).astype(int)
-    return pd.date_range(times[0], times[-1], freq=_offset(frequency)).get_indexer(times)
+    return _open(pd.date_range(times[0], times[-1], freq=_offset(frequency)), frequency).get_indexer(times)
 
 
 def candidates(series: Sequence[pd.Index]) -> list[Frequency]:
@@ -62,15 +103,25 @@ def candidates(series: Sequence[pd.Index]) -> list[Frequency]:
     whole_months = (months > 0) & (abs(intervals - months * _MONTH) < 4 * _DAY)
     usual = pd.Series(np.where(whole_months, months * _MONTH, intervals)).mode()[0]
     if whole_months.mean() > 0.5:
-        count = max(1, round(usual / _MONTH))
-        monthly = [f"{count}{unit}" for unit in ("MS", "ME", " months", "BMS", "BME")]
+        count, day = max(1, round(usual / _MONTH)), max(times.day.max() for times in series)
+        same_day = f" months on day {day}" if day > 28 else " months"
+        monthly = [f"{count}{unit}" for unit in ("MS", "ME", same_day, "BMS", "BME")]
         return [*monthly, f"{round(np.median(intervals) / _DAY)}D"]  # The last is for steps of four weeks.
-    if usual % _DAY:
-        return [to_offset(pd.Timedelta(seconds=usual)).freqstr]
-    if usual == _DAY and intervals.max() > _DAY and all(times.dayofweek.max() < 5 for times in series):
+    if usual == _DAY and intervals.max() > _DAY and _is_working_week(series):
         return ["B"]
-    days = f"{usual / _DAY:.0f}D"
-    return [days, "SMS", "SME"] if 13 <= usual / _DAY <= 17 else [days]
+    step = to_offset(pd.Timedelta(seconds=usual)).freqstr if usual % _DAY else f"{usual / _DAY:.0f}D"
+    if _DAY % usual == 0:
+        return [f"{step} on {hours}" if (hours := opening_hours.find(series, usual)) else step]
+    if _DAY < usual < 7 * _DAY and (days := opening_hours.find(series, _DAY)):  # Such as three days in a week.
+        return [step, f"1D on {days}"]
+    return [step, "SMS", "SME"] if 13 <= usual / _DAY <= 17 else [step]
+
+
+def _is_working_week(series: Sequence[pd.Index]) -> bool:
+    """Whether no time is on a weekend, and no other day is left out week after week."""
+    if any(times.day_of_week.max() > 4 for times in series):
+        return False
+    return opening_hours.find(series, _DAY) in ("", "Mon Tue Wed Thu Fri")
 
 
 def season_of(frequency: Frequency) -> int | None:
@@ -79,6 +130,8 @@ def season_of(frequency: Frequency) -> int | None:
         return None
     if frequency == "B":
         return 5
+    if daily := _daily_steps(frequency):
+        return daily[0] if min(daily) == max(daily) > 1 else sum(daily)
     counts = (period / duration(frequency) for period in (_DAY, 7 * _DAY, 365.25 * _DAY))
     return next((round(count) for count in counts if count > 1.9), None)
 
@@ -87,6 +140,6 @@ def calendar_of(frequency: Frequency, steps: int) -> list[str]:
     """The parts of a date that change from step to step, and come round at least twice in so many steps."""
     if not isinstance(frequency, str):
         return []
-    step = duration(frequency)
+    step, length = duration(frequency), steps * _mean_duration(frequency)
     periods = {"hour": _DAY, "weekday": 7 * _DAY, "month": 365 * _DAY}
-    return [name for name, period in periods.items() if 1.9 * step < period <= steps * step / 2]
+    return [name for name, period in periods.items() if 1.9 * step < period <= length / 2]

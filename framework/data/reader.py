@@ -101,14 +101,14 @@ class Reader:
         return []
 
     @property
-    def feature_columns(self) -> tuple[list[str], list[str]]:
+    def feature_columns(self) -> tuple[list[str], ...]:
         """The input columns that are numeric, and those that are categorical."""
         return [], []
 
     @property
     def features(self) -> list[str]:
         """Both kinds, in the order of an example's values."""
-        return [name for names in self.feature_columns for name in names]
+        return [name for names in self.feature_columns[:2] for name in names]
 
     @property
     def target_kind(self) -> TargetKind:

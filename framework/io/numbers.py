@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Sequence
+
+import regex
 
 from framework.core.errors import DataError
 from framework.core.messages import notice
@@ -25,7 +26,14 @@ _WITH_MARK = {
     )
     for mark, other in (".,", ",.")
 }
-_CURRENCY = re.compile(r"^([+-]?)[$€£¥] ?| ?[$€£¥元]$")
+_CURRENCY_NAMES = (
+    "USD EUR GBP JPY CNY RMB CHF CAD AUD NZD HKD TWD SGD KRW INR IDR BRL MXN RUB PLN CZK HUF SEK NOK DKK TRY ZAR "
+    "kr zł Kč Ft lei Rs Rp RM Fr TL руб грн 元 円 원 美元 欧元"
+)
+_SIGN = rf"(?:[A-Z]{{0,3}}\p{{Sc}}|(?:{'|'.join(_CURRENCY_NAMES.split())})\.?)"
+_CURRENCY = regex.compile(rf"^([+-]?) ?{_SIGN} ?| ?{_SIGN}$")
+_NO_CENTS = re.compile(r"(?<=\d)([.,])--?$")  # As in 12,-
+_FACTORS = {"%": 0.01, "万": 1e4, "亿": 1e8, "-": -1.0}
 
 
 def is_missing(cell: str) -> bool:
@@ -33,16 +41,21 @@ def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
 
 
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return bool(_PLAIN.fullmatch(cell) or _readings(_bare(cell)[0]))
+
+
 def _bare(cell: str) -> tuple[str, float]:
     """A cell without its currency, percent sign or accountant's minus, and the factor that those stand for."""
-    text, factor = unicodedata.normalize("NFKC", cell).strip().replace("−", "-"), 1.0
+    text, factor = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").replace("–", "-"), 1.0
+    text = _CURRENCY.sub(r"\1", text)
     if text.startswith("(") and text.endswith(")"):
-        text, factor = text[1:-1], -1.0
-    elif text.endswith("-"):
-        text, factor = text[:-1], -1.0
-    if text.endswith("%"):
-        text, factor = text[:-1].rstrip(), factor / 100
-    return _CURRENCY.sub(r"\1", text, count=1), factor
+        text, factor = _CURRENCY.sub(r"\1", text[1:-1].strip()), -1.0
+    text = _NO_CENTS.sub(r"\g<1>00", text)
+    if text[-1:] in _FACTORS:
+        text, factor = text[:-1].rstrip(), factor * _FACTORS[text[-1]]
+    return text, factor
 
 
 def _readings(text: str) -> dict[str, float]:
@@ -64,56 +77,81 @@ def _shown_marks(cells: Iterable[str]) -> set[str]:
     return {mark for values in readings if len(values) == 1 for mark in values}
 
 
-def number_reader(
-    table: Table, column: str, decimal: str | None, beside: Sequence[str] = ()
-) -> Callable[[str, int], float]:
-    """A function from a cell of this column and its line to a number; NaN if it is missing.
+def _has_thousands(cells: Iterable[str]) -> bool:
+    """Whether whole numbers in the hundreds stand beside some like 1.024, which as fractions would be far smaller."""
+    whole, marked = 0.0, math.inf
+    for text, _ in map(_bare, cells):
+        if _AMBIGUOUS.fullmatch(text):
+            marked = min(marked, abs(float(text.replace(",", "."))))
+        elif re.fullmatch(r"[+-]?\d{3}", text):
+            whole = max(whole, abs(float(text)))
+    return whole > 10 * marked
 
-    Only a number like 1,234 needs to know the decimal mark. Without `decimal`, the rest of its column says
-    which it is, or else the numeric columns `beside` it.
+
+class NumberColumn:
+    """Reads the cells of one column. Only a number like 1,234 needs to know the decimal `mark`.
+
+    Unless that is given as `decimal`, the rest of the column says which it is. Failing that, it is the one that was
+    `trained` on, or that of the numeric columns `beside` this one.
     """
-    position = table.position(column)
-    settled: list[str] = [decimal] if decimal else []
 
-    @cache
-    def shown() -> set[str]:
-        if in_column := _shown_marks(cells[position] for _, cells in table.rows()):
-            return in_column
-        others = [table.position(name) for name in beside]
-        elsewhere = _shown_marks(cells[index] for _, cells in table.rows() for index in others)
-        return elsewhere if len(elsewhere) == 1 else set()
+    def __init__(
+        self, table: Table, name: str, decimal: str | None, beside: Sequence[str] = (), trained: str | None = None
+    ) -> None:
+        self.table, self.name, self.position = table, name, table.position(name)
+        self.mark = decimal  # None until a cell has shown or needed it.
+        self._settled, self._beside, self._trained = decimal is not None, beside, trained
 
-    def settle(text: str, line: int) -> str:
-        where = f'{table.name}, line {line}: "{text}" in column "{column}"'
-        if len(shown()) == 1:
-            (mark,) = shown()
-        elif not shown() and (table.delimiter == "," or ("." in text and table.delimiter != ";")):
-            mark = "."
-        else:
-            raise DataError(f"{where} has a decimal mark or a thousands separator. Set {_OPTION} to the decimal mark.")
-        if mark != "." or "," in text or table.delimiter == ";":
-            notice(f"{where} is read as {_readings(text)[mark]:g}. If that is wrong, set {_OPTION}.")
-        return mark
-
-    def read(cell: str, line: int) -> float:
+    def read(self, cell: str, line: int) -> float:
+        """A cell's number; NaN if it is missing."""
         text = cell.strip()
         if _PLAIN.fullmatch(text) and (type(cell) is Number or not _AMBIGUOUS.fullmatch(text)):
             value = float(cell)
+            if not self.mark and "." in text and type(cell) is not Number:
+                self.mark = "."
         elif is_missing(cell):
             return math.nan
         else:
-            text, factor = _bare(cell)
-            values = _readings(text)
-            if not values:
-                raise DataError(
-                    f'{table.name}, line {line}: "{cell[:60]}" in column "{column}" is no number. Mend or empty the '
-                    "cell. A column of words belongs in data.categorical, or for a series in data.known."
-                )
-            if len(set(values.values())) > 1 and not settled:
-                settled.append(settle(text, line))
-            value = factor * (values[settled[0]] if settled and len(values) > 1 else next(iter(values.values())))
+            value = self._spelled(cell, line)
         if abs(value) > _LARGEST:
-            raise DataError(f'{table.name}, line {line}: "{cell[:60]}" in column "{column}" is too large a number.')
+            raise DataError(f"{self._where(cell, line)} is too large a number.")
         return value
 
-    return read
+    def _where(self, cell: str, line: int) -> str:
+        return f'{self.table.name}, line {line}: "{cell[:60]}" in column "{self.name}"'
+
+    def _spelled(self, cell: str, line: int) -> float:
+        text, factor = _bare(cell)
+        if not (values := _readings(text)):
+            raise DataError(
+                f"{self._where(cell, line)} is no number. Mend or empty the cell. A column of words belongs in "
+                "data.categorical, or for a series in data.known."
+            )
+        if len(values) == 1:
+            self.mark = self.mark or next(iter(values))
+        elif values["."] != values[","] and not self._settled:
+            self.mark, self._settled = self._settle(text, line), True
+        return factor * values.get(self.mark or ".", next(iter(values.values())))
+
+    def _cells(self, names: Sequence[str]) -> Iterable[str]:
+        positions = [self.table.position(name) for name in names]
+        return (cells[position] for _, cells in self.table.rows() for position in positions)
+
+    def _settle(self, text: str, line: int) -> str:
+        own = _shown_marks(self._cells([self.name]))
+        if self._trained and own in (set(), {self._trained}):
+            return self._trained
+        delimiter, where = self.table.delimiter, self._where(text, line)
+        shown = own or _shown_marks(self._cells(self._beside))
+        if len(shown) == 1:
+            (mark,) = shown
+            if mark == "." and mark in text and delimiter != ";" and not self._trained:
+                return mark  # The usual form needs no word.
+        elif not own and _has_thousands(self._cells([self.name])):
+            mark = "," if "." in text else "."
+        elif not own and (delimiter == "," or ("." in text and delimiter != ";")):
+            mark = "."
+        else:
+            raise DataError(f"{where} has a decimal mark or a thousands separator. Set {_OPTION} to the decimal mark.")
+        notice(f"{where} is read as {_readings(text)[mark]:g}. If that is wrong, set {_OPTION}.")
+        return mark

@@ -3,39 +3,27 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from framework.core.errors import ConfigError, DataError
 from framework.core.messages import notice
+from framework.io.time_spellings import MONTH, full_year, respell
 
 Where = Callable[[int], str]  # The file, line and cell of a row, for messages.
+# What a column's figures stand for, where they could stand for something else.
+Order = Literal["day first", "month first", "year first", "weeks", "numbers"]
 
 _OPTION = "data.day_first (--day-first or --no-day-first in predict)"
 _DIGITS_ONLY = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 7: "%Y.%m"}
-_ZONE = r"^(.*\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$"
-_YEAR_LAST = r"^(\d\d?) ?[./-] ?(\d\d?) ?[./-] ?(\d{4}|\d\d)(?!\d)(.*)$"
-_MONTH = "(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*"
-
-
-def _year(digits: str) -> str:
-    return digits if len(digits) == 4 else ("20" if int(digits) < 45 else "19") + digits
-
-
-# Spellings that pandas does not know or would misread, in capitals, and what each becomes.
-_RESPELLED: dict[str, str | Callable[[re.Match[str]], str]] = {
-    r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*[.,]* | ?\(?(?:星期|周)[一二三四五六日天]\)?": "",
-    r"^(\d{4}) ?[-年]?第?(?:Q([1-4])|([1-4])季度)$": lambda m: f"{m[1]}-{3 * int(m[2] or m[3]) - 2}",
-    r"^Q([1-4])[ /-]?(\d{4})$": lambda m: f"{m[2]}-{3 * int(m[1]) - 2}",
-    r"^(\d{4}) ?年 ?(\d\d?) ?月份?$|^(\d{4})[M/](\d\d?)$": r"\1\3-\2\4",
-    r"^(\d{4}) ?年 ?(\d\d?) ?月 ?(\d\d?) ?[日号] ?": r"\1-\2-\3 ",
-    r"(\d\d?)[时点](?:(\d\d?)分)?(?:(\d\d?)秒)?$": lambda m: f"{m[1]}:{m[2] or '00'}:{m[3] or '00'}",
-    r"^(\d\d?)[./-](\d{4})$": r"\2-\1",
-    rf"^({_MONTH})-(\d\d)$": lambda m: f"{m[1]} {_year(m[2])}",
-    rf"^(\d\d?[ -]{_MONTH}[ -])(\d\d)(?![\d:])": lambda m: m[1] + _year(m[2]),
-}
+_ZONE = (
+    r"^(?P<time>.*\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ?(?=[A-Z+-])(?![AP]M)(?P<name>Z|UTC|GMT|[A-Z]{2,4}T)? ?"
+    r"(?:(?P<hours>[+-]\d\d??):?(?P<minutes>\d\d)?)?(?: ?\(.*\))?(?P<year> \d{4})?$"
+)
+_THREE_PARTS = r"^(\d\d?) ?[./-] ?(\d\d?) ?[./-] ?(\d{4}|\d\d)(?!\d)(.*)$"
+_YEAR_AND_NUMBER = r"^([12]\d{3})[-.]?(W?)(\d\d?)(?:-([1-7]))?$"
 
 
 class Times(NamedTuple):
@@ -43,12 +31,13 @@ class Times(NamedTuple):
 
     values: pd.Index  # Dates or numbers.
     zone: str = ""
-    day_first: bool | None = None  # None if no date had its day and month before the year.
+    order: Order | None = None
 
 
 def looks_like_date(cell: str) -> bool:
     """Whether a cell starts as the commonest spellings of a date do."""
-    return bool(re.match(rf"\d{{4}}[-/年]\d|{_YEAR_LAST}", cell.strip()))
+    starts = rf"\d{{4}}[-/年]\d|\d{{4}}[ -]?[QWM]\d|Q[1-4]\W\d\d|(\d\d?\W)?{MONTH}\W+\d|{_THREE_PARTS}"
+    return bool(re.match(starts, cell.strip().upper()))
 
 
 def read_times(
@@ -56,44 +45,70 @@ def read_times(
     where: Where,
     form: str | None = None,
     day_first: bool | None = None,
-    usual: bool | None = None,
+    usual: Order | None = None,
 ) -> Times:
-    """Dates, or numbers such as years. `usual` is the order of day and month for a column that does not show it."""
+    """Dates, or numbers such as years. `usual` is the order for a column that does not show its own."""
     codes, distinct = pd.factorize(np.array(cells, object))  # Many series repeat the same times.
     rows = np.unique(codes, return_index=True)[1]
     texts = pd.Series(distinct, dtype=object).str.normalize("NFKC").str.strip().str.replace(r"\s+", " ", regex=True)
-    times = _read(texts, lambda index: where(rows[index]), form, day_first, usual)
+
+    def place(index: int) -> str:
+        return where(rows[index])
+
+    times = _formatted(texts, place, form) if form else None
+    times = times or _numeric(texts, place, usual) or _spelled(texts.str.upper(), place, day_first, usual)
     return times._replace(values=times.values[codes])
 
 
-def _read(texts: pd.Series, where: Where, form: str | None, day_first: bool | None, usual: bool | None) -> Times:
-    if form:
-        try:
-            dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-        except (ValueError, re.error) as error:
-            raise ConfigError(f"data.time_format: {error}") from None
-        if dates.isna().any() and not texts.str.match(r"\d{4}-\d\d-\d\d").all():  # Such as a data frame's dates.
-            raise DataError(f'{where(dates.isna().argmax())} does not fit data.time_format, "{form}".')
-        if dates.notna().all():
-            return Times(pd.DatetimeIndex(dates), "+00:00" if "%z" in form else "")
+def _formatted(texts: pd.Series, where: Where, form: str) -> Times | None:
+    try:
+        dates = pd.to_datetime(texts, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+    except (ValueError, re.error) as error:
+        raise ConfigError(f"data.time_format: {error}") from None
+    if dates.notna().all():
+        return Times(pd.DatetimeIndex(dates), "+00:00" if "%z" in form else "")
+    if not texts.str.match(r"\d{4}-\d\d-\d\d").all():  # Such as a data frame's dates.
+        raise DataError(f'{where(dates.isna().argmax())} does not fit data.time_format, "{form}".')
+    return None
+
+
+def _numeric(texts: pd.Series, where: Where, usual: Order | None) -> Times | None:
+    """Numbers, or dates that are written as such: 20240131, 202401 for a month or a week, or 240131."""
     numbers = pd.to_numeric(texts.str.removesuffix("年"), errors="coerce")
-    if np.isfinite(numbers).mean() > 0.5:
-        _refuse_unread(~np.isfinite(numbers), where)
-        if texts.str.len().nunique() == 1 and (form := _DIGITS_ONLY.get(len(texts[0]))):
-            dates = pd.to_datetime(texts, format=form, errors="coerce")
-            if dates.dt.year.between(1800, 2200).all():
-                return Times(pd.DatetimeIndex(dates))
-        return Times(pd.Index(numbers))
-    texts = texts.str.upper()
+    if np.isfinite(numbers).mean() <= 0.5:
+        return None
+    _refuse_unread(~np.isfinite(numbers), where)
+    length = len(texts[0]) if texts.str.len().nunique() == 1 and usual != "numbers" else 0
+    if length in (6, 7) and usual != "year first" and (weeks := _weeks(texts, where, usual)):
+        return weeks
+    forms: dict[str | None, Order | None] = {} if usual == "year first" else {_DIGITS_ONLY.get(length): None}
+    if length == 6 and (usual == "year first" or (numbers // 100).nunique() > 1):  # A mere count has no leaps.
+        forms["%y%m%d"] = "year first"
+    for form, order in forms.items():
+        dates = pd.to_datetime(texts, format=form, errors="coerce") if form else None
+        if dates is not None and dates.dt.year.between(1800, 2200).all():
+            return Times(pd.DatetimeIndex(dates), order=order)
+    return Times(pd.Index(numbers), order="numbers")
+
+
+def _spelled(texts: pd.Series, where: Where, day_first: bool | None, usual: Order | None) -> Times:
     zoned = texts.str.extract(_ZONE)
-    texts = zoned[0].fillna(texts)
+    texts, order = (zoned["time"] + zoned["year"].fillna("")).fillna(texts), None
     if not texts.str.match(r"\d{4}-\d\d-\d\d").all():
-        for spelling, plain in _RESPELLED.items():
-            texts = texts.str.replace(spelling, plain, regex=True)
-        texts, day_first = _year_first(texts.str.strip(), where, day_first, usual)
-    dates = _dates(texts)
+        texts = respell(texts)
+        if weeks := _weeks(texts, where, usual):
+            return weeks
+        texts, order = _in_order(texts, where, day_first, usual)
+    # With a part left out, pandas would take it from today. With a month over 12, it would swap it with the day.
+    whole = texts.str.match(r"\d{4}[./-](?:0?[1-9]|1[0-2])(?!\d)|\d{8}T")
+    whole |= texts.str.contains(MONTH) & texts.str.contains(r"\d{4}")
+    midnight = texts.str.contains(r"[ T]24:00(?::00)?$")  # The end of that day.
+    texts = texts.mask(midnight, texts.str.replace("24:00", "00:00"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They are about names of time zones.
+        dates = pd.to_datetime(texts.where(whole), format="mixed", errors="coerce", utc=True).dt.tz_localize(None)
     _refuse_unread(dates.isna(), where)
-    return Times(*_in_one_zone(dates, zoned[1]), day_first)
+    return Times(*_in_one_zone(dates.mask(midnight, dates + pd.Timedelta(days=1)), zoned), order)
 
 
 def _refuse_unread(unread: pd.Series, where: Where) -> None:
@@ -104,52 +119,105 @@ def _refuse_unread(unread: pd.Series, where: Where) -> None:
         )
 
 
-def _year_first(
-    texts: pd.Series, where: Where, day_first: bool | None, usual: bool | None
-) -> tuple[pd.Series, bool | None]:
-    """Rewrite dates like 01/02/2024, all in the same order of day and month."""
-    parts = texts.str.extract(_YEAR_LAST).dropna()
+def _weeks(texts: pd.Series, where: Where, usual: Order | None) -> Times | None:
+    """The first day of each week, if the numbers after the years are marked as weeks or cannot be months."""
+    parts = texts.str.extract(_YEAR_AND_NUMBER)
+    marked = parts[1] == "W"
+    if marked.any():
+        _refuse_unread(~marked, where)
+    if parts[0].isna().any() or (parts[3].notna() & ~marked).any():
+        return None
+    years, weeks = parts[0].astype(int), parts[2].astype(int)
+    if not (marked.any() or usual == "weeks"):
+        runs_out = weeks.max() >= 50 or (years.nunique() == 1 and (weeks > 12).sum() > 1)
+        if not (runs_out and weeks.between(1, 53).all() and years.between(1900, 2200).all()):
+            return None
+        notice(f"{where(weeks.argmax())} is read as a year and its week. If that is wrong, set data.time_format.")
+    fourth = pd.to_datetime(parts[0] + "-01-04")  # Week 1 is the one with this day.
+    for shift in (0, 1):  # Weeks start on Monday, as in ISO 8601, or else on Sunday, which gives other years a 53rd.
+        starts = fourth + pd.to_timedelta(7 * (weeks - 1) - (fourth.dt.day_of_week + shift) % 7, unit="D")
+        if (exists := (starts + pd.Timedelta(days=3)).dt.year == years).all():
+            days = pd.to_timedelta(parts[3].fillna("1").astype(int) - 1, unit="D")
+            return Times(pd.DatetimeIndex(starts + days), order="weeks")
+    raise DataError(f"{where((~exists).argmax())} has no such week. Give the date of each week's first day instead.")
+
+
+def _in_order(
+    texts: pd.Series, where: Where, day_first: bool | None, usual: Order | None
+) -> tuple[pd.Series, Order | None]:
+    """Rewrite dates like 01/02/24, all in the same order of day, month and year."""
+    parts = texts.str.extract(_THREE_PARTS).dropna()
     if parts.empty:
-        return texts, day_first
-    first, second, years = parts[0].astype(int), parts[1].astype(int), parts[2].map(_year)
-    if day_first is None and first.max() > 12 and second.max() > 12:
-        one, other = where((first > 12).idxmax()), where((second > 12).idxmax())
-        raise DataError(f"{one} has its day first, but {other} has its month first. Spell all dates alike.")
-    if day_first is None and (first.max() > 12 or second.max() > 12):
-        day_first = bool(first.max() > 12)
-    elif day_first is None and (first != second).any():
-        # Over several years, the number that never changes is the day of a monthly or quarterly series.
-        monthly = years.nunique() > 1 and (first.nunique() == 1) != (second.nunique() == 1)
-        day_first, place = first.nunique() == 1 if monthly else usual, where((first != second).idxmax())
-        if day_first is None:
-            raise DataError(f"{place} may have its day or its month first, and no other row tells. Set {_OPTION}.")
-        notice(f"{place} is read with its {'day' if day_first else 'month'} first. If that is wrong, set {_OPTION}.")
-    day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
+        return texts, None
+    first, second, third, rest = (parts[index] for index in range(4))
+    order: Order | None
+    if day_first is None and (third.str.len() == 2).all() and _is_year_first(first, second, third, where, usual):
+        order = "year first"
+    elif day_first is None:
+        order = _day_or_month(first.astype(int), second.astype(int), third, where, usual)
+    else:
+        order = "day first" if day_first else "month first"
+    places = {"year first": (first, second, third), "day first": (third, second, first)}
+    year, month, day = places.get(order or "", (third, first, second))
     if (wrong := month.astype(int) > 12).any():
         raise DataError(f"{where(wrong.idxmax())} has no such month. See {_OPTION}.")
-    return (years + "-" + month + "-" + day + parts[3]).reindex(texts.index).fillna(texts), day_first
+    rewritten = year.str.zfill(2).map(full_year) + "-" + month + "-" + day + rest
+    return rewritten.reindex(texts.index).fillna(texts), order
 
 
-def _dates(texts: pd.Series) -> pd.Series:
-    weeks = texts.str.fullmatch(r"\d{4}-?W\d\d")
-    if weeks.all():
-        return pd.to_datetime(texts.str.replace("-", "") + "1", format="%GW%V%u", errors="coerce")
-    # With a part left out, pandas would take it from today. With a month over 12, it would swap it with the day.
-    whole = texts.str.match(r"\d{4}[./-](?:0?[1-9]|1[0-2])(?!\d)|\d{8}T")
-    whole |= texts.str.contains(_MONTH) & texts.str.contains(r"\d{4}")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They are about names of time zones.
-        return pd.to_datetime(texts.where(whole), format="mixed", errors="coerce", utc=True).dt.tz_localize(None)
+def _day_or_month(
+    first: pd.Series, second: pd.Series, years: pd.Series, where: Where, usual: Order | None
+) -> Order | None:
+    """Which comes first; None if it makes no difference."""
+    if first.max() > 12 and second.max() > 12:
+        one, other = where((first > 12).idxmax()), where((second > 12).idxmax())
+        raise DataError(f"{one} has its day first, but {other} has its month first. Spell all dates alike.")
+    if first.max() > 12 or second.max() > 12:
+        return "day first" if first.max() > 12 else "month first"
+    if (first == second).all():
+        return None
+    place = where((first != second).idxmax())
+    # Over several years, the number that never changes is the day of a monthly or quarterly series.
+    if years.nunique() > 1 and (first.nunique() == 1) != (second.nunique() == 1):
+        usual = "day first" if first.nunique() == 1 else "month first"
+    elif usual not in ("day first", "month first"):
+        raise DataError(f"{place} may have its day or its month first, and no other row tells. Set {_OPTION}.")
+    notice(f"{place} is read with its {usual}. If that is wrong, set {_OPTION}.")
+    return usual
 
 
-def _in_one_zone(dates: pd.Series, zones: pd.Series) -> tuple[pd.DatetimeIndex, str]:
+def _is_year_first(first: pd.Series, second: pd.Series, third: pd.Series, where: Where, usual: Order | None) -> bool:
+    """For dates like 24/01/31: the reading that gives the likelier series."""
+    texts = (first.str.zfill(2) + " " + second + " " + third).drop_duplicates()
+    early, *late = (_likeness(texts, form) for form in ("%y %m %d", "%d %m %y", "%m %d %y"))
+    if not early or not max(late) or usual in ("day first", "month first", "year first"):
+        return bool(early) and (usual == "year first" or not max(late))
+    if early >= max(late):
+        side = "first" if early > max(late) else "last"
+        notice(f"{where(texts.index[0])} is read with its year {side}. If that is wrong, set data.time_format.")
+    return early > max(late)
+
+
+def _likeness(texts: pd.Series, form: str) -> tuple[float, ...]:
+    """How much some dates look like a series: in order, evenly spaced, and on no odd day of each month."""
+    dates = pd.to_datetime(texts, format=form, errors="coerce")
+    if dates.isna().any():
+        return ()
+    days = dates.sort_values().diff().dt.days.dropna()
+    steps = days.where(days < 28, (days / 30.44).round() * 30)
+    evenness = steps.value_counts(normalize=True).max() if len(steps) else 1
+    odd_day = dates.dt.day.nunique() == 1 and 1 < dates.dt.day.iloc[0] < 28
+    return dates.is_monotonic_increasing or dates.is_monotonic_decreasing, evenness, not odd_day
+
+
+def _in_one_zone(dates: pd.Series, zoned: pd.DataFrame) -> tuple[pd.DatetimeIndex, str]:
     """Where summer time changes the offset, hours are counted in the latest one. Whole days stay as they are."""
-    if zones.isna().all():
+    given = zoned["hours"].notna() | zoned["name"].isin(["Z", "UTC", "GMT"])  # Other names are not unique.
+    if not given.any():
         return pd.DatetimeIndex(dates), ""
-    stamps = {zone: pd.Timestamp(f"2000-01-01 00:00 {zone}") for zone in zones.dropna().unique()}
-    latest = stamps[zones[dates[zones.notna()].idxmax()]]
+    hours, minutes = zoned["hours"].fillna("+0"), zoned["minutes"].fillna("0").astype(int)
+    offsets = 60 * hours.astype(int) + minutes.mask(hours.str.startswith("-"), -minutes)
+    latest = offsets[dates[given].idxmax()]
     if dates.dt.time.nunique() > 1:
-        dates = dates + pd.to_timedelta(zones.map({zone: s - latest for zone, s in stamps.items()})).fillna(
-            pd.Timedelta(0)
-        )
-    return pd.DatetimeIndex(dates), latest.isoformat()[-6:]
+        dates = dates + pd.to_timedelta((latest - offsets).where(given, 0), unit="min")
+    return pd.DatetimeIndex(dates), f"{'-' if latest < 0 else '+'}{abs(latest) // 60:02}:{abs(latest) % 60:02}"

@@ -1,13 +1,15 @@
 """JSON Lines, Parquet and xlsx, whose cells have types, as rows of text."""
 
+import ast
 import datetime
 import json
 import math
 import numbers
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -16,6 +18,9 @@ from framework.core.extras import require
 from framework.io.compression import check_unpacked, open_bytes
 from framework.io.delimited import Record
 from framework.io.textfile import read_lines, read_text
+
+# How a file starts that is not JSON Lines.
+_ONE_DOCUMENT = re.compile(r'\[(?!")|\{$|\{"classes": ?\[[^]]*\], ?"annotations"')
 
 
 class Number(str):
@@ -48,22 +53,47 @@ def nested_cell(cell: str, keys: list[str]) -> str:
     return as_cell(value)
 
 
+def parse_literal(cell: str) -> object:
+    """A list or an object as JSON or as Python writes it; None if the cell is neither."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell, strict=False)
+    with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They are about backslashes.
+        return json.loads(json.dumps(ast.literal_eval(cell.strip()), default=sorted))  # Tuples and sets become lists.
+    return None
+
+
 def json_objects(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, object]]]:
     """The object on each line, or those of a file that is one array, numbered from 1."""
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        whole = number == 1 and line.lstrip().startswith("[")
-        try:
-            value = json.loads(read_text(path, encoding) if whole else line.strip() or "{}", strict=False)
-        except json.JSONDecodeError as error:
-            raise DataError(f"{path}, line {number + error.lineno - 1} is not valid JSON: {error.msg}.") from None
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{path}, line {number} is not valid JSON: {error}.") from None
-        for place, item in enumerate(value, 1) if whole else [(number, value)]:
-            if not isinstance(item, dict):
-                raise DataError(f"{path}, line {place}: expected an object with a key for each column.")
-            yield place, item
-        if whole:
-            return
+    for number, item in _json_items(path, encoding):
+        match item:
+            case [str(text), dict(annotations)]:  # spaCy's pairs
+                yield number, {"text": text, **annotations}
+            case dict() | None:
+                yield number, item or {}
+            case _:
+                raise DataError(f"{path}, line {number}: expected an object with a key for each column.")
+
+
+def _json_items(path: Path, encoding: str) -> Iterator[tuple[int, object]]:
+    if _ONE_DOCUMENT.match(next(line.strip() for line in read_lines(path, encoding) if line.strip())):
+        match _parsed(read_text(path, encoding), path, 1):
+            case list(items) | {"classes": _, "annotations": list(items)}:  # The second is spaCy's NER Annotator.
+                yield from enumerate(items, 1)
+            case item:
+                yield 1, item
+    else:
+        for number, line in enumerate(read_lines(path, encoding), 1):
+            yield number, _parsed(line.strip() or "{}", path, number)
+
+
+def _parsed(text: str, path: Path, line: int) -> object:
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise DataError(f"{path}, line {line + error.lineno - 1} is not valid JSON: {error.msg}.") from None
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path}, line {line} is not valid JSON: {error}.") from None
 
 
 @contextmanager

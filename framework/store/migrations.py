@@ -47,6 +47,8 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
             config["freeze"] = [_renamed(name) if ".blocks." in name else name for name in names]
     if version < 3 and isinstance(data := config.get("data"), dict) and data.get("group_repeats") is True:
         data["group_repeats"] = "exact"
+    if version < 3 and isinstance(data := config.get("data"), dict) and data.get("name") in ("table", "series"):
+        data.setdefault("footer", 0)  # Totals and footnotes were rows.
     return config
 
 
@@ -67,6 +69,10 @@ def migrate_proposal(data: MutableMapping[Any, Any], version: int) -> None:
 
 def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, Any]:
     """What each field learned, with the `wanted` ones that did not exist yet."""
+    if "day_first" in (series := states.get("series", {})):  # Format 3 keeps more of how the times and cells were read.
+        order = {True: "day first", False: "month first"}.get(series["day_first"])
+        order = "numbers" if isinstance(series["frequency"], int | float) else order
+        states = states | {"series": series | {"order": order, "decimals": {}, "words": {}, "classes": []}}
     return {name: _ADDED_FIELDS[name] for name in wanted if name in _ADDED_FIELDS} | states
 
 

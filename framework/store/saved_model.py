@@ -163,7 +163,7 @@ class SavedModel:
 
     def field(self, name: str) -> Any:
         """What a field learned."""
-        return read_json(self.folder / f"{name}.json")
+        return migrate_fields({name: read_json(self.folder / f"{name}.json")}, ())[name]
 
     def weights(self) -> dict[str, Tensor]:
         """The tensors by name."""

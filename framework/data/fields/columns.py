@@ -18,10 +18,13 @@ from framework.data.example import Example, label_key
 from framework.data.fields.field import Attribution, InputField
 from framework.data.fields.rows import RowConverter
 from framework.data.reader import Reader
+from framework.data.readers.tabular import TabularReader
 from framework.data.store import Row
 from framework.text import Usage
+from framework.text.scripts import split_words
 
 MOST_CATEGORIES = 2000
+_MOST_WORDS = 1000
 _MOST_EXACT_BINS, _QUANTILE_BINS = 128, 32
 _MISSING = frozenset({"", "?"})  # NA and None may be a country and an answer.
 
@@ -67,40 +70,55 @@ def _folded(category: str) -> str:
 
 @register("input", "columns")
 class ColumnsField(InputField):
-    """Standardizes numbers with training statistics, and numbers categories from 1 by falling frequency."""
+    """Standardizes numbers with training statistics, and numbers categories from 1 by falling frequency.
+
+    `texts` stand beside an image. Each of their commonest words becomes a further number, which is 1 or 0.
+    """
 
     is_sequence = False
 
-    def __init__(self, numeric: list[str], categorical: list[str]) -> None:
-        self.numeric, self.categorical = numeric, categorical
-        self.restore(self._state([Moments() for _ in numeric], [Counter("_") for _ in categorical]))
+    def __init__(self, numeric: list[str], categorical: list[str], texts: Sequence[str] = ()) -> None:
+        self.numeric, self.categorical, self.texts = numeric, categorical, texts
+        self._trained: dict[str, Any] = {}  # A table's reader shares its own.
+        blank = self._state([Moments() for _ in numeric], [Counter("_") for _ in categorical])
+        self.restore(blank | {"words": ["_"] if texts else []})
 
     @classmethod
     def for_task(cls, reader: Reader, parts: Mapping[str, Part[Any]], usage: Usage) -> "ColumnsField":
-        return cls(*reader.feature_columns)
+        field = cls(*reader.feature_columns)
+        if isinstance(reader, TabularReader):
+            field._trained = reader.trained
+        return field
 
     def describe(self) -> ColumnsInput:
         """What the embedding needs to know."""
-        return ColumnsInput(len(self.numeric), tuple(len(ids) for ids in self._ids), self._edges)
+        edges = self._edges + [[] for _ in self._words]
+        return ColumnsInput(len(edges), tuple(len(ids) for ids in self._ids), edges)
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Gather the statistics."""
         moments = [Moments() for _ in self.numeric]
         counts: list[Counter[str]] = [Counter() for _ in self.categorical]
         numbers = array("d")
+        words: Counter[str] = Counter()
         for example in examples:
+            words.update(self._words_of(example))
             numbers.extend(example.numbers)
             for column, number in zip(moments, example.numbers, strict=True):
                 column.add(number)
             for seen, value in zip(counts, map(_category, example.categories), strict=True):
                 if value not in _MISSING:
                     seen[value] += 1
-        state = self._state(moments, counts)
+        state = self._state(moments, counts) | {"decimals": self._trained.get("decimals", {})}
+        state["words"] = sorted(words, key=lambda word: (-words[word], word))[:_MOST_WORDS]
         for index, learned in enumerate(state["numeric"]):
             values = np.frombuffer(numbers)[index :: len(moments)]
             known = values[~np.isnan(values)]
             learned |= {"median": float(np.median(known)), "edges": _bin_edges(known)} if len(known) else {}
         self.restore(state)
+
+    def _words_of(self, example: Example) -> set[str]:
+        return set(split_words(" ".join(example.texts).casefold())) if self.texts else set()
 
     def _state(self, moments: list[Moments], counts: list[Counter[str]]) -> Any:
         categorical = []
@@ -118,7 +136,9 @@ class ColumnsField(InputField):
 
     def restore(self, state: Any) -> None:
         """Take back what `state` gave."""
-        self._learned = state
+        self._learned, self._words = state, state.get("words", [])
+        if "decimals" in state:
+            self._trained["decimals"] = state["decimals"]
         self._means = np.array([column["mean"] for column in state["numeric"]])
         self._deviations = np.array([column["deviation"] for column in state["numeric"]])
         self._edges = [[(edge - c["mean"]) / c["deviation"] for edge in c.get("edges", ())] for c in state["numeric"]]
@@ -139,6 +159,9 @@ class ColumnsField(InputField):
     def encode(self, example: Example) -> Row:
         """Standardized `numbers`, with NaN for a missing one, and `categories`, with 0."""
         numbers = (np.array(example.numbers) - self._means) / self._deviations
+        if words := self._words:
+            present = self._words_of(example)
+            numbers = np.append(numbers, [word in present for word in words])
         return {"numbers": numbers.astype(np.float32), "categories": np.array(self._numbered(example), np.int32)}
 
     def _numbered(self, example: Example) -> list[int]:
@@ -150,7 +173,8 @@ class ColumnsField(InputField):
         return RowConverter(reader)
 
     def is_empty(self, example: Example) -> bool:
-        return all(map(math.isnan, example.numbers)) and all(_category(v) in _MISSING for v in example.categories)
+        has_values = not all(map(math.isnan, example.numbers)) or self._words_of(example)
+        return not has_values and all(_category(value) in _MISSING for value in example.categories)
 
     def notices(self, example: Example) -> list[str]:
         return [
@@ -165,12 +189,15 @@ class ColumnsField(InputField):
     def explain(self, example: Example, windows: Sequence[Attribution]) -> dict[str, Any]:
         blank = {name: values[None] for name, values in self.encode(self.blank()).items()}
         weights = np.sum([window.of_columns(blank) for window in windows], 0).tolist()
-        values = [*(None if math.isnan(number) else number for number in example.numbers), *example.categories]
-        columns = zip([*self.numeric, *self.categorical], values, weights, strict=True)
-        return {"columns": [{"column": name, "value": value, "weight": weight} for name, value, weight in columns]}
+        numbers = [None if math.isnan(number) else number for number in example.numbers]
+        names = [*self.numeric, *[", ".join(self.texts)] * len(self._words), *self.categorical]
+        absent = set(self._words) - self._words_of(example)
+        columns = zip(names, [*numbers, *self._words, *example.categories], weights, strict=True)
+        shown = (column for column in columns if column[0] in self.categorical or column[1] not in absent)
+        return {"columns": [{"column": name, "value": value, "weight": weight} for name, value, weight in shown]}
 
     def sample(self, rows: int, length: int, rng: np.random.Generator) -> Arrays:
-        numbers = rng.standard_normal((rows, len(self.numeric)), np.float32)
+        numbers = rng.standard_normal((rows, len(self.numeric) + len(self._words)), np.float32)
         numbers[rng.random(numbers.shape) < 0.2] = np.nan
         sizes = np.array(self.describe().categories, np.int64)
         return {"numbers": numbers, "categories": rng.integers(0, sizes + 1, (rows, len(sizes)))}

@@ -3,10 +3,11 @@
 import base64
 import binascii
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -19,15 +20,21 @@ from framework.data.datasets import as_image, as_pair, is_image
 from framework.data.example import Example
 from framework.data.fields.converter import Converter
 from framework.data.fields.field import Attribution, InputField
+from framework.data.fields.rows import RowConverter
 from framework.data.fields.source import Inputs, Source
 from framework.data.frames import as_column, columns_of, is_frame, only_column
 from framework.data.input_readers import ImageReader
 from framework.data.reader import Reader
+from framework.data.readers.table import TableReader
 from framework.data.store import Row
 from framework.io.charsets import decode_name
 from framework.io.folders import announce_skipped, walk
 from framework.io.images import SUFFIXES, open_image
+from framework.io.tables import is_table
 from framework.text import Usage
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _LARGEST_KEPT = 64
 _BILINEAR = 2
@@ -53,11 +60,7 @@ class ImageConverter(Converter):
         return self.example(as_image(given) if is_image(given) else given), target
 
     def from_request(self, item: Any, most_pixels: int) -> Example:
-        try:  # A browser's `data:` address has the same after its comma.
-            content = base64.b64decode("".join(item.rpartition(",")[2].split()), validate=True)
-        except (AttributeError, binascii.Error, ValueError):
-            raise DataError("An image is sent as the content of its file, in base64.") from None
-        return self.example(open_image(content, most_pixels))
+        return self.example(_sent_image(item, most_pixels))
 
     def from_command(self, source: Source) -> Inputs:
         """Images, folders of them, or a path on each line."""
@@ -67,6 +70,52 @@ class ImageConverter(Converter):
         else:
             names = (line.strip() for line in source.lines())
         return Inputs(["input"], ((name, [decode_name(name)]) for name in names))
+
+
+class ImageRowConverter(ImageConverter):
+    """For a model of a table: an input is a row with the image in its column or, if it reads no other, the image."""
+
+    def __init__(self, reader: TableReader, make_example: Callable[[Any], Example]) -> None:
+        super().__init__(reader, self._example_of)
+        self.column, self._of_image = str(reader.image), make_example
+        self.rows, self.beside = RowConverter(reader), RowConverter(reader.with_options(image=None))
+
+    @property
+    def usage(self) -> str:
+        return "--input TABLE" if self.beside.named else "IMAGE"
+
+    def items(self, inputs: Any) -> Iterable[Any]:
+        if is_frame(inputs) and self.column in (columns := columns_of(inputs)):
+            return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        return [inputs] if isinstance(inputs, Mapping) and self.beside.named else super().items(inputs)
+
+    def _example_of(self, item: Any) -> Example:
+        is_row = isinstance(item, Mapping)
+        if self.column not in item if is_row else self.beside.named:
+            raise DataError(f"This model reads rows with the columns {', '.join(self.rows.named)}.")
+        example = self._of_image(item[self.column] if is_row else item)
+        if not self.beside.named:
+            return example
+        others = {name: value for name, value in item.items() if name != self.column}
+        return replace(self.beside.example(others), image=example.image)
+
+    def from_request(self, item: Any, most_pixels: int) -> Example:
+        if isinstance(item, Mapping):
+            return self.example({**item, self.column: _sent_image(item.get(self.column), most_pixels)})
+        return super().from_request(item, most_pixels)
+
+    def from_command(self, source: Source) -> Inputs:
+        if self.beside.named or (source.path and not source.is_folder and is_table(source.path)):
+            return self.rows.from_command(source)
+        return super().from_command(source)
+
+
+def _sent_image(item: Any, most_pixels: int) -> "Image":
+    try:  # A browser's `data:` address has the same after its comma.
+        content = base64.b64decode("".join(item.rpartition(",")[2].split()), validate=True)
+    except (AttributeError, binascii.Error, ValueError):
+        raise DataError("An image is sent as the content of its file, in base64.") from None
+    return open_image(content, most_pixels)
 
 
 def _images(names: Iterable[str]) -> Iterator[str]:
@@ -152,6 +201,8 @@ class ImageField(InputField):
         return Example(image=Path(item) if isinstance(item, str | PathLike) else item)
 
     def converter(self, reader: Reader) -> ImageConverter:
+        if isinstance(reader, TableReader):
+            return ImageRowConverter(reader, self.example)
         return ImageConverter(reader, self.example)
 
     def explain(self, example: Example, windows: Sequence[Attribution]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,9 @@ from framework.data.fields.converter import Converter
 from framework.data.fields.source import Inputs, Source, is_readable, open_inputs
 from framework.data.frames import Columns, as_column, columns_of, is_column, is_frame, only_column, plain, table_of
 from framework.data.reader import Reader
-from framework.data.readers.table import TableReader, listed
+from framework.data.readers.table import TableReader
+from framework.data.readers.tabular import listed
 from framework.io.compression import content_suffix
-from framework.io.numbers import number_reader
 from framework.io.spreadsheets import Numeral
 from framework.io.tables import Table, is_table
 from framework.io.textfile import read_lines
@@ -108,7 +107,7 @@ class RowConverter(Converter):
                 raise ConfigError(f"This model reads a table with {', '.join(self.named)}. Use --input FILE.")
             return super().from_command(source)
         own = self.reader if isinstance(self.reader, TableReader) else TableReader(text=self.named or None)
-        reader = replace(source.reading.applied_to(own), text=source.reading.text or own.text)
+        reader = source.reading.applied_to(own).with_options(text=source.reading.text or own.text)
         named_as_table = source.path is not None and is_table(source.path)
         if self.has_features or source.reading.text or (named_as_table and self.named):
             return _table(reader, source.file())
@@ -152,7 +151,7 @@ def _with_numbers(reader: TableReader, table: Table) -> Iterator[tuple[Example, 
     """The cells that were stored as numbers, or that the model reads or predicts as numbers, stay numbers."""
     numeric = listed(reader.numeric)
     names = [*numeric, reader.label] if reader.targets == "number" and reader.label in table.header else numeric
-    readers = {table.position(name): number_reader(table, name, reader.decimal, numeric) for name in names}
+    readers = {table.position(name): reader.numbers(table, name, numeric).read for name in names}
     for line, cells, example in reader.inputs(table):
         kept = list(cells)
         for index, cell in enumerate(cells):

@@ -18,12 +18,14 @@ from framework.data.fields.field import Attribution, InputField, Windows, ragged
 from framework.data.fields.series_rows import SeriesConverter
 from framework.data.reader import Reader
 from framework.data.readers.series import SeriesReader
-from framework.data.readers.table import listed
+from framework.data.readers.tabular import listed
 from framework.data.series import Series
 from framework.data.store import Row, padded
 from framework.text import Usage
 
 _CALENDAR = {"minute": 60, "hour": 24, "weekday": 7, "day": 31, "month": 12}  # How many values each part takes.
+# What the reader keeps of the training file, and what stands for nothing.
+_TRAINED: dict[str, Any] = {"frequency": None, "order": None, "decimals": {}, "words": {}, "classes": []}
 _IN_PANDAS = {"weekday": "day_of_week"}
 
 
@@ -35,11 +37,25 @@ class SeriesField(InputField):
 
     def __init__(self, reader: SeriesReader) -> None:
         self.reader, self.forecasts = reader, reader.targets == "future"
-        self.targets, self.known = listed(reader.target), listed(reader.known)
-        self.width = len(reader.value_columns)
+        self.targets = reader.target_columns
         self.mean, self.deviation = np.zeros(self.width), np.ones(self.width)
         self.lookback, self.horizon, self.season = reader.lookback or 64, reader.horizon or 1, 1
         self.calendar: list[str] = []
+
+    @property
+    def names(self) -> list[str]:
+        """The numbers of a step."""
+        return self.reader.as_numbers(self.reader.value_columns)
+
+    @property
+    def known(self) -> list[str]:
+        """The last of those, which are known in advance."""
+        return self.reader.as_numbers(listed(self.reader.known))
+
+    @property
+    def width(self) -> int:
+        """How many numbers a step has."""
+        return len(self.names)
 
     @classmethod
     def for_task(cls, reader: Reader, parts: Mapping[str, Part[Any]], usage: Usage) -> "SeriesField":
@@ -59,7 +75,7 @@ class SeriesField(InputField):
 
         reader, series = self.reader, [example.value for example in examples]
         values, longest = np.concatenate([one.values for one in series]), max(series, key=len)
-        for name in np.array(reader.value_columns)[np.isnan(values).all(0)]:
+        for name in np.array(self.names)[np.isnan(values).all(0)]:
             raise DataError(f'The column "{name}" has no value in the training rows.')
         self.mean, self.deviation = np.nanmean(values, 0), np.nanstd(values, 0)
         self.deviation[self.deviation <= 1e-12 * abs(self.mean)] = 1
@@ -78,25 +94,25 @@ class SeriesField(InputField):
         chosen = calendar_of(longest.frequency, len(longest)) if reader.calendar is True else reader.calendar
         self.calendar = list(chosen or ())
         if self.calendar and not isinstance(longest.frequency, str):
-            raise DataError(f'data.calendar: the column "{reader.time}" holds numbers, not dates.')
+            raise DataError("data.calendar: the times are numbers, not dates.")
 
     def state(self) -> Any:
         """The statistics and the sizes."""
         sizes = {name: getattr(self, name) for name in ("lookback", "horizon", "season", "calendar")}
         statistics = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
-        return sizes | statistics | {name: self.reader.trained.get(name) for name in ("frequency", "day_first")}
+        return sizes | statistics | {name: self.reader.trained.get(name, none) for name, none in _TRAINED.items()}
 
     def restore(self, state: Any) -> None:
         """Take back what `state` gave. The reader then reads other files as it did the training data."""
         for name in ("lookback", "horizon"):
             if getattr(self.reader, name) not in (None, state[name]):
                 raise DataError(f"data.{name}: this model was built for {state[name]}. Train another to change it.")
+        self.reader.read_as({name: state[name] for name in ("horizon", *_TRAINED)})
         if len(state["mean"]) != self.width:
             raise DataError(f"This model reads {len(state['mean'])} columns, but the data names {self.width}.")
         self.lookback, self.horizon, self.calendar = state["lookback"], state["horizon"], state["calendar"]
         self.season = self.reader.season or state["season"]
         self.mean, self.deviation = np.array(state["mean"]), np.array(state["deviation"])
-        self.reader.trained = {name: state[name] for name in ("frequency", "horizon", "day_first")}
 
     def encode(self, example: Example) -> Row:
         """The standardized `series`, step after step. To forecast, the parts of its date follow each step's values."""
@@ -150,7 +166,7 @@ class SeriesField(InputField):
             "steps": [
                 {"step": step, "column": column, "weight": weight}
                 for step, row in steps
-                for column, weight in zip(self.reader.value_columns, row, strict=True)
+                for column, weight in zip(self.names, row, strict=True)
             ]
         }
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -44,7 +44,7 @@ class Reading:
     def applied_to(self, reader: Tabular) -> Tabular:
         """A reader for another file than the one that it was trained on."""
         detected: dict[str, Any] = {"encoding": self.encoding, "delimiter": self.delimiter, "quoted": self.quoted}
-        return replace(reader, decimal=self.decimal or reader.decimal, **detected)
+        return reader.with_options(decimal=self.decimal or reader.decimal, footer=None, **detected)
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _located(name: str, spool: Path) -> Path:
 def open_inputs(reader: Tabular, path: Path) -> Table:
     """A table of inputs. A file with no header may lack the label's column."""
     if reader.columns and reader.label in reader.columns and not is_readable(reader, path):
-        unlabelled = replace(reader, columns=[name for name in reader.columns if name != reader.label])
+        unlabelled = reader.with_options(columns=[name for name in reader.columns if name != reader.label])
         reader = unlabelled if is_readable(unlabelled, path) else reader
     return reader.open(path, reader.input_columns)
 

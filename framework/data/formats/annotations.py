@@ -47,7 +47,7 @@ def annotations_in(value: Any) -> Iterator[Annotation]:
                 yield Annotation(first_of(item, _STARTS), first_of(item, _ENDS), label, item.get("text"))
 
 
-def locate_span(annotation: Annotation, text: str, inclusive: bool | None, origin: str) -> Entity:
+def locate_span(annotation: Annotation, text: str, inclusive: bool | None, utf16: bool, origin: str) -> Entity:
     """A span in characters, without spaces round it. Where it is not said, a quote tells how its end is meant."""
     start, end, label, quote = annotation
     shown = f"{origin}: the span {json.dumps([start, end, label], ensure_ascii=False)[:100]}"
@@ -56,7 +56,9 @@ def locate_span(annotation: Annotation, text: str, inclusive: bool | None, origi
         raise DataError(f"{shown} should have a start and an end that count characters from 0, and a label.")
     start, end = int(float(str(start))), int(float(str(end)))
     readings = [(start, end + extra) for extra in ([0, 1] if inclusive is None else [inclusive])]
-    if quote:
+    if utf16 and not quote:
+        readings = [(_from_utf16(text, first), _from_utf16(text, last)) for first, last in readings]
+    elif quote:
         readings += [(_from_utf16(text, first), _from_utf16(text, last)) for first, last in readings]
         wanted = _visible(str(quote))
         if not (readings := [(first, last) for first, last in readings if _visible(text[first:last]) == wanted]):
@@ -77,7 +79,8 @@ def locate_span(annotation: Annotation, text: str, inclusive: bool | None, origi
 
 def _from_utf16(text: str, offset: int) -> int:
     """A browser counts an emoji as two."""
-    return len(text.encode("utf-16-le", "replace")[: 2 * offset].decode("utf-16-le", "replace"))
+    units = text.encode("utf-16-le", "replace")
+    return len(units[: 2 * offset].decode("utf-16-le", "replace")) + max(0, offset - len(units) // 2)
 
 
 def _visible(text: str) -> str:

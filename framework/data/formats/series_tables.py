@@ -1,7 +1,7 @@
 """A table's rows as series: grouped by id, sorted by time, and evenly spaced."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,13 +11,14 @@ from framework.core.errors import DataError
 from framework.core.messages import counted, notice
 from framework.data import frequencies
 from framework.data.example import alike_labels, label_key
-from framework.data.frequencies import Frequency
+from framework.data.formats.word_columns import FLAGS, WordColumn
+from framework.data.frequencies import Frequency, duration
 from framework.data.series import Series
-from framework.io.numbers import number_reader
+from framework.io.numbers import NumberColumn
 from framework.io.tables import Table
-from framework.io.times import looks_like_date, read_times
+from framework.io.time_spellings import join_time
+from framework.io.times import Order, looks_like_date, read_times
 
-_FLAGS = {"true": 1.0, "yes": 1.0, "是": 1.0, "false": 0.0, "no": 0.0, "否": 0.0}
 _EXCEL_DAYS = (25_569, 55_153)  # The years 1970 to 2050, as a spreadsheet counts days.
 _SPARSEST = 10  # A series is refused if filling its gaps would make it so many times longer.
 _UNEVEN = "Mend the time, set data.frequency, or leave data.time out to take the rows as evenly spaced."
@@ -28,38 +29,49 @@ class SeriesTable:
     """The cells that a series is made of, for all rows. `groups` has the rows of each id, sorted by time."""
 
     table: Table
-    time: str | None
+    time_columns: Sequence[str]
     lines: list[int] = field(default_factory=list)
     cells: dict[str, list[str]] = field(default_factory=dict)  # Those of the time, the id and the label.
 
-    def read(self, numeric: Sequence[str], id: str | None, label: str | None, decimal: str | None) -> None:
+    @property
+    def time(self) -> str:
+        """What the time's column or columns are called; empty if there are none."""
+        return '" and "'.join(self.time_columns)
+
+    def read(self, columns: Sequence[NumberColumn | WordColumn], id: str | None, label: str | None) -> None:
         """Go through the table once."""
         table, numbers = self.table, array("d")
-        readers = [(table.position(name), _value_reader(table, name, decimal, numeric)) for name in numeric]
-        positions = {name: table.position(name) for name in (self.time, id, label) if name}
+        positions = {name: table.position(name) for name in (*self.time_columns, id, label) if name}
         self.cells = {name: [] for name in positions}
         for line, cells in table.rows():
             if not (self.lines or self.time):
                 self._notice_dates(cells)
             self.lines.append(line)
-            numbers.extend(read(cells[position], line) for position, read in readers)
+            for column in columns:
+                cell = cells[column.position]
+                if isinstance(column, WordColumn):
+                    numbers.extend(column.read(cell, line))
+                else:
+                    numbers.append(FLAGS[flag] if (flag := cell.strip().lower()) in FLAGS else column.read(cell, line))
             for name, position in positions.items():
                 self.cells[name].append(cells[position].strip())
         if not self.lines:
             raise DataError(f"{table.name} has no rows.")
-        for name, column in self.cells.items():
-            if name != label and "" in column:
-                raise DataError(
-                    f'{table.name}, line {self.lines[column.index("")]} has no "{name}". Fill or remove it.'
-                )
-        self.numeric, self.values = numeric, np.array(numbers).reshape(len(self.lines), -1)
+        for name, own in self.cells.items():
+            if name != label and "" in own:
+                raise DataError(f'{table.name}, line {self.lines[own.index("")]} has no "{name}". Fill or remove it.')
+        if len(self.time_columns) > 1:
+            parts = zip(*(self.cells[name] for name in self.time_columns), strict=True)
+            self.cells[self.time] = [join_time(own, self.time_columns) for own in parts]
+        self.numeric = [name for one in columns for name in (one.names if isinstance(one, WordColumn) else [one.name])]
+        self.values = np.array(numbers).reshape(len(self.lines), -1)
         ids = pd.Series(self.cells[id] if id else [""] * len(self.lines), dtype=object).str.normalize("NFC")
         if alike := alike_labels(ids.unique()):
             notice(f"{table.name}: the ids {alike} are separate series. If they mean the same, spell them alike.")
         rows_of = ids.groupby(ids).indices
         self.groups = {name if id else None: rows_of[name] for name in ids.unique()}  # In the order of the file.
         self.times, self.zone = pd.Index(ids.groupby(ids).cumcount() + 1), ""
-        self.day_first: bool | None = None
+        self.order: Order | None = None
         self._notice_missing()
 
     def _notice_dates(self, cells: list[str]) -> None:
@@ -80,14 +92,13 @@ class SeriesTable:
 
     def where(self, row: int) -> str:
         """A row's time, for messages."""
-        assert self.time
         return f'{self.table.name}, line {self.lines[row]}: "{self.cells[self.time][row][:60]}" in column "{self.time}"'
 
-    def sort(self, form: str | None, day_first: bool | None, usual: bool | None) -> None:
+    def sort(self, form: str | None, day_first: bool | None, usual: Order | None) -> None:
         """Read the times, and put each group's rows in their order."""
         if not self.time:
             return
-        self.times, self.zone, self.day_first = read_times(self.cells[self.time], self.where, form, day_first, usual)
+        self.times, self.zone, self.order = read_times(self.cells[self.time], self.where, form, day_first, usual)
         times = self.times.to_numpy()
         if times.dtype.kind != "M" and _EXCEL_DAYS[0] < times.min() <= times.max() < _EXCEL_DAYS[1]:
             notice(f"{self.where(0)} is read as a number. If it is a date of Excel's, save the column as dates.")
@@ -137,13 +148,19 @@ class SeriesTable:
         if given:
             return given
         found = frequencies.candidates(series)
-        if trained and found and not 0.8 < frequencies.duration(found[0]) / frequencies.duration(trained) < 1.25:
+        if trained and found and not any(0.8 < duration(one) / duration(trained) < 1.25 for one in found):
             raise DataError(f"{self.table.name} has the frequency {found[0]}, but the training data has {trained}.")
         found = [trained, *found] if trained else found or ["D" if self.times.dtype.kind == "M" else 1]
+        best = found[0]
         if len(set(found)) > 1:
-            self._refuse_sparse(found[0])
-            return min(found, key=lambda one: sum((frequencies.places(times, one) < 0).sum() for times in series[:100]))
-        return found[0]
+            self._refuse_sparse(best)
+            best = min(found, key=lambda one: sum((frequencies.places(times, one) < 0).sum() for times in series[:100]))
+        if best != trained and (hours := frequencies.hours_of(best)):
+            notice(
+                f"{self.table.name} has rows only on {hours}, and so will its forecasts. To count the other times as "
+                f"missing, set data.frequency={str(best).split()[0]}."
+            )
+        return best
 
     def _refuse_sparse(self, frequency: Frequency) -> None:
         for rows in self.groups.values():
@@ -183,13 +200,3 @@ class SeriesTable:
             (Series(self.values[rows], self.times[rows], id=name, zone=self.zone), rows)
             for name, rows in self.groups.items()
         ]
-
-
-def _value_reader(table: Table, column: str, decimal: str | None, beside: Sequence[str]) -> Callable[[str, int], float]:
-    number = number_reader(table, column, decimal, beside)
-
-    def read(cell: str, line: int) -> float:
-        flag = _FLAGS.get(cell.strip().lower())
-        return number(cell, line) if flag is None else flag
-
-    return read

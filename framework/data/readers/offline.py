@@ -18,6 +18,7 @@ from framework.data.example import Example
 from framework.data.readers.corpus import CorpusReader
 from framework.data.readers.folders import ImageFolderReader
 from framework.data.readers.pairs import PairsReader
+from framework.data.readers.series import SeriesReader
 from framework.data.readers.table import TableReader
 from framework.io.tables import Table
 
@@ -197,3 +198,22 @@ class Shapes(ImageFolderReader):
             image = rng.integers(0, 50, (16, 16, 3), np.uint8)
             image[shapes[label]] = rng.integers(110, 256, 3)
             yield Example(image=image, target=label, origin=f"shape {number}")
+
+
+@register("data", "sales")
+@dataclass(eq=False, kw_only=True)
+class Sales(SeriesReader):
+    """Generated: two years of daily sales in three shops, with a trend, a weekly season and promotions."""
+
+    generated = True
+
+    def generate(self) -> Iterator[Example]:
+        rng, rows = np.random.default_rng(0), []
+        for shop, size in {"north": 200, "centre": 900, "south": 60}.items():
+            week = rng.uniform(0.8, 1.3, 7)
+            for day in range(730):
+                promotion = int(rng.random() < 0.1)
+                level = size * (1 + day / 1000 + 0.1 * math.sin(day / 58))
+                sales = level * week[day % 7] * (1 + 0.4 * promotion) * rng.normal(1, 0.04)
+                rows.append([shop, str(np.datetime64("2023-01-01") + day), str(promotion), f"{sales:.0f}"])
+        return self.examples_in(Table("sales", ["shop", "date", "promotion", "sales"], lambda: enumerate(rows, 1)))

@@ -1,7 +1,6 @@
 """Time series in a table: to forecast, or to classify whole."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,24 +14,28 @@ from framework.core.messages import notice
 from framework.core.options import Count, Natural, Positive, Rate, Share
 from framework.core.registry import register
 from framework.data.example import Example, Stream
+from framework.data.formats.word_columns import WordColumn, find_words, flag_names
 from framework.data.reader import Reader
-from framework.data.readers.table import Names, listed
+from framework.data.readers.tabular import Names, TabularReader, listed, ranges
 from framework.data.series import Series
-from framework.io.tables import Table, open_table
+from framework.io.tables import Table, open_grid
 
 CalendarPart = Literal["minute", "hour", "weekday", "day", "month"]
 
 
 @register("data", "series")
 @dataclass(eq=False, kw_only=True)
-class SeriesReader(Reader):
-    """Time series in CSV, TSV, JSON Lines, Parquet or xlsx, with a row for each step.
+class SeriesReader(TabularReader):
+    """Time series in CSV, TSV, JSON Lines, Parquet or xlsx.
 
     Options:
-        time: The column of dates or numbers that orders the rows; with none they are taken as they stand.
+        layout: Null is a row for each step. With `rows` each row is a series, and `id` or `label` names a column, or
+            counts it from 0. With `columns` each column is one, or each of those in `target`.
+        time: The column of dates or numbers that orders the rows; with none they are taken as they stand. A list
+            joins several, such as a date and an hour.
         target: The columns to forecast, or those to classify a series by.
         past: Further columns whose past values help.
-        known: Columns that are known in advance, such as a price or a holiday.
+        known: Columns that are known in advance, such as a price or the kind of holiday.
         id: The column that tells several series apart.
         label: With `task=classify`, the column with each series' class.
         horizon: How many steps to forecast; null is one season, or one step if the times are not dates.
@@ -53,16 +56,12 @@ class SeriesReader(Reader):
         repeats: How to merge rows of one time: by their `mean`, their `sum` or the `last`. Null refuses them.
         day_first: Whether 01/02/2024 is in February; null detects it, or asks.
         time_format: The spelling of the times, such as `%d.%m.%Y`; null detects it.
-        columns: The names of the columns, for a file with no header.
-        encoding: The files' encoding; null detects it.
-        delimiter: What separates the fields; null detects it.
-        quoted: Whether a quote that opens a field is quoting, not text; null detects it.
-        decimal: The decimal mark of a number like 1,234; null detects it.
     """
 
     offers = ("future", "label")
 
-    time: str | None = None
+    layout: Literal["rows", "columns"] | None = None
+    time: Names = None
     target: Names = None
     past: Names = None
     known: Names = None
@@ -79,40 +78,60 @@ class SeriesReader(Reader):
     repeats: Literal["mean", "sum", "last"] | None = None
     day_first: bool | None = None
     time_format: str | None = None
-    columns: list[str] | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    quoted: bool | None = None
-    decimal: Literal[".", ","] | None = None
-
-    def __post_init__(self) -> None:
-        # The `frequency`, `horizon` and `day_first` of the training data, which hold for every other file.
-        self.trained: dict[str, Any] = {}
 
     @property
     def gives(self) -> DataKind:
         return "series"
 
     @property
+    def target_columns(self) -> list[str]:
+        """With a `layout`, every series has one column of this name."""
+        return ["value"] if self.layout else listed(self.target)
+
+    @property
+    def time_columns(self) -> list[str]:
+        return listed(self.time)
+
+    @property
+    def number_columns(self) -> list[str]:
+        return listed(self.target)
+
+    @property
     def value_columns(self) -> list[str]:
         """The columns of a series' values, in order."""
-        return [*listed(self.target), *listed(self.past), *listed(self.known)]
+        return [*self.target_columns, *listed(self.past), *listed(self.known)]
 
     @property
     def input_columns(self) -> list[str]:
         """The columns that a model reads."""
-        return list(dict.fromkeys(filter(None, [self.id, self.time, *self.value_columns])))
+        values = listed(self.target) if self.layout else self.value_columns
+        return list(dict.fromkeys([*listed(self.id), *self.time_columns, *values]))
+
+    def read_as(self, trained: dict[str, Any]) -> None:
+        """Go by what a saved model knows of its training file. Splits that were read otherwise are read again."""
+        if any(self.trained.get(name, value) != value for name, value in trained.items()):
+            for cached in ("_parts", "_earlier"):
+                vars(self).pop(cached, None)
+        self.trained = trained
+
+    def as_numbers(self, columns: Sequence[str]) -> list[str]:
+        """The names of the numbers that some columns give: a column of words has one for each."""
+        words = self.trained.get("words", {})
+        return [name for one in columns for name in (flag_names(one, words[one]) if one in words else [one])]
 
     def check(self) -> None:
         forecasts = self.targets == "future"
-        shares: Any = {name: 0.0 for name in ("val_share", "test_share") if isinstance(getattr(self, name), int)}
+        shares: Any = {name: 0.0 for name in ("val_share", "test_share") if isinstance(vars(self)[name], int)}
         Reader.check(replace(self, **shares))
+        self._check_layout(forecasts)
         if forecasts and self.label:
             raise OptionError("label", "to classify whole series, add task=classify. To forecast, use data.target.")
-        if not (self.target if forecasts else self.value_columns):
+        if not (self.target_columns if forecasts else self.value_columns):
             raise OptionError("target", "name the columns of numbers, as in data.target=COLUMN.")
-        if not (forecasts or (self.id and self.label)):
-            raise OptionError("label" if self.id else "id", "to classify series, name both data.id and data.label.")
+        if not (forecasts or ((self.id or self.layout) and self.label)):
+            raise OptionError(
+                "label" if self.id or self.layout else "id", "to classify series, name both data.id and data.label."
+            )
         for column in set(listed(self.known)) & set(listed(self.target)) | {self.label} & set(self.value_columns):
             raise OptionError("known" if forecasts else "label", f'the model would see the answer in "{column}".')
         if forecasts and self.val and self.test_share and not self.test:
@@ -121,22 +140,25 @@ class SeriesReader(Reader):
             raise OptionError("folds", "each fold validates on the steps just before its test. Leave out data.val.")
         self._check_idle(forecasts)
         if isinstance(self.frequency, str):
-            from framework.data.frequencies import duration
+            from framework.data.frequencies import is_valid
 
-            try:
-                if duration(self.frequency) <= 0:
-                    raise ValueError
-            except ValueError:
-                raise OptionError(
-                    "frequency", f'"{self.frequency}" is none, such as 15min, h, D, B, W or MS.'
-                ) from None
+            if not is_valid(self.frequency):
+                raise OptionError("frequency", f'"{self.frequency}" is none, such as 15min, h, D, B, W or MS.')
+
+    def _check_layout(self, forecasts: bool) -> None:
+        if self.layout == "columns" and not forecasts:
+            raise OptionError("layout", "a series in a column has no place for its class. Give each a row.")
+        idle = {"rows": ("time", "target", "past", "known", "columns", "footer"), "columns": ("id", "past", "known")}
+        for name in idle.get(self.layout or "", ()):
+            if vars(self)[name]:
+                raise OptionError(name, f"it does not go with data.layout={self.layout}.")
 
     def _check_idle(self, forecasts: bool) -> None:
         given = {name for name, value in vars(self).items() if value} - {"calendar"} | (
             {"calendar"} if isinstance(self.calendar, list) and self.calendar else set()
         )
         for name in sorted(given & {"calendar", "frequency", "repeats", "day_first", "time_format"}):
-            if not self.time:
+            if not (self.time or self.layout == "rows"):
                 raise OptionError(name, "it needs data.time.")
         only_other = {"label_map"} if forecasts else {"horizon", "season", "calendar", "frequency", "repeats", "steps"}
         for name in sorted(given & only_other):
@@ -148,22 +170,39 @@ class SeriesReader(Reader):
         return Reader.identity(replace(self, past=None, known=None, calendar=True, season=None, lookback=None))
 
     def open(self, path: Path, wanted: list[str]) -> Table:
-        """A file as a table, read with this reader's options."""
-        return open_table(
-            path, wanted, columns=self.columns, encoding=self.encoding, delimiter=self.delimiter, quoted=self.quoted
-        )
+        if self.layout == "rows":
+            return open_grid(path, self.encoding, self.delimiter, self.quoted)
+        return super().open(path, wanted)
 
     def read(self, *paths: Path) -> Iterator[Example]:
         return self.examples_in(self.open(paths[0], self.input_columns + listed(self.label)), self.label)
+
+    def _steps_in(self, table: Table, label: str | None) -> tuple[Table, list[str], str | None, str | None]:
+        """A table with a row for each step, whatever the layout, and its columns of times, of ids and of labels."""
+        from framework.data.formats import wide
+
+        if self.layout == "columns":
+            return wide.from_columns(table, self.time_columns, listed(self.target)), self.time_columns, wide.ID, None
+        if self.layout == "rows":
+            table = wide.from_rows(table, self.id, self.label, None if label else self.trained.get("classes", []))
+            return table, [wide.TIME] if wide.TIME in table.header else [], wide.ID, label and wide.LABEL
+        return table, self.time_columns, self.id, label
 
     def examples_in(self, table: Table, label: str | None = None) -> Iterator[Example]:
         """The series of a table."""
         from framework.data.formats.series_tables import SeriesTable
 
-        rows = SeriesTable(table, self.time)
-        rows.read(self.value_columns, self.id, label, self.decimal)
-        rows.sort(self.time_format, self.day_first, self.trained.get("day_first"))
-        self.trained.setdefault("day_first", rows.day_first)
+        table, times, id, label = self._steps_in(table, label)
+        if "words" not in self.trained:
+            self.trained["words"] = find_words(table, [*listed(self.past), *listed(self.known)])
+        words = {name: WordColumn(table, name, known) for name, known in self.trained["words"].items()}
+        numeric = [name for name in self.value_columns if name not in words]
+        numbers = {name: self.numbers(table, name, numeric) for name in numeric}
+        rows = SeriesTable(table, times)
+        rows.read([words.get(name) or numbers[name] for name in self.value_columns], id, label)
+        self.learn_decimals(table, list(numbers.values()))
+        rows.sort(self.time_format, self.day_first, self.trained.get("order"))
+        self.trained.setdefault("order", rows.order)
         if self.targets == "future":
             rows.merge_repeats(self.repeats)
             frequency = rows.frequency(self.frequency, self.trained.get("frequency"))
@@ -171,12 +210,13 @@ class SeriesReader(Reader):
             found: list[tuple[Series, Any]] = [(series, None) for series in rows.evenly_spaced(frequency)]
         else:
             found = [(series, label and rows.label(label, own)) for series, own in rows.as_recorded()]
+            self.trained.setdefault("classes", sorted({target for _, target in found if target and self.layout}))
         for series, target in found:
-            origin = f'{table.name}, series "{series.id}"' if self.id else table.name
+            origin = f'{table.name}, series "{series.id}"' if id else table.name
             yield Example(value=series, target=target, origin=origin)
 
     def split(self, name: str) -> Stream | None:
-        if self.targets != "future" or name == "train" or not getattr(self, name):
+        if self.targets != "future" or name == "train" or not self.sources[name]:
             return super().split(name)
         return partial(iter, self._continuing(name))
 
@@ -234,9 +274,19 @@ class SeriesReader(Reader):
             )
         return share if isinstance(share, int) else max(horizon, round(share * steps)) if share else 0
 
+    def overview(self, split: str) -> dict[str, Any]:
+        series: list[Series] = [example.value for example in self.read_split(split)]
+        values = np.concatenate([one.values[one.first :] for one in series])
+        first, last = min(series, key=lambda one: one.times[one.first]), max(series, key=lambda one: one.times[-1])
+        times = {"series": len(series), "first": first.period()[0], "last": last.period()[1]}
+        if self.targets == "future":
+            gaps = np.isnan(values[:, : len(self.target_columns)]).all(1).sum()
+            times |= {"frequency": first.frequency, "gaps": int(gaps)}
+        return {"times": times, "ranges": ranges(self.as_numbers(self.value_columns), values)}
+
     def observed_steps(self, series: Series) -> int:
         """How many steps there are up to the last that has a target. Any later ones are the future."""
-        return len(np.trim_zeros(~np.isnan(series.values[:, : len(listed(self.target))]).all(1), "b"))
+        return len(np.trim_zeros(~np.isnan(series.values[:, : len(self.target_columns)]).all(1), "b"))
 
     def _observed(self, examples: list[Example]) -> list[Example]:
         return [replace(e, value=e.value.until(end)) for e in examples if (end := self.observed_steps(e.value))]
@@ -270,22 +320,3 @@ class SeriesReader(Reader):
                 values, times = np.concatenate([old.values, new.values]), old.times.append(new.times)
                 example.value = replace(new, values=values, times=times, first=len(old))
         return examples
-
-
-@register("data", "sales")
-@dataclass(eq=False, kw_only=True)
-class Sales(SeriesReader):
-    """Generated: two years of daily sales in three shops, with a trend, a weekly season and promotions."""
-
-    generated = True
-
-    def generate(self) -> Iterator[Example]:
-        rng, rows = np.random.default_rng(0), []
-        for shop, size in {"north": 200, "centre": 900, "south": 60}.items():
-            week = rng.uniform(0.8, 1.3, 7)
-            for day in range(730):
-                promotion = int(rng.random() < 0.1)
-                level = size * (1 + day / 1000 + 0.1 * math.sin(day / 58))
-                sales = level * week[day % 7] * (1 + 0.4 * promotion) * rng.normal(1, 0.04)
-                rows.append([shop, str(np.datetime64("2023-01-01") + day), str(promotion), f"{sales:.0f}"])
-        return self.examples_in(Table("sales", ["shop", "date", "promotion", "sales"], lambda: enumerate(rows, 1)))

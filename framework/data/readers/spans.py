@@ -1,6 +1,7 @@
 """Texts whose entities are given by offsets."""
 
 import json
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,11 +18,12 @@ from framework.data.example import Example
 from framework.data.formats.annotations import annotations_in, locate_span
 from framework.data.input_readers import TextReader
 from framework.io.tables import Table, open_table
-from framework.io.typed_tables import as_cell
+from framework.io.typed_tables import as_cell, parse_literal
 from framework.text.cutting import WordCutter
 from framework.text.entities import Entity, bio_tags
 
-_SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations")
+_SPAN_KEYS = ("entities", "spans", "label", "labels", "annotations", "ents")
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
 _WORDS, _CHARACTERS = WordCutter(["unspaced"]), WordCutter(["unspaced", "letter", "digit", "space"])
 _NOTICES = {
     "empty": "skipped {} with no text",
@@ -35,13 +37,16 @@ _NOTICES = {
 @register("data", "spans")
 @dataclass(eq=False, kw_only=True)
 class SpansReader(TextReader):
-    """Texts with the offsets of their entities, as doccano, Label Studio and CLUENER write them. They become BIO tags.
+    """Texts with the offsets of their entities, as doccano, Label Studio, spaCy and CLUENER write them.
 
     Options:
         text: The key of the text. For Label Studio it is also sought inside `data`.
-        label: The key of the spans; null is the first of `entities`, `spans`, `label`, `labels` and `annotations`.
+        label: The key of the spans; null is the first of `entities`, `spans`, `label`, `labels`, `annotations`
+            and `ents`.
         ends: Whether an end offset is just after the entity (`exclusive`) or its last character (`inclusive`).
             Null goes by the entity's text where the file quotes it, and is otherwise `exclusive`.
+        offsets: Whether they count `characters`, or `utf16` units, of which an emoji has two. Null goes by which
+            fits the words.
         overlaps: `refuse` spans that overlap, or keep only the `longest`.
         characters: Tag each character of any script. Otherwise only scripts without spaces, such as Chinese, are
             tagged so, and the others by words and punctuation marks.
@@ -53,6 +58,7 @@ class SpansReader(TextReader):
     text: Annotated[str, Effect.VIEW] = "text"
     label: str | None = None
     ends: Literal["exclusive", "inclusive"] | None = None
+    offsets: Literal["characters", "utf16"] | None = None
     overlaps: Literal["refuse", "longest"] = "refuse"
     characters: bool = False
 
@@ -76,20 +82,13 @@ class SpansReader(TextReader):
             yield line, cells, Example((text,), origin=origin)
 
     def read(self, *paths: Path) -> Iterator[Example]:
-        table = open_table(paths[0], [self.label] if self.label else [], encoding=self.encoding)
-        position = table.position(self.label or _span_column(table))
+        table = open_table(paths[0], [self.label] if self.label else [], encoding=self.encoding, footer=0)
+        utf16 = self.offsets == "utf16" if self.offsets else self._counts_utf16(table)
         noted: dict[str, list[int]] = defaultdict(list)
         spans = one_short = 0
-        for line, cells, example in self.inputs(table):
-            text, value = example.texts[0], _parsed(cells[position].strip() or "[]", example.origin)
-            if table.header[position] == "annotations" and "data" in table.header and _has_results(value):
-                results = [item["result"] for item in value if not item.get("was_cancelled")]
-                if len(results) != 1:
-                    noted["several" if results else "open"].append(line)
-                if not results:
-                    continue
-                value = results[0]
-            entities = self._entities(value, text, example.origin)
+        for line, example, value in self._annotated(table, noted):
+            text = example.texts[0]
+            entities = self._entities(value, text, utf16, example.origin)
             if len(kept := self._separate(entities, text, example.origin)) < len(entities):
                 noted["overlap"].append(line)
             words = (_CHARACTERS if self.characters else _WORDS).cut(text)
@@ -111,7 +110,47 @@ class SpansReader(TextReader):
         for kind, lines in noted.items():
             notice(f"{table.name}: {_NOTICES[kind].format(counted(len(lines), 'row'))}, first at line {lines[0]}.")
 
-    def _entities(self, value: object, text: str, origin: str) -> set[Entity]:
+    def _annotated(self, table: Table, noted: dict[str, list[int]]) -> Iterator[tuple[int, Example, object]]:
+        """Each text's line, and its spans as they are written."""
+        position = table.position(self.label or _span_column(table))
+        for line, cells, example in self.inputs(table):
+            value = _parsed(cells[position].strip() or "[]", example.origin)
+            if table.header[position] == "annotations" and "data" in table.header and _has_results(value):
+                results = [item["result"] for item in value if not item.get("was_cancelled")]
+                if len(results) != 1:
+                    noted["several" if results else "open"].append(line)
+                if not results:
+                    continue
+                value = results[0]
+            yield line, example, value
+
+    def _counts_utf16(self, table: Table) -> bool:
+        """A browser counts an emoji as two. That shows where spans then fit words, or the entities of other texts."""
+        if not any(_TWO_UNITS.search(example.texts[0]) for _, _, example in self.inputs(table)):
+            return False
+        known: set[str] = set()
+        doubtful = []
+        for line, example, value in self._annotated(table, defaultdict(list)):
+            text, readings = example.texts[0], []
+            for utf16 in (False, True):
+                try:
+                    readings.append(self._entities(value, text, utf16, example.origin))
+                except DataError:  # It is raised again if this is the reading that is chosen.
+                    readings.append(set())
+            if readings[0] == readings[1]:
+                known.update(text[start:end] for start, end, _ in readings[0])
+            else:
+                doubtful.append((line, text, readings))
+        fits = [sum(_fit(text, readings[utf16], known) for _, text, readings in doubtful) for utf16 in (False, True)]
+        if doubtful and fits[1] >= fits[0]:
+            unit, other = ("UTF-16 units", "characters") if fits[1] > fits[0] else ("characters", "utf16")
+            notice(
+                f"{table.name}: the offsets are taken to count {unit}, which matters after an emoji, first at line "
+                f"{doubtful[0][0]}. If that is wrong, set data.offsets={other}."
+            )
+        return fits[1] > fits[0]
+
+    def _entities(self, value: object, text: str, utf16: bool, origin: str) -> set[Entity]:
         try:
             annotations = list(annotations_in(value))
         except (TypeError, ValueError, AttributeError):
@@ -120,7 +159,7 @@ class SpansReader(TextReader):
                 f"found {json.dumps(value, ensure_ascii=False):.80}. If they are under another key, set data.label."
             ) from None
         inclusive = None if self.ends is None else self.ends == "inclusive"
-        return {locate_span(annotation, text, inclusive, origin) for annotation in annotations}
+        return {locate_span(annotation, text, inclusive, utf16, origin) for annotation in annotations}
 
     def _separate(self, entities: set[Entity], text: str, origin: str) -> list[Entity]:
         """A word has one tag, so it can be part of only one entity."""
@@ -136,6 +175,12 @@ class SpansReader(TextReader):
                     "Remove one, or set data.overlaps=longest to keep the longer."
                 )
         return kept
+
+
+def _fit(text: str, entities: set[Entity], known: set[str]) -> int:
+    """How many of the entities start a word, end one, and are known."""
+    starts, ends = ({word[side] for word in _WORDS.cut(text)} for side in (0, 1))
+    return sum((start in starts) + (end in ends) + (text[start:end] in known) for start, end, _ in entities)
 
 
 def _span_column(table: Table) -> str:
@@ -154,10 +199,9 @@ def _has_results(value: object) -> bool:
 
 
 def _parsed(cell: str, origin: str) -> Any:
-    try:
-        return json.loads(cell)
-    except (ValueError, RecursionError):
-        raise DataError(f'{origin}: expected JSON, but found "{cell:.80}". Check data.text and data.label.') from None
+    if (value := parse_literal(cell)) is None:
+        raise DataError(f'{origin}: expected JSON, but found "{cell:.80}". Check data.text and data.label.')
+    return value
 
 
 def _pieces(word: tuple[int, int], cuts: set[int]) -> Iterator[tuple[int, int]]:

@@ -43,6 +43,51 @@ def test_a_column_of_lists(tmp_path, spell):
     assert targets(table(lists(tmp_path, map(spell, WANTED)))) == WANTED
 
 
+TICKETS = [("billing",), ("billing", "log in"), (), ("log in",), ("bug", "billing"), ("N/A",), ("bug", "log in")]
+NAMES = ["bug", "billing", "log in", "N/A"]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda x: "{" + ",".join(f'"{label}"' if " " in label else label for label in x) + "}",
+        lambda x: "{" + str(list(x))[1:-1] + "}" if x else "set()",
+        str,
+        lambda x: json.dumps({"choices": x}) if len(x) > 1 else "".join(x),
+        lambda x: json.dumps({name: float(name in x) for name in NAMES}),
+        lambda x: str({name: name in x for name in NAMES}),
+        lambda x: json.dumps([{"id": 1, "name": label} for label in x]),
+    ],
+)
+def test_as_databases_and_annotation_tools_write_them(tmp_path, spell):
+    assert targets(table(lists(tmp_path, map(spell, TICKETS)))) == TICKETS
+
+
+@pytest.mark.parametrize("separator", ["#", "/", " / ", "+", " & ", "::"])
+def test_an_unusual_separator_is_announced_and_splits_no_label(tmp_path, separator):
+    wanted = [*TICKETS, ("C#",), ("I/O",), ("R&D",), ("bug", "I/O"), ("bug",), ("log in", "bug", "billing")]
+    with collected_notices() as notices:
+        assert targets(table(lists(tmp_path, map(separator.join, wanted)))) == wanted
+    assert "data.label_separator" in "".join(notices)
+
+
+def test_a_mark_inside_labels_is_no_separator(tmp_path):
+    cells = ["N/A", "C#", "TCP/IP", "hardware/printer", "hardware/laptop", "billing"]
+    assert targets(table(lists(tmp_path, cells))) == [(cell,) for cell in cells]
+
+
+@pytest.mark.parametrize("spell", ["[{}, {}, {}]", "[{} {} {}]", "[{}. {}. {}.]", "{},{},{}", "{{{},{},{}}}", "{}{}{}"])
+def test_lists_of_zeros_and_ones_name_their_labels_by_position(tmp_path, spell):
+    path = lists(tmp_path, [spell.format(*bits) for bits in ("100", "011", "000")])
+    assert targets(table(path, label_map={"2": "login"})) == [("0",), ("1", "login"), ()]
+
+
+def test_lists_of_the_labels_zero_and_one_stay_so(tmp_path):
+    assert targets(table(lists(tmp_path, ["[0]", "[0, 1]", "[1]"]))) == [("0",), ("0", "1"), ("1",)]
+    with pytest.raises(DataError, match="line 4: expected 3 zeros and ones"):
+        targets(table(lists(tmp_path, ["[1, 0, 0]", "[0, 1, 0]", "[0, 1]"])))
+
+
 def test_lists_in_json_lines_and_parquet(tmp_path):
     rows = [{"text": "a", "tags": list(labels)} for labels in WANTED]
     assert targets(table(written(tmp_path, "a.jsonl", "\n".join(map(json.dumps, rows))))) == WANTED

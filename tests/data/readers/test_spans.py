@@ -34,6 +34,9 @@ LAYOUTS = {
     "CLUENER": {"text": TEXT, "label": {"PER": {"Mira Oda": [[0, 7]]}, "LOC": {"维登": [[13, 14]]}, "ORG": None}},
     "Prodigy": {"text": TEXT, "label": "", "spans": [PERSON | {"label": "PER"}, PLACE | {"label": "LOC"}]},
     "spaCy": {"text": TEXT, "annotations": {"entities": LISTS}},
+    "spaCy's pairs": [TEXT, {"entities": LISTS}],
+    "spaCy's documents": {"text": TEXT, "ents": [PERSON | {"label": "PER"}, PLACE | {"label": "LOC"}]},
+    "as Python prints them": {"text": TEXT, "label": str(list(map(tuple, LISTS)))},
     "retyped offsets": {"text": TEXT, "label": [["0", "8", "PER"], [13.0, 15.0, "LOC"]]},
     "with spaces and a repeat": {"text": TEXT, "labels": [[12, 15, "LOC"], [0, 9, "PER"], [0, 8, "PER"]]},
 }
@@ -67,6 +70,21 @@ def test_label_studios_csv():
 def test_a_quote_tells_that_an_emoji_was_counted_twice():
     row = {"text": "😀 Mira!", "label": [{"start": 3, "end": 7, "text": "Mira", "labels": ["PER"]}]}
     assert read(row)[0] == ["😀/O Mira/B-PER !/O"]
+
+
+@pytest.mark.parametrize(("extra", "unit"), [(0, "characters"), (2, "utf16")])
+def test_offsets_count_characters_or_utf16_units(extra, unit):
+    text = "🚆🚆 Mira Oda went to Velden"
+    row = {"text": text, "label": [[3 + extra, 11 + extra, "PER"], [20 + extra, 26 + extra, "LOC"]]}
+    tags, notices = read(row)
+    assert tags == ["🚆/O 🚆/O Mira/B-PER Oda/I-PER went/O to/O Velden/B-LOC"]
+    assert ("UTF-16" in notices) == (unit == "utf16") and read(row, offsets=unit) == (tags, "")
+
+
+def test_in_chinese_other_texts_tell_what_the_offsets_count():
+    row = {"text": "🚆去维登了吗", "label": [[3, 5, "LOC"]]}
+    assert "data.offsets=utf16" in read(row)[1]
+    assert "维/B-LOC 登/I-LOC" in read(row, {"text": "维登很远", "label": [[0, 2, "LOC"]]})[0][0]
 
 
 def test_inclusive_ends_are_noticed_and_can_be_chosen():
