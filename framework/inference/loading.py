@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from framework.core.errors import ConfigError
+from framework.core.errors import ConfigError, DataError
 from framework.inference import ctranslate
 from framework.inference.onnx import OnnxBackend, OnnxModule
 from framework.store.saved_model import WEIGHTS, SavedModel
@@ -34,7 +34,15 @@ def _module(saved: SavedModel, task: Task, fast: bool) -> torch.nn.Module:
 
     with torch.random.fork_rng(devices=[]):  # Loading should not disturb the caller's random numbers.
         module = set_fast(task.build(), fast)
-    load_weights(module, saved.weights(), saved.folder / WEIGHTS)
+    try:
+        load_weights(module, saved.weights(), saved.folder / WEIGHTS)
+    except DataError:
+        trained, asked = saved.config["data"].get("max_length"), task.reader.settings().get("max_length")
+        if not (trained and asked) or asked == trained:
+            raise
+        if asked > trained:
+            raise ConfigError(f"data.max_length: this model has learned only {trained:,} positions.") from None
+        return _module(saved, saved.task(), fast)  # It reads shorter inputs as it is.
     others = [_module(member, own, fast) for member, own in zip(saved.members, task.members, strict=True)]
     return Ensemble([module, *others], saved.manifest["shares"]) if others else module
 
