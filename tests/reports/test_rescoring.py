@@ -24,5 +24,5 @@ def test_a_sweep_is_scored_at_other_lengths_as_each_of_its_runs_would_be(seqlab)
     assert Path("lengths.png").read_bytes().startswith(b"\x89PNG")
     # A layer of an LSTM has four matrices for its input and four for its state; two operations for each weight.
     (lstm, *_) = (path for path in Path("sweep").glob("*/metrics.json") if path.parent not in runs)
-    vocabulary = json.loads(seqlab("describe", "model=lstm", *f"{data} {small}".split(), "--json").out)
-    assert 2 * 8 * 16 * 16 < json.loads(lstm.read_text())["flops_per_token"] < 2 * vocabulary["parameters"]
+    metrics = json.loads(lstm.read_text())
+    assert 2 * 8 * 16 * 16 < metrics["flops_per_token"] < 2 * metrics["parameters"]
