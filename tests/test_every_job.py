@@ -147,8 +147,11 @@ def use(seqlab, run, task, kind):
     seqlab("report", run)
     assert "<img" in Path(run, "report.html").read_text("utf-8")
 
-    (explanation,) = answers("explain", run, *given, "--output", f"{run}.png")
-    assert explanation["target"] and Image.open(f"{run}.png").width > 100
+    if task == "pretrain":
+        assert "no single prediction to explain" in seqlab("explain", run, *given, status=2).err
+    else:
+        (explanation,) = answers("explain", run, *given, "--output", f"{run}.png")
+        assert explanation["target"] and Image.open(f"{run}.png").width > 100
 
     seqlab("export", run, f"{run}_export")
     assert [p.keys() for p in answers("predict", f"{run}_export", *given)] == [p.keys() for p in predictions]
