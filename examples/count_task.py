@@ -11,6 +11,7 @@ from torch import nn
 
 from framework import register
 from framework.data import Example
+from framework.models import SequenceModel
 from framework.nn import Batch
 from framework.tasks import Loss, Task
 
@@ -25,10 +26,10 @@ class Count(Task):
     def encode(self, example: Example) -> list[dict[str, np.ndarray]]:
         return [self.encode_inputs(example) | {"count": np.array([example.target], np.float32)}]
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         return self.build_pooled(outputs=1)
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         total = nn.functional.poisson_nll_loss(model(batch), batch["count"], full=True, reduction="sum")
         return Loss(total, terms=len(batch["count"]), tokens=self.count_tokens(batch))
 

@@ -11,6 +11,7 @@ from torch import nn
 
 from framework import DataError, register
 from framework.data import Example
+from framework.models import SequenceModel
 from framework.nn import Batch
 from framework.tasks import Loss, PooledTask
 
@@ -48,10 +49,10 @@ class Ordinal(PooledTask):
         above = (example.target > self.grades.values[:-1]).astype(np.float32)
         return [self.encode_inputs(example) | {"above": above, "grade": np.array([example.target], np.float32)}]
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         return self.build_pooled(outputs=len(self.grades.values) - 1)
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         total = nn.functional.binary_cross_entropy_with_logits(model(batch).float(), batch["above"], reduction="sum")
         return Loss(total, terms=len(batch["above"]), tokens=self.count_tokens(batch))
 

@@ -67,15 +67,14 @@ def run(arguments: Namespace) -> None:
 
 def _evaluate_sweep(arguments: Namespace) -> None:
     from framework.cli.files import output_path
-    from framework.pictures.canvas import save
     from framework.reports.comparison import Comparison
     from framework.reports.leaderboard import with_margin
-    from framework.reports.rescoring import axis_of, figure_of, rescore
+    from framework.reports.rescoring import axis_of, plot, rescore
     from framework.store.run_folder import find_runs
 
     if arguments.errors or arguments.by_length:
         raise ConfigError("--errors and --by-length are for one model. Name one of the sweep's runs.")
-    plot = (output_path("--plot", arguments), axis_of(arguments.overrides)) if arguments.plot else None
+    picture = (axis_of(arguments.overrides), output_path("--plot", arguments)) if arguments.plot else None
     comparison = Comparison(find_runs(Path(arguments.run).expanduser()))
     rows = rescore(comparison, arguments.overrides, arguments.split, arguments.device)
     if arguments.json:
@@ -84,8 +83,8 @@ def _evaluate_sweep(arguments: Namespace) -> None:
         scores = [row.reason if row.score is None else with_margin(row.score, row.margin) for row in rows]
         cells = [[row.name, *row.values.values(), row.metric, score] for row, score in zip(rows, scores, strict=True)]
         print_table(["contender", *rows[0].values, "metric", "score"], cells)
-    if plot:
-        save(figure_of(rows, plot[1]), plot[0], "--plot")
+    if picture:
+        plot(rows, *picture)
 
 
 def _write_errors(model: "Model", split: str | None, path: Path) -> None:

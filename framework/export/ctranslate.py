@@ -15,6 +15,7 @@ from framework.inference.ctranslate import FOLDER, CTranslate2Backend, names
 from framework.models import EncoderDecoder
 from framework.nn.mixers.self_attention import SelfAttention
 from framework.nn.mlps import GatedMLP
+from framework.nn.relative_positions import RelativeBuckets
 from framework.store.saved_model import plugin_parts
 from framework.tasks import Task
 from framework.tasks.translate import Translate
@@ -34,7 +35,7 @@ _HEAD = {"name": ["token"], "transform": [None]}
 _OFFERED: dict[str, dict[str, Any]] = {"embedding": _EMBEDDING, "encoder": _STACK, "decoder": _STACK, "head": _HEAD}
 
 
-def write_translator(task: Task, model: Any, folder: Path, int8: bool) -> float:
+def write_translator(task: Task, model: nn.Module, folder: Path, int8: bool) -> float:
     """Write the weights. Returns how far their log-probabilities are from the model's, before any quantization."""
     if not (
         isinstance(task, Translate)
@@ -58,7 +59,7 @@ def _refusal(reason: str) -> ConfigError:
     return ConfigError(f"This model cannot go to CTranslate2: {reason}. Export it as ONNX instead.")
 
 
-def _obstacles(task: Translate, model: Any) -> Iterator[str]:
+def _obstacles(task: Translate, model: EncoderDecoder) -> Iterator[str]:
     yield from (f"{part} is a plug-in's" for part in plugin_parts(task) if not part.startswith(("data=", "tokenizer=")))
     for key, offered in _OFFERED.items():
         options = task.parts[key].to_config()
@@ -80,7 +81,7 @@ def _obstacles(task: Translate, model: Any) -> Iterator[str]:
         yield "it has one norm_eps for all layers"
 
 
-def _save(task: Translate, model: Any, folder: Path, quantization: str | None) -> None:
+def _save(task: Translate, model: EncoderDecoder, folder: Path, quantization: str | None) -> None:
     specs = require("ctranslate2", FOLDER, "Exporting for CTranslate2").specs
     encoder = specs.TransformerEncoderSpec(**_shape(specs, task.parts["encoder"].options, model.embedding))
     decoder = specs.TransformerDecoderSpec(**_shape(specs, task.parts["decoder"].options, model.target_embedding))
@@ -92,8 +93,8 @@ def _save(task: Translate, model: Any, folder: Path, quantization: str | None) -
     if model.head.scale:
         decoder.scale_outputs = model.head.scale
     spec, special = specs.TransformerSpec(encoder, decoder), task.target.tokenizer.special
-    spec.register_source_vocabulary(names(range(len(model.embedding.table))))
-    spec.register_target_vocabulary(names(range(len(model.target_embedding.table))))
+    spec.register_source_vocabulary(names(range(len(task.text.tokenizer.tokens))))
+    spec.register_target_vocabulary(names(range(len(task.target.tokenizer.tokens))))
     config = spec.config
     config.bos_token = config.decoder_start_token = str(special.start)
     config.eos_token, config.unk_token = names([special.end, max(special.unknown, 0)])
@@ -150,7 +151,7 @@ def _attention(spec: Any, layer: Any, attention: Any, *groups: tuple[str, ...]) 
     for linear, roles in zip(spec.linear, (*groups, ("output",)), strict=True):
         _linear(linear, *(getattr(attention, role) for role in roles))
     spec.queries_scale = float(attention.score.scale)
-    if isinstance(attention, SelfAttention) and (positions := attention.positions):
+    if isinstance(attention, SelfAttention) and isinstance(positions := attention.positions, RelativeBuckets):
         spec.relative_attention_bias = _array(positions.table)
         spec.relative_attention_max_distance = np.int32(positions.max_distance)
 
@@ -170,11 +171,11 @@ def _stack(spec: Any, stack: Any) -> None:
         _linear(layer.ffn.linear_1, mlp.contract)
 
 
-def _compare(task: Translate, model: Any, translator: CTranslate2Backend) -> tuple[float, float]:
+def _compare(task: Translate, model: EncoderDecoder, translator: CTranslate2Backend) -> tuple[float, float]:
     """The largest difference on a ragged batch of random pairs, and the largest value."""
     rng, special = np.random.default_rng(0), task.target.tokenizer.special
     sources = task.sample(5, 40, rng)["tokens"]
-    words = np.setdiff1d(np.arange(len(model.target_embedding.table)), special)
+    words = np.setdiff1d(np.arange(len(task.target.tokenizer.tokens)), list(special))
     targets = [rng.choice(words, rng.integers(1, min(40, task.target.max_length - 1))) for _ in sources]
     rows = [
         {"tokens": source[source != task.text.pad], "target_tokens": np.array([special.start, *target, special.end])}

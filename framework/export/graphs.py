@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 import framework.export.loops  # noqa: F401  (Offers the loops' ONNX forms.)
 from framework.core.arrays import as_tensors
 from framework.inference.onnx import ENCODER, NEXT, STEP, WHOLE
-from framework.models import LanguageModel
+from framework.models import EncoderDecoder, LanguageModel, SequenceModel
 from framework.nn import Batch, Encoder
 from framework.nn.state import map_state, state_tensors
 from framework.tasks import Task
@@ -26,12 +26,12 @@ LARGEST_FILE = 1_500_000_000  # A graph holds at most 2 GB, so larger weights go
 Sizes = Mapping[str, Mapping[int, str]]
 
 
-def write_graphs(task: Task, model: Any, folder: Path) -> list[str]:
+def write_graphs(task: Task, model: SequenceModel, folder: Path) -> list[str]:
     """Returns the names of the files."""
     batch = _sample(task, rows=3, length=7)
     sizes = {name: task.free_sizes(name) for name in batch}
     if task.search:
-        _write_generator(task, model, batch, sizes, folder)
+        _write_generator(task, cast(LanguageModel | EncoderDecoder, model), batch, sizes, folder)
         return [ENCODER, STEP]
     _write(model, _with_summary(model, lambda batch: task.forward(model, batch)), batch, sizes, folder / WHOLE)
     return [WHOLE]
@@ -54,7 +54,9 @@ def _with_summary(model: nn.Module, compute: Callable[[Batch], Batch]) -> Callab
     return both
 
 
-def _write_generator(task: Task, model: Any, batch: Batch, sizes: Sizes, folder: Path) -> None:
+def _write_generator(
+    task: Task, model: LanguageModel | EncoderDecoder, batch: Batch, sizes: Sizes, folder: Path
+) -> None:
     def start(batch: Batch) -> Any:
         if isinstance(model, LanguageModel):
             return model.encoder.initial_state(batch["tokens"].size(0))

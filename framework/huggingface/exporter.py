@@ -67,7 +67,7 @@ class Exporter:
         pad, start, end = tokenizer.special.pad, tokenizer.special.start, tokenizer.special.end
         ids = {"pad_token_id": pad, "bos_token_id": -1 if start == pad else start, "eos_token_id": end}
         self.settings |= {key: token if token >= 0 else None for key, token in ids.items()}
-        self.settings |= self.origin | {"vocab_size": len(tokenizer.tokens), "model_type": self.settings["model_type"]}
+        self.settings |= {**self.origin, "vocab_size": len(tokenizer.tokens), "model_type": self.settings["model_type"]}
 
     def output(self, layer: str) -> None:
         """Hand over the matrix of a head over the vocabulary, unless it is the embedding's."""

@@ -29,7 +29,12 @@ FAMILIES = {  # By `model_type`.
     "vit": Family(vit.read, vit.write, {}),
     "resnet": Family(resnet.read, resnet.write, resnet.FIXED),
 }
-_ALWAYS_FIXED = {"quantization_config": None, "auto_map": None, "pruned_heads": {}, "add_cross_attention": False}
+_ALWAYS_FIXED: dict[str, object] = {
+    "quantization_config": None,
+    "auto_map": None,
+    "pruned_heads": {},
+    "add_cross_attention": False,
+}
 
 
 def family_of(checkpoint: Checkpoint) -> Family:

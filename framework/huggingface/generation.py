@@ -37,7 +37,7 @@ def generation_config(text: TextField, search: Search, positions: int | None) ->
     """The settings with which `transformers` writes as this search does, and any others that the model came with."""
     special, published = text.tokenizer.special, published_settings(text.tokenizer, "generation")
     ends = list(text.tokenizer.stop_tokens) or ([] if text.running else [special.end])
-    settings = {"pad_token_id": special.pad if special.pad >= 0 else special.end} | published
+    settings: dict[str, Any] = {"pad_token_id": special.pad if special.pad >= 0 else special.end, **published}
     settings["eos_token_id"] = ends[0] if len(ends) == 1 else ends or None
     if not text.tokenizer.stop_tokens:
         settings["suppress_tokens"] = [token for token in special if token not in ends]

@@ -61,7 +61,7 @@ def _check(library: Tokenizer, task: Task) -> None:
     ordinary = ours.tokens[len(ours.special) :]
     texts = [" ".join(ordinary[start : start + 20]) for start in range(0, len(ordinary), 20)]
     with suppress(UserError), collected_notices():
-        held_out = copy.copy(task.reader).split("val")
+        held_out = copy.copy(task.reader).split("val") or list
         texts += [text for example in islice(held_out(), _PROBES) for text in example.texts]
     for text in texts:
         if library.encode(text).ids != ours.encode(text) and not any(map(text.__contains__, ours.tokens[:5])):

@@ -36,10 +36,14 @@ _WORDPIECE_CLASSES = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer"
 _BYTE_LEVEL_CLASSES = ("GPT2Tokenizer", "RobertaTokenizer")
 _MATCHING = ("single_word", "lstrip", "rstrip", "normalized", "special")
 # What an export gives back as it came. Other keys are for one class of tokenizer, or are paths of the publisher's.
-_KEPT = ("chat_template", "response_schema", "truncation_side", "padding_side", "clean_up_tokenization_spaces")
-_KEPT += ("additional_special_tokens", "extra_special_tokens", *" ".join(k for k, _ in _SPECIAL.values()).split())
-_KEPT_OF_MODEL = ("model_type", "bos_token_id", "eos_token_id", "pad_token_id", "initializer_range")
-_KEPT_OF_MODEL += ("sentence_transformers", "sbert_ce_default_activation_function")
+_KEPT = (
+    *("chat_template", "response_schema", "truncation_side", "padding_side", "clean_up_tokenization_spaces"),
+    *("additional_special_tokens", "extra_special_tokens", *" ".join(keys for keys, _ in _SPECIAL.values()).split()),
+)
+_KEPT_OF_MODEL = (
+    *("model_type", "bos_token_id", "eos_token_id", "pad_token_id", "initializer_range"),
+    *("sentence_transformers", "sbert_ce_default_activation_function"),
+)
 
 
 def read_tokenizer(checkpoint: Checkpoint, size: int, framing: str | None = None) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from framework.tasks.backends import Backend, evaluating
 from framework.tasks.reporting import Prediction
 
 if TYPE_CHECKING:
-    from torch import nn
+    from framework.models import SequenceModel
 
 _SORTED_BATCHES = 16  # So many batches are read ahead and sorted by length.
 
@@ -106,7 +106,7 @@ class Model:
         with evaluating(module):
             return self.task.attend(module, self.task.backend(module).place(self.task.inspected(self.example(item))))
 
-    def layers(self) -> nn.Module:
+    def layers(self) -> SequenceModel:
         """The torch module to look into: of a blend, the first. An export has none."""
         if isinstance(self.module, Backend):
             raise ConfigError(

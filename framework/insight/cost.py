@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from framework.core.errors import ConfigError
-from framework.models import EncoderDecoder
+from framework.models import EncoderDecoder, SequenceModel
 from framework.nn import Batch
 from framework.nn.dispatch import plain_only
 from framework.tasks import Task
@@ -35,7 +35,7 @@ def operations(model: nn.Module, run: Callable[[], object]) -> int:
     return counter.get_total_flops()
 
 
-def operations_per_token(task: Task, model: nn.Module, batch: Batch) -> float:
+def operations_per_token(task: Task, model: SequenceModel, batch: Batch) -> float:
     """For the loss of a batch, padding included. An input without tokens counts as one."""
     tokens: list[int] = []
     total = operations(model, lambda: tokens.append(int(task.loss(model, batch).tokens)))

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from framework.core.messages import notice
+from framework.models import SequenceModel
 from framework.models.ensemble import Ensemble
 from framework.nn import Batch
 from framework.nn.dispatch import plain_only
 from framework.tasks.backends import evaluating
 
 
-def single_model(model: nn.Module) -> nn.Module:
+def single_model(model: SequenceModel | Ensemble) -> SequenceModel:
     """The members of an ensemble read different tokens, so only one can be shown."""
     if not isinstance(model, Ensemble):
         return model

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from framework.core.traces import CellTrace
+from framework.models import SequenceModel
 from framework.nn import Batch, Cell
 from framework.nn.dispatch import plain_only
 from framework.tasks.backends import evaluating
@@ -30,7 +31,7 @@ class _Sigmoids(TorchFunctionMode):
         return result
 
 
-def trace_cells(model: Any, batch: Batch) -> list[CellTrace]:
+def trace_cells(model: SequenceModel, batch: Batch) -> list[CellTrace]:
     """A trace for each cell of the encoder, over the first row of a batch."""
     cells = {name: module for name, module in model.encoder.named_modules() if isinstance(module, Cell)}
     steps: dict[str, list[tuple[list[Tensor], tuple[Tensor, ...]]]] = {name: [] for name in cells}

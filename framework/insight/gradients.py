@@ -1,16 +1,15 @@
 """How the gradient of an encoder's last state fades on its way back through the input."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
 from framework.insight.embedded import embedded, embedding_as, inspecting
+from framework.models import SequenceModel
 from framework.nn import Batch
 from framework.nn.contracts import last_real, reverse_real
 
 
-def gradient_by_distance(model: Any, batch: Batch) -> np.ndarray:
+def gradient_by_distance(model: SequenceModel, batch: Batch) -> np.ndarray:
     """For each distance from the last position, the gradient's norm at the input vector there.
 
     The gradient is that of the last state along a random direction. Rows are joined by their median.

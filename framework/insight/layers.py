@@ -6,12 +6,13 @@ from typing import Any
 from torch import Tensor, nn
 
 from framework.core.traces import Layer
+from framework.models import SequenceModel
 from framework.nn import Batch, Cell
 from framework.tasks.backends import evaluating
 from framework.tasks.task import Task
 
 
-def trace_layers(task: Task, model: nn.Module, batch: Batch | None, depth: int) -> list[Layer]:
+def trace_layers(task: Task, model: SequenceModel, batch: Batch | None, depth: int) -> list[Layer]:
     """Run any batch, and list the modules that have parameters. A tied parameter counts where it first stands."""
     shapes: dict[str, str] = {}
 

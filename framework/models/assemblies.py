@@ -150,3 +150,6 @@ class EncoderDecoder(Generator):
     def advance(self, tokens: Tensor, offset: int, stack: Any) -> tuple[Tensor, Any]:
         outputs, stack = self.decoder(self.target_embedding({"tokens": tokens}, offset)[0], stack)
         return self.head(outputs[:, -1]), stack
+
+
+SequenceModel = EncoderModel | EncoderDecoder  # What a task builds.

@@ -31,7 +31,8 @@ def block_effects(model: Model, limit: float | None = None) -> dict[str, list[fl
     `limit` is the number or the share of the batches that the run was scored on. One block alone gives nothing.
     """
     task, survey, tallies, batches = model.task, SplitSurvey(model.task, scored=True), [], 0
-    blocks = cut_into_blocks(list(task.reader.split("val")()))
+    examples = task.reader.split("val")
+    blocks = cut_into_blocks(list(examples()) if examples else [])
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for number, block in enumerate(blocks):
             place = Path(folder, str(number))

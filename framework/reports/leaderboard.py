@@ -80,7 +80,8 @@ def differences_table(ranking: Ranking) -> TextTable | None:
         columns["steps taken"] = [round(entry.score("steps")) for entry in entries]
     if len(set(files := [_tuned_file(entry) for entry in entries])) > 1:
         columns["conf/tuned"] = [file or "–" for file in files]
-    return _filled({"contender": list(map(ranking.name, entries))} | columns) if columns else None
+    names: _Columns = {"contender": list(map(ranking.name, entries))}
+    return _filled(names | columns) if columns else None
 
 
 def _tuned_file(entry: Entry) -> str:
@@ -92,7 +93,8 @@ def _tuned_file(entry: Entry) -> str:
 def _table(
     comparison: Comparison, ranking: Ranking, entries: Sequence[Entry], keys: Sequence[str], details: _Columns
 ) -> TextTable:
-    columns: _Columns = {"#": list(range(1, len(entries) + 1))} | _settings(entries, keys)
+    columns: _Columns = {"#": list(range(1, len(entries) + 1))}
+    columns |= _settings(entries, keys)
     columns["seeds"] = [_out_of(e.seeds, e.seeds + (0 if ranking.folds else e.unfinished)) for e in entries]
     columns["folds"] = [_out_of(len(entry.by_fold), ranking.folds) if ranking.folds else "" for entry in entries]
     both = (ranking.metric, ranking.monitor, ranking.monitor.replace("val/", "test/", 1))

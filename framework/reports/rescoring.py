@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
-
-from matplotlib.figure import Figure
 
 from framework.config.overrides import for_hydra, key_of, parse
 from framework.core.errors import ConfigError, UserError
 from framework.core.messages import collected_notices, notice, say
+from framework.pictures.canvas import save
 from framework.pictures.comparison import Point, axis_figure
 from framework.reports.comparison import Comparison, Ranking
 from framework.reports.leaderboard import margin_of
@@ -78,12 +78,12 @@ def axis_of(overrides: Sequence[str]) -> str:
     return next(iter(listed))
 
 
-def figure_of(rows: Sequence[Rescored], key: str) -> Figure:
-    """A line and a band for each contender."""
+def plot(rows: Sequence[Rescored], key: str, path: Path) -> None:
+    """Draw a line and a band for each contender."""
     lines: dict[str, list[Point]] = {}
     metric = ""
     for row in rows:
         if row.score is not None:
             lines.setdefault(row.name, []).append(Point(float(row.values[key]), row.score, row.margin or 0.0))
             metric = row.metric
-    return axis_figure(lines, key, metric)
+    save(axis_figure(lines, key, metric), path, "--plot")

@@ -11,9 +11,7 @@ from framework.data.fields import InputField
 from framework.tasks.batches import BatchMaker
 
 if TYPE_CHECKING:
-    from torch import nn
-
-    from framework.models import EncoderModel
+    from framework.models import EncoderModel, SequenceModel
     from framework.nn import Embedding, Encoder, Head
 
 NO_DECODER = (
@@ -43,7 +41,7 @@ class Assembler(BatchMaker):
         slots |= {"embedding" if name == reader.gives else name: Slot("embedding", name) for name in kinds}
         return slots | {"encoder": Slot("encoder"), "head": Slot("head", cls.predicts)}
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         """A new model, whose widths flow from the fields."""
         raise NotImplementedError
 

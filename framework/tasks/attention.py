@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from framework.core.traces import AttentionMap
 
 if TYPE_CHECKING:
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 
 def collect_maps(
-    model: Any, batch: Batch, source: list[str], read: list[str] | None = None, written: list[str] | None = None
+    model: SequenceModel,
+    batch: Batch,
+    source: list[str],
+    read: list[str] | None = None,
+    written: list[str] | None = None,
 ) -> list[AttentionMap]:
     """Run a batch of one. A decoder has `read` tokens as its inputs, and has `written` the next ones."""
     import torch
@@ -33,7 +38,7 @@ def collect_maps(
     for name, calls in record.items():
         if not calls:
             continue
-        role = model.get_submodule(name).role
+        role = str(model.get_submodule(name).role)
         part = role if role != "self" else "decoder" if name.startswith("decoder") else "encoder"
         layers[part] += 1
         # A recurrent model attends once a step, and its own states grow in number.

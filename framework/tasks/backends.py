@@ -15,6 +15,7 @@ from framework.text import Tokenizer
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 Network: TypeAlias = "nn.Module | Backend"
@@ -88,9 +89,9 @@ class Backend:
 class Objective(Protocol):
     """The part of a task that runs in torch."""
 
-    def forward(self, model: Any, batch: Batch) -> Batch: ...
+    def forward(self, model: SequenceModel, batch: Batch) -> Batch: ...
 
-    def token_loss(self, model: Any, batch: Batch) -> Tensor: ...
+    def token_loss(self, model: SequenceModel, batch: Batch) -> Tensor: ...
 
 
 class TorchBackend(Backend):

@@ -28,6 +28,7 @@ from framework.tasks.reporting import Outcome, Prediction, Section, short
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 Tally = dict[str, Any]  # Sums, counters and lists: whatever `+` joins across batches and devices.
@@ -133,15 +134,15 @@ class Task(Assembler):
 
     # The objective, in torch
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         """The training loss. `state` is what the epoch's previous batch returned."""
         raise NotImplementedError
 
-    def forward(self, model: Any, batch: Batch) -> Batch:
+    def forward(self, model: SequenceModel, batch: Batch) -> Batch:
         """All that scoring and predicting need of a model that does not generate. It becomes an export's graph."""
         return {"logits": model(batch)}
 
-    def token_loss(self, model: Any, batch: Batch) -> Tensor:
+    def token_loss(self, model: SequenceModel, batch: Batch) -> Tensor:
         """What scoring needs of a model that generates: the summed loss, without smoothing."""
         return self.loss(model, batch).total
 
@@ -306,7 +307,7 @@ class Task(Assembler):
         name = f"the model's output {index + 1}" if count > 1 else "the model's output"
         return Question(name, batches, lambda outputs: outputs.flatten(1)[:, index])
 
-    def attend(self, model: nn.Module, batch: Batch) -> list[AttentionMap]:
+    def attend(self, model: SequenceModel, batch: Batch) -> list[AttentionMap]:
         """The weights of every attention module, for a batch of one."""
         return collect_maps(model, batch, self.input_labels(batch))
 

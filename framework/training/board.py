@@ -19,7 +19,7 @@ from framework.core.messages import log, notice, printable
 from framework.insight.gates import trace_cells
 from framework.insight.gradients import gradient_by_distance
 from framework.insight.layers import trace_layers
-from framework.models import EncoderDecoder, EncoderModel
+from framework.models import EncoderDecoder, EncoderModel, SequenceModel
 from framework.nn import Batch
 from framework.nn.attention import ShowsWeights
 from framework.store.run_folder import Run
@@ -75,7 +75,7 @@ class Board:
     """Writes samples while a run trains, and pictures of its best model at the end."""
 
     def __init__(self, learner: Learner, data: Data, run: Run, writer: Any) -> None:
-        self.model: Any = learner.model
+        self.model: SequenceModel = learner.model
         self.data, self.task, self.progress, self.writer = data, learner.job.task, learner.progress, writer
         config = yaml.safe_dump(dict(learner.job.config), allow_unicode=True, sort_keys=False)
         self.writer.add_text("config", code_block(config), self.progress.step)
@@ -100,7 +100,7 @@ class Board:
         if lines:
             self.writer.add_text("samples", code_block("\n\n".join(lines)), self.progress.step)
 
-    def finish(self, model: Any, details: Mapping[str, Any]) -> None:
+    def finish(self, model: SequenceModel, details: Mapping[str, Any]) -> None:
         """Describe the saved model."""
         self.model = model
         with _optional("confusion matrix"):

@@ -7,6 +7,7 @@ from torch import nn
 
 from framework.core.messages import notice
 from framework.core.registry import is_built_in
+from framework.models import SequenceModel
 from framework.nn import Cell, Embedding, set_fast
 from framework.nn.blocks import Block
 from framework.nn.dispatch import compile_steps
@@ -22,7 +23,7 @@ from framework.training.module import Learner
 from framework.training.transfer import inherit_rows, inherited_fields, open_source, transfer_weights
 
 
-def starting_model(job: Job, source: SavedModel | None, checkpoint: dict[str, Any] | None = None) -> nn.Module:
+def starting_model(job: Job, source: SavedModel | None, checkpoint: dict[str, Any] | None = None) -> SequenceModel:
     """A new model, or one with the weights of `init=` or of a checkpoint, set up for training."""
     torch.manual_seed(job.settings.seed)
     model = job.task.build()

@@ -4,11 +4,12 @@ import time
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from framework.core.messages import log, notice
 from framework.insight.cost import operations_per_token
 from framework.io.storage import write_json
+from framework.models import SequenceModel
 from framework.nn import set_fast
 from framework.store.run_folder import Run
 from framework.store.saved_model import save_model
@@ -26,7 +27,7 @@ _EXPLODED = {"train/loss": 50, "val/loss": 1e6}
 
 def conclude(
     learner: Learner, data: Data, run: Run, best: dict[str, Tensor], device: torch.device
-) -> tuple[nn.Module, dict[str, float], dict[str, Any]]:
+) -> tuple[SequenceModel, dict[str, float], dict[str, Any]]:
     """One process scores the saved model, in full precision and with the task's own search."""
     task, progress, prepared = learner.job.task, learner.progress, data.prepared
     warnings = prepared.warnings + _divergence(learner)
@@ -62,7 +63,7 @@ def conclude(
     return model, metrics, details
 
 
-def _operations(task: Task, model: nn.Module, data: Data) -> dict[str, float]:
+def _operations(task: Task, model: SequenceModel, data: Data) -> dict[str, float]:
     """Counted on a validation batch of middling length. A plug-in that cannot be counted still has its scores."""
     plan = data.scoring_plan("val")
     try:
@@ -73,7 +74,7 @@ def _operations(task: Task, model: nn.Module, data: Data) -> dict[str, float]:
         return {}
 
 
-def _plain_model(learner: Learner, device: torch.device) -> nn.Module:
+def _plain_model(learner: Learner, device: torch.device) -> SequenceModel:
     """The model as `load` would build it: whole, and without adapters."""
     job = learner.job
     if not (job.lora or job.sharded):

@@ -15,6 +15,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
 from framework.core.errors import ConfigError, TrainingError
+from framework.models import SequenceModel
 from framework.nn import Batch
 from framework.nn.state import map_state, state_tensors
 from framework.nn.tf32 import tf32
@@ -49,7 +50,7 @@ class Learner(lightning.LightningModule):
     """
 
     def __init__(
-        self, job: Job, model: nn.Module, progress: Progress | None = None, budget: Budget | None = None
+        self, job: Job, model: SequenceModel, progress: Progress | None = None, budget: Budget | None = None
     ) -> None:
         super().__init__()
         self.job, self.model, self.progress, self.budget = job, model, progress or Progress(), budget
@@ -70,7 +71,7 @@ class Learner(lightning.LightningModule):
 
     @staticmethod
     def for_job(
-        job: Job, model: nn.Module, progress: Progress | None = None, budget: Budget | None = None
+        job: Job, model: SequenceModel, progress: Progress | None = None, budget: Budget | None = None
     ) -> "Learner":
         """The module that suits a job's strategy."""
         return (ShardedLearner if job.sharded else Learner)(job, model, progress, budget)

@@ -113,6 +113,8 @@ class TableReader(TabularReader, TextReader, ImageReader):
         if self.image and (self.targets == "tags" or not self._target_option):
             raise OptionError("image", "this task reads text alone.")
         if not (option := self._target_option):
+            if not self.text:
+                raise OptionError("text", "this task reads text. Name its column with data.text.")
             return
         if self.targets == "tags" and (len(self.input_columns) > 1 or not self.text):
             raise OptionError("text", "tagging reads one column of words, and no other input.")

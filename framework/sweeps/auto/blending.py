@@ -12,6 +12,7 @@ from framework.core.arrays import as_tensors
 from framework.data import Example
 from framework.inference.model import Model
 from framework.metrics.intervals import MOST_BLOCKS
+from framework.models import SequenceModel
 from framework.store.run_folder import Run
 from framework.store.saved_model import SavedModel
 from framework.tasks import PooledTask
@@ -78,7 +79,7 @@ class Blender:
 
         def loss_and_gradient(values: Any) -> tuple[float, Any]:
             shares = torch.tensor(values, dtype=outputs.dtype, requires_grad=True)
-            loss = task.loss(lambda _: outputs @ shares, batch)
+            loss = task.loss(cast(SequenceModel, lambda _: outputs @ shares), batch)  # A pooled task only calls it.
             mean = loss.total / loss.terms
             return mean.item(), torch.autograd.grad(mean, shares)[0].double().numpy()
 

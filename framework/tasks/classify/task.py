@@ -30,6 +30,7 @@ from framework.tasks.task import Loss, Metrics, Tally
 if TYPE_CHECKING:
     from torch import nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 
@@ -85,10 +86,10 @@ class Classify(PooledTask):
         weights = {self.labels.index(name, "task.class_weights"): w for name, w in self.class_weights.items()}
         return weights.get(label, 1.0)
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         return self.build_pooled(len(self.labels.names))
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         from torch.nn import functional as F
 
         labels = batch["label"][:, 0]

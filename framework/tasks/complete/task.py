@@ -27,8 +27,9 @@ from framework.tasks.translate.task import BleuTokenizer, Translate
 from framework.text.tokenizer import Framing
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import Tensor
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 
@@ -97,7 +98,7 @@ class Complete(Translate):
         prompt, target = row["tokens"], row["target_tokens"][1:]  # The prompt's last token serves as the start.
         return np.concatenate([prompt, target[:-1]]), np.concatenate([np.full(len(prompt) - 1, -1), target])
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         from framework.models import LanguageModel
 
         embedding, encoder, _ = self.build_reader()
@@ -107,7 +108,7 @@ class Complete(Translate):
         head = self.build_head("head", "token", encoder.output_width, vocabulary, table)
         return LanguageModel(embedding, encoder, head, None)
 
-    def decoded(self, model: Any, batch: Batch) -> Tensor:
+    def decoded(self, model: SequenceModel, batch: Batch) -> Tensor:
         return model.encode({"tokens": batch["previous"]}).states
 
     def before_target(self, batch: Batch) -> Any:
@@ -125,7 +126,7 @@ class Complete(Translate):
     def with_output(self, batch: Arrays, output: list[int]) -> tuple[Arrays, int | None]:
         return {"tokens": np.array([batch["tokens"][0].tolist() + output])}, batch["tokens"].shape[1]
 
-    def attend(self, model: nn.Module, batch: Batch) -> list[AttentionMap]:
+    def attend(self, model: SequenceModel, batch: Batch) -> list[AttentionMap]:
         output = self.generate(model, batch, self.search, [0])[0][0].tokens
         whole = {"tokens": self.backend(model).ids([batch["tokens"][0].tolist() + output])}
         return collect_maps(model, whole, self.input_labels(whole))

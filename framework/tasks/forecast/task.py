@@ -27,6 +27,7 @@ from framework.tasks.task import Loss, Metrics, Tally, Task
 if TYPE_CHECKING:
     from torch import nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 _NAIVE = {"last_value_": "last value", "last_season_": "last season"}
@@ -103,7 +104,7 @@ class Forecast(Task):
         past[places < starts[:, None]] = np.nan
         return past
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         from framework.models.forecaster import Forecaster
 
         embedding, encoder, _ = self.build_reader()
@@ -112,7 +113,7 @@ class Forecast(Task):
         head = self.build_head("head", "horizon", encoder.output_width, series, positions)
         return Forecaster(embedding, encoder, head, series.targets)
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         real = ~batch["future"].isnan()
         errors = (model(batch).float() * batch["scale"] - batch["future"].nan_to_num()) * real / batch["deviation"]
         return Loss(errors.abs().pow(self.power).sum(), real.sum(), len(errors))

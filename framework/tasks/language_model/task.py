@@ -26,6 +26,7 @@ from framework.text import Usage
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 # A model that carries its state is scored on stretches of this many windows, each from a fresh state. That
@@ -128,7 +129,7 @@ class LanguageModelling(Task):
         """All its batches have one shape already, but for the last that is scored."""
         return batch
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         from framework.models import LanguageModel
 
         embedding, encoder, _ = self.build_reader()
@@ -141,7 +142,7 @@ class LanguageModelling(Task):
         head = self.build_head("head", "token", encoder.output_width, vocabulary, table)
         return LanguageModel(embedding, encoder, head, None if self.carries else self.reader.max_length)
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         from framework.nn.state import map_state
 
         if state is not None:

@@ -31,6 +31,7 @@ from framework.tasks.task import Loss, Metrics, Tally
 if TYPE_CHECKING:
     from torch import nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 Fraction = Annotated[float, Ge(0), Le(1)]
@@ -111,7 +112,7 @@ class MultiLabel(PooledTask):
                 )
         return [self.encode_inputs(example) | {"labels": np.array(numbers, np.int32)}]
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         import torch
 
         model = self.build_pooled(len(self.labels.names))
@@ -121,7 +122,7 @@ class MultiLabel(PooledTask):
                 bias.copy_(torch.from_numpy(self.prior()))
         return model
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         from torch.nn import functional as F
 
         logits = model(batch).float()

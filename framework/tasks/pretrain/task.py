@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import numpy as np
 
@@ -24,8 +24,9 @@ from framework.tasks.task import Loss, Tally, Task
 from framework.text.scripts import split_sentences
 
 if TYPE_CHECKING:
-    from torch import Tensor, nn
+    from torch import Tensor
 
+    from framework.models import EncoderModel, SequenceModel
     from framework.nn import Batch
 
 MASK = "[MASK]"
@@ -138,7 +139,7 @@ class Pretrain(Task):
             shown[place] = ids[place] if other in special else other
         return shown, hidden
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         from framework.models import EncoderModel
 
         if self.text.tokenizer.special.mask < 0:
@@ -149,13 +150,14 @@ class Pretrain(Task):
         second = self.build_head("sentence_head", "sequence", width, 2, 0) if self.next_sentence else None
         return EncoderModel(embedding, encoder, head, sentence_head=second)
 
-    def _outputs(self, model: Any, batch: Batch) -> tuple[Tensor, Tensor | None]:
+    def _outputs(self, model: SequenceModel, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """The states at the chosen places, and the logits of the sentences' relation."""
+        model = cast("EncoderModel", model)
         encoding = model.encode_for(model.sentence_head, batch, batch["chosen"])
-        relation = model.sentence_head(encoding) if self.next_sentence else None
+        relation = model.sentence_head(encoding) if self.next_sentence and model.sentence_head else None
         return encoding.states.flatten(0, 1).index_select(0, batch["chosen"]), relation
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         from torch.nn import functional as F
 
         states, relation = self._outputs(model, batch)
@@ -164,7 +166,7 @@ class Pretrain(Task):
             mean = mean + F.cross_entropy(relation, batch["relation"])
         return Loss(mean, 1, self.count_tokens(batch))
 
-    def forward(self, model: Any, batch: Batch) -> Batch:
+    def forward(self, model: SequenceModel, batch: Batch) -> Batch:
         states, relation = self._outputs(model, batch)
         return {"logits": model.head(states)} | ({} if relation is None else {"relation": relation})
 

@@ -23,6 +23,7 @@ from framework.tasks.task import Loss, Metrics, Tally
 if TYPE_CHECKING:
     from torch import nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
 
 
@@ -72,10 +73,10 @@ class Regress(PooledTask):
         value = (example.target - self.scale.mean) / self.scale.deviation
         return [self.encode_inputs(example) | {"value": np.array([value], np.float32)}]
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         return self.build_pooled(1)
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         errors = model(batch).float() - batch["value"]
         return self.summed(errors.square(), batch)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -42,7 +42,9 @@ from framework.text.letters import LETTERS, ROWS
 if TYPE_CHECKING:
     from torch import nn
 
+    from framework.models import SequenceModel
     from framework.nn import Batch
+    from framework.nn.crf import Crf
 
 # Stored tags count from 1, so that padding is 0. This stands for one that training never had.
 _UNSEEN = -1
@@ -125,7 +127,7 @@ class Tag(Task):
         longer = super().bucketed(batch)
         return longer | {"spelling": widened(batch["spelling"], longer["tokens"].shape[1] * LETTERS)}
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         from framework.models import EncoderModel
         from framework.nn.crf import CrfHead
 
@@ -135,17 +137,16 @@ class Tag(Task):
         model.crf = head.chain() if isinstance(head, CrfHead) else None  # type: ignore[assignment]
         return model
 
-    def forward(self, model: Any, batch: Batch) -> Batch:
-        crf = {"transitions": model.crf.transitions.clone()} if model.crf else {}
-        return {"logits": model(batch)} | crf
+    def forward(self, model: SequenceModel, batch: Batch) -> Batch:
+        return {"logits": model(batch)} | ({"transitions": crf.transitions.clone()} if (crf := _crf(model)) else {})
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         import torch
 
         tags = batch["tags"]
         logits = _by_word(model(batch).float(), batch["word"], torch.arange(1, tags.size(1) + 1, device=tags.device))
-        if model.crf:
-            total = model.crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).where(tags[:, 0] != 0, 0).sum()
+        if crf := _crf(model):
+            total = crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).where(tags[:, 0] != 0, 0).sum()
         else:
             targets = (tags - 1).clamp(min=-1).flatten()
             total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets, ignore_index=-1, reduction="sum")
@@ -303,6 +304,10 @@ def _by_example(batch: Batch, sentences: list[list[str]]) -> list[list[str]]:
     for tags, later in zip(sentences, [False, *follows[1:][opens[1:] > 0]], strict=True):
         examples.append((examples.pop() if later else []) + tags)
     return examples
+
+
+def _crf(model: SequenceModel) -> Crf | None:
+    return cast("Crf | None", model.crf)
 
 
 def _by_word(logits: Any, owners: Any, numbers: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import numpy as np
 
@@ -33,6 +33,7 @@ from framework.text.scripts import chinese_share, unspaced_shares
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+    from framework.models import EncoderDecoder, SequenceModel
     from framework.nn import Batch
 
 BleuTokenizer = Literal["13a", "zh", "intl", "char", "none"]
@@ -179,7 +180,7 @@ class Translate(Task):
         """The tokens that the decoder reads, and the one to predict after each, or -1 for none."""
         return row["target_tokens"][:-1], row["target_tokens"][1:]
 
-    def build(self) -> nn.Module:
+    def build(self) -> SequenceModel:
         from framework.models import EncoderDecoder
 
         embedding, encoder, columns = self.build_reader()
@@ -192,22 +193,22 @@ class Translate(Task):
         head = self.build_head("head", "token", decoder.output_width, len(self.target.tokenizer.tokens), table)
         return EncoderDecoder(embedding, encoder, target_embedding, decoder, head, columns)
 
-    def decoded(self, model: Any, batch: Batch) -> Tensor:
+    def decoded(self, model: SequenceModel, batch: Batch) -> Tensor:
         """The state after each of the `previous` tokens."""
-        return model.decode(batch, batch["previous"])
+        return cast("EncoderDecoder", model).decode(batch, batch["previous"])
 
     def before_target(self, batch: Batch) -> Any:
         """What a back end starts from, to read the `previous` tokens one by one."""
         return batch
 
-    def token_loss(self, model: Any, batch: Batch) -> Tensor:
+    def token_loss(self, model: SequenceModel, batch: Batch) -> Tensor:
         return self._summed_loss(model, batch, 0.0)
 
-    def _summed_loss(self, model: Any, batch: Batch, smoothing: float) -> Tensor:
+    def _summed_loss(self, model: SequenceModel, batch: Batch, smoothing: float) -> Tensor:
         states = self.decoded(model, batch).flatten(0, 1).index_select(0, batch["real"])
         return model.head.loss(states, batch["following"], smoothing)
 
-    def loss(self, model: Any, batch: Batch, state: Any = None) -> Loss:
+    def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         tokens = (batch["following"] != IGNORED).sum()
         return Loss(self._summed_loss(model, batch, self.label_smoothing), tokens, tokens)
 
@@ -298,7 +299,7 @@ class Translate(Task):
 
         return Question(f"the log-probability of {name}", [(batch, 1.0)], score, read)
 
-    def attend(self, model: nn.Module, batch: Batch) -> list[AttentionMap]:
+    def attend(self, model: SequenceModel, batch: Batch) -> list[AttentionMap]:
         tokenizer = self.target.tokenizer
         output = self.generate(model, batch, self.search, [0])[0][0].tokens
         ids = [tokenizer.special.start, *output, tokenizer.special.end]
