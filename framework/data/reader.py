@@ -244,8 +244,10 @@ class Reader:
 
     @cached_property
     def _val_share(self) -> float:
-        if self.val_share or self.val or not (self.train and self.target_kind.in_rows):
-            return self.val_share or holdout.USUAL_SHARE
+        if self.val_share is not None:
+            return self.val_share
+        if self.val or not (self.train and self.target_kind.in_rows):
+            return holdout.USUAL_SHARE
         room = max(holdout.USUAL_SHARE, (1 - self.test_share) / 3)
         return min(room, holdout.usual_share(sum(1 for _ in self.undivided())))
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from lightning.pytorch.loggers import Logger
 
 from framework.store.run_folder import SWEEP_RECORD, Run, flat_settings
+from framework.tasks.scoring import is_added
 from framework.tasks.task import Tally
 from framework.training.module import Learner
 
@@ -49,6 +50,7 @@ class Curves:
     def finish(self, metrics: Mapping[str, float]) -> None:
         """The saved model's scores. A table of runs shows a tag's last value, so these get tags of their own."""
         # HParams opens with the first five by name, so validation and cost sort before the test.
-        self._log({f"best/{name.replace('/', '_')}": v for name, v in metrics.items() if name.startswith("val/")})
+        own = {name: value for name, value in metrics.items() if name.startswith("val/") and not is_added(name)}
+        self._log({f"best/{name.replace('/', '_')}": value for name, value in own.items()})
         self._log({f"cost/{name}": metrics[name] for name in ("parameters", "train_seconds")})
         self._log({name: value for name, value in metrics.items() if name.startswith("test/")})

@@ -118,11 +118,13 @@ def test_an_output_table_keeps_the_columns(models, seqlab):
     seqlab("predict", models.text, "--input", "a.csv", "--output", "b.csv")
     first, second = seqlab("predict", models.text, '很好吃, "good"', "=1+1").out.split()
     with open("b.csv", encoding="utf-8-sig", newline="") as file:
-        assert list(csv.reader(file)) == [
-            ["", "prediction", "text", "prediction_"],
-            ["007", "old", '很好吃, "good"', first],
-            ["008", "old", "'=1+1", second],
-        ]
+        rows = list(csv.reader(file))
+    assert [row[:4] for row in rows] == [
+        ["", "prediction", "text", "prediction_"],
+        ["007", "old", '很好吃, "good"', first],
+        ["008", "old", "'=1+1", second],
+    ]
+    assert (rows[0][4:], rows[2][4:]) == (["notices"], ["The model knows no token of this text."])
 
 
 @pytest.mark.parametrize("name", ["b.xlsx", "b.parquet", "b.jsonl", "b.tsv"])

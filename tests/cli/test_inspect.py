@@ -146,4 +146,4 @@ def test_the_page_on_data(follow):
         book.active.append(row)
     book.save("reviews.xlsx")
     (shown,) = follow("docs/data.md").values()
-    assert "9 (50.0%)" in shown
+    assert "7 (46.7%)" in shown  # A quarter of the twenty rows is held out.

@@ -181,7 +181,7 @@ def test_a_loss_scaler_changes_neither_clipping_nor_resuming(seqlab, monkeypatch
     overrides = [*NO_DROPOUT, "trainer.gradient_clip_val=0.05", "optimizer.eps=0.01", "trainer.max_steps=4"]
     plain, make = train(*overrides), lightning.Trainer
 
-    def scaled(precision, plugins, **arguments):
+    def scaled(plugins, **arguments):
         plugin = MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu", 1024.0, growth_interval=3))
         plugin.autocast_context_manager = nullcontext
         return make(plugins=[*plugins, plugin], **arguments)
