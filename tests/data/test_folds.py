@@ -93,7 +93,9 @@ def test_one_command_trains_every_fold_and_compare_joins_them(seqlab):
     runs = find_runs(Path("cv"))
     assert [run.config["data"]["fold"] for run in runs] == [1, 2, 3] and "test_share are left out" in result.err
     scores = [run.metrics["test/accuracy"] for run in runs]
-    assert f"{np.mean(scores):.4f} ± {np.std(scores, ddof=1):.4f}" in result.out and "majority class" in result.out
+    # Student's t for two degrees of freedom, and Nadeau and Bengio's variance for three folds.
+    margin = 4.302653 * np.std(scores, ddof=1) * (1 / 3 + 1 / 2) ** 0.5
+    assert f"{np.mean(scores):.4f} ± {margin:.4f}" in result.out and "majority class" in result.out
     assert framework.load(runs[1]).evaluate()["test/loss"] == pytest.approx(runs[1].metrics["test/loss"])
     assert "$\\pm$" in Path("cv/report_files/ranking.tex").read_text(encoding="utf-8")
 

@@ -124,8 +124,8 @@ def test_the_checkpoints_vocabulary_wins_over_one_that_is_learned_again(seqlab, 
     framework.train([*overrides, "run_dir=whole"])
     stop_at(3, [*overrides, "run_dir=run"])
     monkeypatch.setenv("SEQLAB_CACHE", os.path.abspath("empty"))
-    material = Classify.material
-    monkeypatch.setattr(Classify, "material", lambda self, name, rows: material(self, name, list(rows)[:9]))
+    training_data = Classify.training_data
+    monkeypatch.setattr(Classify, "training_data", lambda self, name, rows: training_data(self, name, list(rows)[:9]))
     seqlab("resume", "run")
     assert_same_outcome("run", "whole")
 
