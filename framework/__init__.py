@@ -1,6 +1,6 @@
 """seqlab: sequence models from config files. Nothing heavy is imported until it is used."""
 
-from framework.api import build, load, resume, train
+from framework.api import build, load, resume, sweep, train
 from framework.core.errors import ConfigError, DataError, SeqlabError, UserError
 from framework.core.registry import Part, register, register_kind, register_module
 from framework.core.version import VERSION as __version__
@@ -17,6 +17,7 @@ __all__ = [
     "register",
     "register_kind",
     "resume",
+    "sweep",
     "train",
 ]
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from framework.config.resolution import Plan
     from framework.core.plugins import Plugins
     from framework.inference.model import Model
+    from framework.reports.sweep import Sweep
     from framework.store.run_folder import Run
     from framework.training.datamodule import Data
     from framework.training.module import Learner
@@ -45,21 +46,54 @@ def train(
     return start(planned, lambda fit: fit.attach(_listed(callbacks), _listed(logger)))
 
 
+def sweep(
+    overrides: Overrides, *, config_dir: Folder | None = None, train: Any = None, val: Any = None, test: Any = None
+) -> "Sweep":
+    """Run a sweep, with the overrides of `seqlab train -m`. In a mapping, a list holds the values to try.
+
+    The result has `dir`, `trials`, `best` and `frame()`. The other arguments are those of `train`.
+    """
+    from framework.config.arguments import as_sweep, with_data
+    from framework.config.composition import Request
+    from framework.sweeps.starting import start_sweep
+
+    typed = with_data(as_sweep(overrides), {"train": train, "val": val, "test": test})
+    if not (folder := start_sweep(Request(typed, config_dir))):
+        raise ConfigError("Another package's sweeper ran the trials elsewhere. Open them with `seqlab compare`.")
+    return _reported(folder)
+
+
+def _reported(folder: Path) -> "Sweep":
+    from framework.reports.comparison import Comparison
+    from framework.reports.files import write_files
+    from framework.reports.sweep import Sweep
+
+    finished = Sweep(folder)
+    write_files(Comparison(finished.trials, baselines=True), folder)
+    return finished
+
+
 def resume(
     run: Folder, overrides: Overrides = (), *, plugins: "Plugins" = (), callbacks: Any = (), logger: Any = ()
-) -> "Run":
-    """Go on with a stopped run or `auto`, or extend a finished run. Your own callback gets back its state."""
+) -> "Run | Sweep":
+    """Go on with a stopped run, sweep or `auto`, or extend a finished one. Your own callback gets back its state."""
     from framework import runs
-    from framework.config.arguments import as_overrides
+    from framework.config.arguments import as_overrides, as_sweep
     from framework.core.plugins import load_plugins
-    from framework.store.run_folder import RACE_RECORD
+    from framework.store.run_folder import RACE_RECORD, SWEEP_RECORD
 
-    folder, changes = Path(run).expanduser().absolute(), as_overrides(overrides)
+    folder = Path(run).expanduser().absolute()
+    if (callbacks or logger) and any((folder / name).exists() for name in (SWEEP_RECORD, RACE_RECORD)):
+        raise ConfigError("callbacks and logger: objects cannot join the trials of a sweep or of auto.")
+    if (folder / SWEEP_RECORD).exists():
+        from framework.sweeps.resuming import resume_sweep
+
+        resume_sweep(folder, as_sweep(overrides), load_plugins(plugins))
+        return _reported(folder)
+    changes = as_overrides(overrides)
     if (folder / RACE_RECORD).exists():
         from framework.sweeps.auto import resume_race
 
-        if callbacks or logger:
-            raise ConfigError("callbacks and logger: objects cannot join the trials of auto.")
         return resume_race(folder, changes, load_plugins(plugins), time.monotonic()).run()
     return runs.resume(
         folder, changes, load_plugins(plugins), lambda fit: fit.attach(_listed(callbacks), _listed(logger))

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 Adjust = Callable[["Fit"], None]
 
 # What may change between a stop and a resume. Data may move, as long as its content is the same.
-_RESUMABLE = re.compile(
+RESUMABLE = re.compile(
     r"trainer\.\w+|data\.(train|val|test|folder)|data_dir|patience|planned_steps|checkpoint_minutes|threads|compile|fast"
 )
 
@@ -173,7 +173,7 @@ def stored_config(
     files = {} if begun else other_files(config)
     for override in overrides:
         key, value = key_of(override), value_of(override)
-        if not (_RESUMABLE.fullmatch(key) or key in files):
+        if not (RESUMABLE.fullmatch(key) or key in files):
             raise ConfigError(
                 f"{key}: a resumed run can change only trainer.*, patience, planned_steps, checkpoint_minutes, "
                 f"threads, compile, fast and where its data lies. "

@@ -11,10 +11,16 @@ from framework.core.errors import ConfigError
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.epilog = "To extend a finished run, give it a new limit:\n  seqlab resume RUN trainer.max_epochs=20"
+    parser.epilog = (
+        "To extend a finished run, give it a new limit:\n  seqlab resume RUN trainer.max_epochs=20\n"
+        "To widen a sweep, give it more values:\n  seqlab resume SWEEP seed=4,5"
+    )
     parser.add_argument("run", metavar="RUN", help="the folder of a run, a sweep or auto")
     parser.add_argument(
-        "overrides", nargs="*", metavar="KEY=VALUE", help="trainer.*, where the data now lies, or a sweep's launcher"
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="trainer.*, where the data now lies; for a sweep, its launcher or more values",
     )
     parser.add_argument("--config-dir", "-cd", metavar="DIR", help="for a sweep, where your own configs now lie")
     parser.add_argument(

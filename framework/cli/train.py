@@ -84,7 +84,7 @@ def conclude(folder: Path) -> int:
         print()
         show_leaderboard(trials, folder)
         say(f"Curves: tensorboard --logdir {shown(folder)}")
-        return int(any(trial.status != "done" for trial in trials))
+        return int(not all(trial.is_settled for trial in trials))
     finished = Run(folder)
     record, config = finished.record, finished.config
     print()

@@ -5,7 +5,7 @@ from os import PathLike, fspath
 from typing import Any
 
 from framework.config.catalog import groups
-from framework.config.overrides import key_of, quoted
+from framework.config.overrides import SWEEP_FUNCTION, key_of, quoted
 from framework.core.errors import ConfigError
 from framework.core.options import options_of
 from framework.core.registry import components, slot_kind
@@ -18,6 +18,29 @@ def as_overrides(given: Sequence[str] | Mapping[str, Any]) -> list[str]:
     if isinstance(given, Mapping):
         return [override for key, value in given.items() for override in _flattened(str(key), value)]
     return [given] if isinstance(given, str) else list(given)
+
+
+def as_sweep(given: Sequence[str] | Mapping[str, Any]) -> list[str]:
+    """The same for a sweep, where a list or a range holds the values to try, and a string may be an `interval(...)`."""
+    if not isinstance(given, Mapping):
+        return [override for override in as_overrides(given) if override not in ("-m", "--multirun")]
+    return [override for key, value in given.items() for override in _swept(str(key), value)]
+
+
+def _swept(key: str, value: Any) -> Iterator[str]:
+    value = datasets.native(value)
+    if isinstance(value, str) and (SWEEP_FUNCTION.match(value) or key.startswith("hydra/")):
+        yield f"{key}={value}"
+    elif isinstance(value, list | tuple | range) and not key.startswith(("hydra", "plugins")):
+        if not value:
+            raise ConfigError(f"{key}: there is no value to choose from.")
+        choices = (item if key in groups() and isinstance(item, str) else _spelled(key, item) for item in value)
+        yield f"{key}={','.join(choices)}"
+    elif isinstance(value, Mapping) and not _is_one_value(key):
+        for name, inner in value.items():
+            yield from _swept(key if name == "name" and key in groups() else f"{key}.{name}", inner)
+    else:
+        yield from _flattened(key, value)
 
 
 def _flattened(key: str, value: Any) -> Iterator[str]:

@@ -17,7 +17,7 @@ from framework.core.registry import KINDS, components
 from framework.training.settings import Settings, TrainerOptions
 
 _OVERRIDE = re.compile(r"(\+{0,2}|~)([A-Za-z_][\w./@-]*)(?:=(.*))?", re.DOTALL | re.ASCII)
-_SWEEP_FUNCTION = re.compile(r"(choice|range|interval|glob|sort|shuffle|tag|int|float|str|bool)\(")
+SWEEP_FUNCTION = re.compile(r"(choice|range|interval|glob|sort|shuffle|tag|int|float|str|bool)\(")
 _SCALAR = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|[^,\[\]'"]+""")  # In a list or a sweep.
 _PAIR = re.compile(r"""([^,:]+):\s*('[^']*'|"[^"]*"|[^,]*)""")
 _ALWAYS_CHOSEN = ("model", "data", "task", "tokenizer", "cell", "score", "encoder", "optimizer", "schedule")
@@ -76,7 +76,7 @@ def several_values(override: str) -> str:
     """The advice for an override, in Hydra's grammar, that is a sweep where one value is needed."""
     parsed = parse(override)
     key = parsed.key_or_group
-    if _SWEEP_FUNCTION.match(override.partition("=")[2]):
+    if SWEEP_FUNCTION.match(override.partition("=")[2]):
         return f"{key} has several values. Add -m to sweep over them."
     values = ",".join(as_typed(f"{key}={value}").partition("=")[2] for value in parsed.sweep_string_iterator())
     return (
@@ -97,7 +97,7 @@ def _grammatical(value: str, sweep: bool) -> str:
         parse(f"key={value}")
         return value
     except HydraException as error:
-        if _SWEEP_FUNCTION.match(value) and value.isascii():
+        if SWEEP_FUNCTION.match(value) and value.isascii():
             raise ConfigError(f"{value}: {str(error).splitlines()[0]}") from None
     if sweep and len(choices := _split(value)) > 1:
         return ",".join(_grammatical(choice, sweep=False) for choice in choices)
@@ -152,7 +152,7 @@ def _is_text(annotation: Any) -> bool:
 
 def _spelled_out(value: str, is_text: bool) -> str:
     """Keep Hydra from reading text such as `00`, `1e3` or `false` as another type. A mapping's keys are always text."""
-    if "${" in value or _SWEEP_FUNCTION.match(value):
+    if "${" in value or SWEEP_FUNCTION.match(value):
         return value
     if not value.startswith("{"):
         return _SCALAR.sub(lambda scalar: _as_text(scalar[0]), value) if is_text else value

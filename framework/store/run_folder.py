@@ -114,9 +114,14 @@ class Run:
 
     @property
     def status(self) -> str:
-        """`done`, `failed`, or `stopped` for a run that is unfinished for any other reason."""
+        """`done`, `failed`, `pruned`, or `stopped` for a run that is unfinished for any other reason."""
         status: str = self.record["status"]
-        return status if status in ("done", "failed") else "stopped"
+        return status if status in ("done", "failed", "pruned") else "stopped"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a sweep needs no more of this trial. Tuning learns from one that fails, too."""
+        return self.status in ("done", "pruned") or (self.status == "failed" and self.record.get("role") == "tuning")
 
     @property
     def metrics(self) -> dict[str, float]:

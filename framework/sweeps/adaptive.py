@@ -9,9 +9,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Any
 
-from hydra.core.override_parser.types import Override
+from hydra.core.config_loader import ConfigLoader
 
 from framework.config.comparable import scoring_settings
 from framework.config.resolution import Plan
@@ -21,8 +22,9 @@ from framework.core.messages import counted, notice
 from framework.core.options import Count, Natural, check_value
 from framework.store.run_folder import Run, flat_settings
 from framework.sweeps.planning import Planner, vet
+from framework.sweeps.pruning import Pace
 from framework.sweeps.search import SweepSearch
-from framework.sweeps.trials import Proposal, label_of
+from framework.sweeps.trials import Proposal, label_of, standing
 from framework.training.job import Job
 
 optuna = require("optuna", "sweeps", "Adaptive search")
@@ -36,8 +38,8 @@ _DRAWS = 200  # So many repeats in a row mean that every point has been tried.
 class AdaptiveSearch(SweepSearch):
     """`n_trials` proposals, `n_jobs` at a time, that optimize the monitored validation metric."""
 
-    def __init__(self, options: dict[str, Any], overrides: Sequence[Override], plan: Planner) -> None:
-        super().__init__(options, overrides, plan)
+    def __init__(self, options: dict[str, Any], loader: ConfigLoader | None, plan: Planner) -> None:
+        super().__init__(options, loader, plan)
         check_value("hydra.sweeper.n_trials", Count, options["n_trials"])
         check_value("hydra.sweeper.n_jobs", Count | None, options.get("n_jobs"))
         sampler = options["sampler"]
@@ -45,7 +47,7 @@ class AdaptiveSearch(SweepSearch):
             raise ConfigError(f"hydra.sweeper.sampler.name: {suggest(str(sampler['name']), ('tpe', 'random'))}")
         for name in ("seed", "n_startup_trials"):
             check_value(f"hydra.sweeper.sampler.{name}", Natural, sampler.setdefault(name, 0))
-        self.space = SearchSpace(overrides)
+        self.space = SearchSpace(self.overrides)
 
     def check(self) -> str:
         monitor, higher = _objective(vet([self.plan(self.space.overrides(point)[0]) for point in self.space.probes()]))
@@ -64,6 +66,9 @@ class AdaptiveSearch(SweepSearch):
         if not points:
             notice(f"The search ends after {counted(len(past), 'trial')}: it finds no other to try.")
         goal = {name: self.options[name] for name in ("monitor", "higher")}  # As when the search began.
+        done = [run for run in trials if run.status == "done" and run.history]
+        if done and self.options.get("prune"):
+            goal["pace"] = asdict(Pace.of(min(done, key=standing).history, **goal))
         proposals = []
         for number, point in enumerate(points, len(past)):
             seeds = [self.plan(overrides) for overrides in self.space.overrides(point)]

@@ -17,6 +17,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from framework import runs
+from framework.config.overrides import key_of
 from framework.core.errors import Stopped
 from framework.core.messages import say
 from framework.core.plugins import load_plugins
@@ -26,6 +27,8 @@ from framework.sweeps.launching import THREADS
 from framework.sweeps.trials import attempt
 from framework.training.cpu import set_threads
 from framework.training.processes import launched_by_cluster, process_rank
+
+_LENGTHS = ("trainer.max_epochs", "trainer.max_steps", "trainer.max_time", "planned_steps")
 
 
 class _Prefixed(io.TextIOBase):
@@ -62,7 +65,9 @@ class TrialJob:
         run = self.trial(config)
         settings = run.config
         if self.changes is not None:
-            settings = runs.stored_config(run, self.changes, self.plugins, self.typed)
+            fixed = _LENGTHS if run.record.get("role") == "tuning" else ()  # Or they could not be compared.
+            changes = [change for change in self.changes if key_of(change) not in fixed]
+            settings = runs.stored_config(run, changes, self.plugins, self.typed)
         if this_process() != self.origin:
             return _attempt_in_worker(run, settings)
         say(f"\nTrial {run.dir.name}")

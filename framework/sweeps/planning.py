@@ -1,13 +1,16 @@
 """Checking a sweep's trials before any of them runs."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Callable, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
-from omegaconf import DictConfig
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig, OmegaConf
 
 from framework.config.composition import explained, plan_composed
 from framework.config.overrides import as_typed, key_of
@@ -18,6 +21,8 @@ from framework.training.job import Job
 
 Compose = Callable[[list[str]], DictConfig]
 
+_HYDRAS_SUBDIR = "${hydra.job.num}"
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -26,6 +31,21 @@ class Candidate:
     overrides: list[str]  # In Hydra's grammar.
     plan: Plan | None
     refusal: str = ""
+    composed: DictConfig | None = None  # Hydra's config, if that chooses the trial's folder.
+
+    def subdir(self, number: int) -> str:
+        """What `hydra.sweep.subdir` calls the trial with this number; nothing, if the user has not set that."""
+        if self.composed is None:
+            return ""
+        self.composed.hydra.job.num, self.composed.hydra.job.id = number, str(number)
+        own_config = HydraConfig.instance()
+        before = own_config.cfg
+        own_config.set_config(copy.deepcopy(self.composed))  # For `${hydra:...}`.
+        try:
+            with explained():
+                return str(self.composed.hydra.sweep.subdir)
+        finally:
+            own_config.cfg = before
 
     @property
     def typed(self) -> list[str]:
@@ -64,8 +84,9 @@ class Planner:
     def _plan(self, overrides: list[str]) -> Candidate:
         with explained():
             composed = self.compose(overrides)
+        named = cast(dict[str, str], OmegaConf.to_container(composed.hydra.sweep))["subdir"] != _HYDRAS_SUBDIR
         try:
-            return Candidate(overrides, plan_composed(composed, composed.hydra))
+            return Candidate(overrides, plan_composed(composed, composed.hydra), "", composed if named else None)
         except UserError as error:
             return Candidate(overrides, None, str(error))
 
@@ -82,6 +103,8 @@ def vet(candidates: Sequence[Candidate]) -> list[Plan]:
         for override, reason in plan.unused.items():
             if key_of(override) not in used:
                 raise ConfigError(reason + besides)
+    for candidate in candidates:
+        candidate.subdir(0)
     _refuse_unreadable_data(plans)
     for text in dict.fromkeys(text for plan in plans for text in plan.notices):
         notice(text)

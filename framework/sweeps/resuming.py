@@ -12,28 +12,25 @@ from omegaconf import DictConfig, open_dict
 
 from framework import runs
 from framework.config.catalog import CONF
-from framework.config.composition import ConfigDir, Request, explained
+from framework.config.composition import ConfigDir, Request
 from framework.config.hydra_private import context_of
-from framework.config.overrides import key_of, quoted, value_of
+from framework.config.overrides import key_of, quoted
 from framework.config.resolution import absolute
 from framework.core.errors import SeqlabError
-from framework.core.messages import notice
-from framework.core.options import Count, check_value
+from framework.core.messages import notice, say
 from framework.io.storage import read_json, write_json
 from framework.store.inputs import refuse_unknown_files
-from framework.store.migrations import check_format, migrate_overrides, migrate_proposal
+from framework.store.migrations import check_format, migrate_proposal
 from framework.store.run_folder import SWEEP_RECORD
+from framework.sweeps.amending import amend
 from framework.sweeps.execution import TrialJob
 from framework.sweeps.launching import LAUNCHERS, Dispatcher, require_launcher, stamp
 from framework.sweeps.planning import Planner
 from framework.sweeps.scheduler import run_trials, stoppable
-from framework.sweeps.search import SweepSearch, parse_space
+from framework.sweeps.search import SweepSearch
 from framework.sweeps.starting import search_class
 from framework.sweeps.trials import Trial, cut_off, trials_of
 from framework.training.processes import same_imports
-
-_N_TRIALS = "hydra.sweeper.n_trials"
-_NAMES_CODE = r"hydra\b|plugins\b|data\.download"
 
 # The launchers' options that only ask for resources. Others, such as `setup`, can hold commands.
 _RESOURCES = frozenset(
@@ -45,19 +42,20 @@ _PLAIN = re.compile(r"[\w .,:*&|\[\]-]*")  # One line of an sbatch script, with 
 
 
 def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str], config_dir: ConfigDir = None) -> None:
-    """Run the trials that are not done, with the sweep's launcher. With overrides, which may extend them, all."""
+    """Run the trials that are not done, with the sweep's launcher. Overrides extend all trials, or add new ones."""
     record = read_json(folder / SWEEP_RECORD)
     check_format(record, folder / SWEEP_RECORD)
     for_launcher = [override for override in overrides if re.match(r"hydra[./]launcher\b", key_of(override))]
-    changes = [override for override in overrides if override not in for_launcher]
-    options, trials = record.get("search"), trials_of(folder)
-    if options:
-        changes = _amend(options, changes, config_dir)
-    left = [run for run in trials if run.config and (changes or run.status != "done")]
+    trials = trials_of(folder)
+    changes, added = amend(record, [override for override in overrides if override not in for_launcher], trials)
+    extended = [run for run in trials if changes and run.status == "done" and run.record.get("role") != "tuning"]
+    left = [run for run in trials if run.config and (run in extended or not run.is_settled)]
     left.sort(key=cut_off)  # A trial that took the whole process down with it may do so again.
     for run in left:
         runs.stored_config(run, changes, plugins)  # What is wrong with the overrides is said once, and first.
-    search = _unfinished_search(record, folder, plugins)
+    search = _unfinished_search(record, folder, plugins, config_dir, bool(added))
+    if search and added:
+        say(search.check())
     if not (left or search):
         notice("No trial is left to run.")
         return
@@ -70,7 +68,7 @@ def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str],
         write_json(folder / SWEEP_RECORD, record | {"launcher": dispatcher.record})
         dispatcher.run([Trial(run, []) for run in left])
         if search:  # The stored overrides stay away from the launcher, which would obey Hydra's own.
-            later = _dispatcher(request, folder, TrialJob(plugins, options["resumed_with"], changes))
+            later = _dispatcher(request, folder, TrialJob(plugins, search.options["resumed_with"], overrides))
             admit = partial(refuse_unknown_files, folder=folder, typed=overrides)
             run_trials(folder, search, lambda new: later.run([Trial(run, []) for run, _ in new]), later.at_once, admit)
     # The leaderboard would not show it.
@@ -78,40 +76,29 @@ def resume_sweep(folder: Path, overrides: Sequence[str], plugins: Sequence[str],
         raise SeqlabError(f"These trials could not be extended, and are as they were: {', '.join(refused)}.")
 
 
-def _amend(options: dict[str, Any], overrides: Sequence[str], config_dir: ConfigDir) -> list[str]:
-    """Keep what is typed in the search's record, for any later resume too. Returns the changes to trials."""
-    changes = []
-    for override in overrides:
-        if key_of(override) == _N_TRIALS and "n_trials" in options:
-            options["n_trials"] = check_value(_N_TRIALS, Count, value_of(override))
-        else:
-            changes.append(override)
-    options["resumed_with"] = [*options.get("resumed_with", ()), *changes]
-    if config_dir:
-        options["config_dirs"] = [absolute(str(config_dir))]
-    return changes
-
-
-def _unfinished_search(record: dict[str, Any], folder: Path, plugins: Sequence[str]) -> SweepSearch | None:
+def _unfinished_search(
+    record: dict[str, Any], folder: Path, plugins: Sequence[str], config_dir: ConfigDir, widened: bool
+) -> SweepSearch | None:
     """The sweep's search, if it has trials left to propose. Only then are the user's configs needed again."""
     if not (options := record.get("search")):
         return None
+    if config_dir:
+        options["config_dirs"] = [absolute(str(config_dir))]
     kind = search_class(record["sweeper"])
-    if kind.is_complete(options, trials_of(folder)):
+    if not widened and kind.is_complete(options, trials_of(folder)):
         return None
     config_dir = options["config_dirs"][-1] if options["config_dirs"] else None
     request = Request([], config_dir, plugins, options["config_name"], Path(options.get("config_path") or CONF))
-    stored = [line for line in migrate_overrides(options["overrides"]) if not re.match(_NAMES_CODE, key_of(line))]
-    with explained():
-        space = parse_space(request.hydra.config_loader, stored)
 
     def compose(overrides: list[str]) -> DictConfig:
         config = request.compose(overrides)
+        config.hydra.sweep.subdir = options.get("subdir", "${hydra.job.num}")
         with open_dict(config.data):
+            config.data.pop("download", None)
             migrate_proposal(config.data, record["format_version"])
         return config
 
-    return kind(options, space, Planner(compose, Path(options["started_in"])))
+    return kind(options, request.hydra.config_loader, Planner(compose, Path(options["started_in"])))
 
 
 def stored_launcher(stored: Any) -> list[str]:

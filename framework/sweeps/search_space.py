@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hydra.core.override_parser.types import IntervalSweep, Override
+from hydra.core.override_parser.types import Override
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from framework.config.catalog import groups
 from framework.core.errors import ConfigError
+from framework.sweeps.search import interval_of
 
 Point = dict[str, Any]  # For each searched key, a value of its distribution.
 
@@ -23,13 +24,8 @@ class Dimension:
     def __init__(self, override: Override) -> None:
         self.key, self.prefixed = override.key_or_group, override.get_key_element()
         self.steps: list[str] = []
-        sweep: Any = override.value()
-        if isinstance(sweep, IntervalSweep):
-            assert sweep.start is not None and sweep.end is not None
-            low, high, log = sweep.start, sweep.end, "log" in sweep.tags
-            if not (0 if log else -math.inf) < low < high < math.inf:
-                start = ", from above 0 on a log scale" if log else ""
-                raise ConfigError(f"{self.key}: an interval must rise{start}.")
+        if override.is_interval_sweep():
+            low, high, log = interval_of(override)
             if isinstance(low, int) and isinstance(high, int):
                 self.distribution, self.probes = IntDistribution(low, high, log=log), [low, high]
             else:

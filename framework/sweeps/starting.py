@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import HydraContext
@@ -22,12 +22,12 @@ from framework.sweeps.execution import TrialJob
 from framework.sweeps.launching import Dispatcher, require_launcher
 from framework.sweeps.planning import Planner
 from framework.sweeps.scheduler import run_trials, stoppable
-from framework.sweeps.search import SweepSearch, parse_space
+from framework.sweeps.search import SweepSearch
 from framework.sweeps.trials import create_sweep
 from framework.training.processes import launched_by_cluster
 
 # Each is imported when it is chosen, since Optuna is an extra.
-_SEARCHES = {"grid": ("grid", "GridSearch"), "optuna": ("adaptive", "AdaptiveSearch")}
+_SEARCHES = {"grid": ("grid", "GridSearch"), "fair": ("fair", "FairSearch"), "optuna": ("adaptive", "AdaptiveSearch")}
 
 
 def search_class(name: str) -> type[SweepSearch]:
@@ -56,17 +56,18 @@ def sweep(context: HydraContext, config: DictConfig, arguments: Sequence[str]) -
     name, params, _ = options.pop("search"), options.pop("params") or {}, options.pop("_target_")
     batch_size = check_value("hydra.sweeper.max_batch_size", Count | None, options.pop("max_batch_size", None))
     loader, from_file = context.config_loader, [for_hydra(f"{key}={value}", groups()) for key, value in params.items()]
-    space = parse_space(loader, [*from_file, *arguments])
+    check_value("hydra.sweeper.prune", bool, options.get("prune", True))
     sources = {source.provider: source.path for source in config.hydra.runtime.config_sources}
     options |= {
-        "overrides": [override.input_line for override in space if override.key_or_group != "plugins"],
+        "overrides": [*from_file, *arguments],
+        "subdir": cast(dict[str, str], OmegaConf.to_container(config.hydra.sweep))["subdir"],
         "config_name": config.hydra.job.config_name,
         "config_dirs": [sources["command-line"]] if "command-line" in sources else [],
         "config_path": None if Path(sources["main"]) == CONF else sources["main"],
         "started_in": str(Path.cwd()),
     }
     planner = Planner(lambda overrides: loader.load_sweep_config(config, overrides), Path.cwd())
-    search = search_class(name)(options, space, planner)
+    search = search_class(name)(options, loader, planner)
     intent = search.check()
     folder = named_folder(config, config.hydra) or runs.new_folder("sweep")
     dispatcher = Dispatcher.open(context, TrialJob(()), config, folder)

@@ -4,7 +4,7 @@ import gc
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from framework import runs
 from framework.config.overrides import key_of
@@ -14,7 +14,11 @@ from framework.io.storage import write_json
 from framework.store.migrations import FORMAT_VERSION
 from framework.store.run_folder import RECORD, SWEEP_RECORD, Run, claiming
 from framework.sweeps.planning import Candidate
+from framework.sweeps.pruning import Pace
 from framework.training.processes import process_rank
+
+if TYPE_CHECKING:
+    from framework.training.fit import Fit
 
 
 class Proposal(NamedTuple):
@@ -49,12 +53,21 @@ def cut_off(run: Run) -> bool:
     return status == "running" or (status == "pending" and (run.dir / "train.log").exists())
 
 
+def standing(trial: Run) -> tuple[float, float]:
+    """Less is better. The loss breaks ties."""
+    record, metrics = trial.record, trial.metrics
+    return metrics[record["monitor"]] * (-1 if record["higher"] else 1), metrics.get("val/loss", 0.0)
+
+
 def add_trials(folder: Path, proposals: Sequence[Proposal]) -> list[Trial]:
     """Write a folder for each. Returns those that can run."""
     trials, first = [], len(trials_of(folder))
     digits = max(2, len(str(first + len(proposals) - 1)))
     for number, (candidate, label, facts) in enumerate(proposals, first):
-        place = folder / trial_name(f"{number:0{digits}}_{label}" if label else f"{number:0{digits}}")
+        usual = f"{number:0{digits}}_{label}" if label else f"{number:0{digits}}"
+        place = folder / (trial_name(candidate.subdir(number)) or trial_name(usual))
+        if place.exists():
+            place = place.with_name(f"{place.name}_{number}")
         if candidate.plan:
             run = runs.create(candidate.plan, place)
             trials.append(Trial(run, candidate.overrides))
@@ -87,8 +100,18 @@ def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float |
     if process_rank():  # One of the other tasks of a Slurm job.
         runs.execute(run, config)
         return None
+    from framework.training.pruning import Pruned, Pruner  # Lightning is slow to import.
+
+    def add_pruner(fit: "Fit") -> None:
+        if (pace := run.record.get("pace")) and run.status != "done" and fit.trainer.world_size == 1:
+            fit.attach([Pruner(Pace(**pace).is_hopeless)], [])
+
     try:
-        runs.execute(run, config, gpu)
+        runs.execute(run, config, gpu, add_pruner)
+    except Pruned as pruned:
+        run.update(status="pruned", steps=pruned.steps)
+        say(str(pruned))
+        return None
     except Exception as error:
         reason = str(error) if isinstance(error, SeqlabError) else f"{type(error).__name__}: {error}"
         say(f"Failed: {reason}")

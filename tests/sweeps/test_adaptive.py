@@ -32,8 +32,13 @@ def test_a_search_trains_and_ends_with_a_leaderboard(seqlab, listed, tiny, no_re
 
 @pytest.mark.parametrize("higher", [True, False])
 def test_it_closes_in_on_the_best_value_and_keeps_away_from_failures(higher):
-    options = {"higher": higher, "n_trials": 40, "sampler": {"name": "tpe", "seed": 0, "n_startup_trials": 8}}
-    search, past, distances = AdaptiveSearch(options, [parse(RATE)], lambda lines: Candidate(lines, None)), [], []
+    options = {
+        "higher": higher,
+        "n_trials": 40,
+        "overrides": [RATE],
+        "sampler": {"name": "tpe", "seed": 0, "n_startup_trials": 8},
+    }
+    search, past, distances = AdaptiveSearch(options, None, lambda lines: Candidate(lines, None)), [], []
     for number in range(40):
         (point,) = search._propose(past, 1)
         distances.append(distance := abs(math.log10(point["optimizer.lr"]) + 4))

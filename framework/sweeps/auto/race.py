@@ -12,10 +12,10 @@ from framework.core.messages import notice, say, silenced
 from framework.io.storage import read_json, write_json
 from framework.store.run_folder import RACE_RECORD, Run
 from framework.sweeps.auto.deadline import interrupted_after
-from framework.sweeps.auto.selection import Selection, standing
+from framework.sweeps.auto.selection import Selection
 from framework.sweeps.planning import Candidate
 from framework.sweeps.scheduler import run_trials, stoppable
-from framework.sweeps.trials import Proposal, Trial, attempt, trials_of
+from framework.sweeps.trials import Proposal, Trial, attempt, standing, trials_of
 
 TRIALS = "trials"
 
@@ -105,7 +105,7 @@ class Race:
     def _better_half(self, last_round: int) -> list[int]:
         """One that helps the blend stays in, even if it is not good alone."""
 
-        def promise(number: int) -> tuple[bool, list[float]]:
+        def promise(number: int) -> tuple[bool, tuple[float, float]]:
             own = self._finished(number)
             return not set(own) & set(self.selection.chosen), min(map(standing, own))
 

@@ -14,16 +14,11 @@ from framework.io.storage import write_json, write_yaml, writing
 from framework.store.run_folder import Run
 from framework.store.saved_model import MEMBERS, SavedModel, save_task
 from framework.sweeps.auto.blending import Blender, Member
+from framework.sweeps.trials import standing
 from framework.tasks import PooledTask, Task
 
 _ADDED_UP = ("parameters", "train_seconds")
 _NOT_LENT = ("status", "reason", "data", "files", "turn", "arguments", "wall_seconds")  # Of a trial's record.
-
-
-def standing(trial: Run) -> list[float]:
-    """Less is better."""
-    record, metrics = trial.record, trial.metrics
-    return [metrics[record["monitor"]] * (-1 if record["higher"] else 1), metrics.get("val/loss", 0.0)]
 
 
 class Selection:

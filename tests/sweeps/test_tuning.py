@@ -1,0 +1,52 @@
+"""The rules of tuning and pruning, on functions whose best point is known."""
+
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from framework.sweeps.pruning import Pace
+from framework.sweeps.tuning import FAILED, RATE, RATE_STEP, SHORT_TRIALS, Scale, Tuner, best_of
+
+
+def tune(tuner, loss):
+    tried = []
+    while probe := tuner.next(tried):
+        tried.append((probe, loss(tuner.values(probe), probe.short)))
+    return tuner.values(best_of([pair for pair in tried if not pair[0].short])), tried
+
+
+@given(st.floats(-2, 2), st.floats(0, 0.6))
+def test_the_rate_is_found_from_a_hundred_times_off_though_short_runs_favour_high_rates(offset, bias):
+    def loss(values, short):
+        decades = math.log10(values[RATE] / 0.01) - (bias if short else 0)
+        return FAILED if decades > 1 else (decades**2,)
+
+    found, tried = tune(Tuner({RATE: Scale(0.01 * 10**offset, RATE_STEP, log=True)}, 3), loss)
+    assert abs(math.log10(found[RATE] / 0.01)) <= 0.3
+    assert [probe.short for probe, _ in tried] == [True] * SHORT_TRIALS + [False] * 3
+
+
+@pytest.mark.parametrize(("ideal", "expected"), [(0.0, 0.0), (0.16, 0.15), (0.5, 0.45)])
+def test_an_interval_is_widened_only_where_values_are_allowed(ideal, expected):
+    tuner = Tuner({"dropout": Scale.across(0, 0.3, False)}, 4, lambda values: values["dropout"] >= 0)
+    found, tried = tune(tuner, lambda values, _: (abs(values["dropout"] - ideal),))
+    assert found == {"dropout": expected} and len(tried) == 4
+    assert tuner.on_edge(tried) == (["dropout"] if ideal > 0.3 else [])
+
+
+def test_whole_numbers_are_tried_once_each():
+    tuner = Tuner({"layers": Scale.across(1, 3, False)}, 9, lambda values: values["layers"] > 0)
+    found, tried = tune(tuner, lambda values, _: (abs(values["layers"] - 2),))
+    assert found == {"layers": 2} and sorted(tuner.values(probe)["layers"] for probe, _ in tried) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_slow_start_is_spared_and_a_stalled_run_is_pruned(sign):
+    def history(speed, steps):
+        return [{"step": step, "val/x": sign / (1 + speed * step)} for step in range(1, steps + 1)]
+
+    pace = Pace.of(history(1, 12), "val/x", higher=sign < 0)
+    assert not any(pace.is_hopeless(history(0.5, step), step / 12) for step in range(1, 12))
+    assert [pace.is_hopeless(history(0.1, step), step / 12) for step in (1, 2, 3)] == [False, False, True]
