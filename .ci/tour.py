@@ -75,11 +75,12 @@ def served(model: str, text: str) -> Any:
 def first_screen() -> None:
     """The README's commands, with fewer steps and less time."""
     runpy.run_path(str(EXAMPLES / "make_reviews.py"), run_name="__main__")
-    leaderboard = seqlab(f"train -m model=lstm,ngrams {REVIEWS} data.folds=5 trainer.max_steps=100")
+    leaderboard = seqlab(f"train -m hydra/sweeper=fair model=lstm,ngrams seed=1,2,3 {REVIEWS} trainer.max_steps=100")
     assert "lstm" in leaderboard and "ngrams" in leaderboard, leaderboard
     (sweep,) = Path("outputs").iterdir()
-    scores = [json.loads(path.read_text("utf-8"))["test/accuracy"] for path in sweep.glob("*/metrics.json")]
-    assert len(scores) == 10 and sum(scores) / 10 > 0.58, scores  # Guessing gives 0.5.
+    (ranking,) = json.loads((sweep / "verdict.json").read_text("utf-8"))["rankings"]
+    expect([len(row["runs"]) for row in ranking["rows"]], [3, 3])
+    assert ranking["rows"][0]["metrics"]["val/accuracy"] > 0.6 and ranking["pairs"][0]["low"] is not None, ranking
     assert list(sweep.rglob("*.tex")) and list(sweep.rglob("events.out.tfevents.*"))
 
     text = "The soup was cold, but the fish was great."

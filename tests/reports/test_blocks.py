@@ -7,6 +7,7 @@ import framework
 from framework.data import Example
 from framework.inference.outcomes import outcomes
 from framework.reports.blocks import BLOCKS, block_effects, cut_into_blocks
+from framework.tasks.scoring import is_added
 
 
 def test_a_group_is_never_cut_and_a_sorted_file_is_mixed():
@@ -37,5 +38,6 @@ def test_for_a_mean_over_examples_a_blocks_effect_is_its_own_error(run_of):
 def test_every_metric_of_every_task_has_them(run_of, kind):
     run = run_of(kind)
     effects = block_effects(framework.load(run))
-    assert {f"val/{name}" for name in effects} == {name for name in run.metrics if name.startswith("val/")}
+    own = {name for name in run.metrics if name.startswith("val/") and not is_added(name)}
+    assert {f"val/{name}" for name in effects} == own
     assert len(effects["loss"]) > 2 and 0 < np.std(effects["loss"]) < math.inf
