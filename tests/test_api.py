@@ -50,7 +50,7 @@ TEXTS = st.text(st.characters(exclude_categories=["Cc", "Cs"], exclude_character
 
 @given(SCALARS | TEXTS | st.lists(SCALARS | TEXTS, max_size=3) | st.dictionaries(TEXTS, TEXTS, min_size=1, max_size=3))
 def test_a_python_value_arrives_as_it_is(value):
-    (override,) = as_overrides({"data": {"label_map": value}})
+    (override,) = as_overrides({"data": {"label_map" if isinstance(value, dict) else "limit": value}})
     assert mapping_from(value_of(override)) == value
 
 

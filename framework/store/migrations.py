@@ -73,6 +73,8 @@ def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, A
         order = {True: "day first", False: "month first"}.get(series["day_first"])
         order = "numbers" if isinstance(series["frequency"], int | float) else order
         states = states | {"series": series | {"order": order, "decimals": {}, "words": {}, "classes": []}}
+    if "series" in states:  # It is not known whether an older model saw negative values.
+        states = states | {"series": {"signed": True} | states["series"]}
     return {name: _ADDED_FIELDS[name] for name in wanted if name in _ADDED_FIELDS} | states
 
 

@@ -141,3 +141,14 @@ def test_ids_that_look_alike_and_dates_that_became_numbers_are_pointed_out(seqla
     write([45352 + n // 2 for n in range(200)], range(200), shop=["north", "North"] * 100)
     said = seqlab("inspect", "model=linear", *OWN[:4], "data.id=shop").err
     assert "'North' and 'north'" in said and "Excel" in said
+
+
+@pytest.mark.parametrize(("shift", "below"), [(0, False), (-0.5, True)])
+def test_what_was_never_negative_is_not_forecast_below_zero(shift, below):
+    sold = np.random.default_rng(0).poisson(0.2, 200) + shift
+    pd.DataFrame({"date": pd.date_range("2024-01-01", periods=200), "sold": sold}).to_csv("rare.csv", index=False)
+    data = "data=series data.train=rare.csv data.time=date data.target=sold data.horizon=7".split()
+    steps = framework.load(framework.train(["model=linear", *data, *QUICK])).predict("rare.csv")
+    lowest = min(step[name]["sold"] for step in steps for name in ("prediction", "lower"))
+    assert lowest < 0 if below else lowest == 0
+    assert all(step["lower"]["sold"] <= step["prediction"]["sold"] < step["upper"]["sold"] for step in steps)

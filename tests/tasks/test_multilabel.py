@@ -64,7 +64,9 @@ def test_scores_equal_scikit_learns_in_any_batches():
         logits = torch.from_numpy(data.draw(arrays(np.float32, (rows, 3), elements=st.floats(-9, 9, width=32))))
         cut = data.draw(st.integers(1, rows - 1))
         parts = (slice(cut), slice(cut, None))
-        tally = joined(task.tally(lambda _, p=p: logits[p], batch_of(task, truth[p]), False) for p in parts)
+        tally = joined(
+            task.count(logits[p].numpy(), {"labels": batch_of(task, truth[p])["labels"].numpy()}, False) for p in parts
+        )
         chances = logits.double().sigmoid().numpy()
         predicted, ours = chances >= task.thresholds(), task.metrics(tally)
         for mean in ("macro", "micro"):

@@ -206,7 +206,8 @@ def test_training_learns_to_fill_masks_from_fresh_ones(seqlab, monkeypatch):
     seen, loss = [], Pretrain.loss
 
     def noting(self, model, batch, state=None):
-        seen.append(tuple(batch["chosen"].tolist()))
+        if model.training:
+            seen.append(tuple(batch["chosen"].tolist()))
         return loss(self, model, batch, state)
 
     monkeypatch.setattr(Pretrain, "loss", noting)

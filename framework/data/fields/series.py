@@ -41,6 +41,7 @@ class SeriesField(InputField):
         self.mean, self.deviation = np.zeros(self.width), np.ones(self.width)
         self.lookback, self.horizon, self.season = reader.lookback or 64, reader.horizon or 1, 1
         self.calendar: list[str] = []
+        self.signed = True  # Whether training had a target below zero.
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +83,7 @@ class SeriesField(InputField):
         if not self.forecasts:
             self.lookback = reader.lookback or len(longest)
             return
-        self.horizon = reader.trained["horizon"]
+        self.horizon, self.signed = reader.trained["horizon"], bool((values[:, : len(self.targets)] < 0).any())
         self.season = reader.season or season_of(longest.frequency) or _season_in(longest)
         wanted = max(3 * self.horizon, 2 * self.season, 16)
         self.lookback = reader.lookback or max(1, min(wanted, (len(longest) - self.horizon) // 2))
@@ -98,7 +99,7 @@ class SeriesField(InputField):
 
     def state(self) -> Any:
         """The statistics and the sizes."""
-        sizes = {name: getattr(self, name) for name in ("lookback", "horizon", "season", "calendar")}
+        sizes = {name: getattr(self, name) for name in ("lookback", "horizon", "season", "calendar", "signed")}
         statistics = {"mean": self.mean.tolist(), "deviation": self.deviation.tolist()}
         return sizes | statistics | {name: self.reader.trained.get(name, none) for name, none in _TRAINED.items()}
 
@@ -111,7 +112,7 @@ class SeriesField(InputField):
         if len(state["mean"]) != self.width:
             raise DataError(f"This model reads {len(state['mean'])} columns, but the data names {self.width}.")
         self.lookback, self.horizon, self.calendar = state["lookback"], state["horizon"], state["calendar"]
-        self.season = self.reader.season or state["season"]
+        self.season, self.signed = self.reader.season or state["season"], state["signed"]
         self.mean, self.deviation = np.array(state["mean"]), np.array(state["deviation"])
 
     def encode(self, example: Example) -> Row:
@@ -184,6 +185,13 @@ class SeriesField(InputField):
     def steps_of(self, stored: np.ndarray) -> np.ndarray:
         """A view of encoded values as (step, column)."""
         return stored.reshape(-1, self.width + len(self.calendar))
+
+    def floor(self, past: np.ndarray) -> np.ndarray:
+        """The least forecast for steps (window, step, column): zero, encoded, unless anything was ever below it."""
+        count = len(self.targets)
+        zero = -self.mean[:count] / self.deviation[:count]
+        below = (past[..., :count] < zero - 1e-9).any(1, keepdims=True)
+        return np.where(self.signed | below, -np.inf, zero)
 
     def standardized(
         self, past: np.ndarray, future: np.ndarray

@@ -93,7 +93,7 @@ class Forecast(Task):
         batch["deviation"] = split.values["deviation"].reshape(-1, 1, count)[owners]
         if rng is None:
             history = carried_forward(past[..., :count] - level)
-            batch["last_value"] = history[:, -1:]
+            batch["floor"], batch["last_value"] = field.floor(past) - level, history[:, -1:]
             batch["last_season"] = history[:, np.arange(field.horizon) % field.season - field.season]
         return _floats(batch)
 
@@ -120,7 +120,7 @@ class Forecast(Task):
 
     def tally(self, model: Network, batch: Batch, quick: bool) -> Tally:
         scale, future = _exact(batch["scale"]), _exact(batch["future"])
-        forecast = self.outputs(model, batch)["logits"] * scale
+        forecast = np.maximum(self.outputs(model, batch)["logits"] * scale, _exact(batch["floor"]))
         real = ~np.isnan(future)
         losses = (abs(forecast - future) / _exact(batch["deviation"]))[real] ** self.power
         tally: Tally = {"loss": float(losses.sum()), "terms": len(losses), "windows": len(future)}
@@ -175,8 +175,10 @@ class Forecast(Task):
         series, past, future = zip(*map(self._window, examples), strict=True)
         inputs, level, scale = field.standardized(np.stack(past), np.stack(future))
         middle = level + scale * self.outputs(model, self.backend(model).place(_floats(inputs)))["logits"]
-        margin = scale * self.interval.half_widths(field.horizon)
+        floor = field.floor(np.stack(past))
+        middle, margin = np.maximum(middle, floor), scale * self.interval.half_widths(field.horizon)
         bands = field.mean[:count] + field.deviation[:count] * np.stack([middle, middle - margin, middle + margin], 2)
+        bands = np.maximum(bands, np.where(np.isfinite(floor), 0, -np.inf)[:, :, None])
         return [{"steps": self._steps(one, band.tolist())} for one, band in zip(series, bands, strict=True)]
 
     def _steps(self, series: Series, bands: list[list[list[float]]]) -> list[Prediction]:
