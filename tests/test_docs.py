@@ -76,8 +76,8 @@ def test_a_page_runs_as_written(follow, page, written):
 
 
 def test_the_commands_on_devices_are_accepted():
-    """Starting the processes, with `torchrun` too, is tested in `training/test_processes.py`."""
+    """Starting the processes, with `torchrun` too, is tested in `training/`, as is a plug-in's accelerator."""
     for line in "".join(blocks(ROOT / "docs/devices.md", "sh")).replace("\\\n", "").splitlines():
-        if " train " in line:
+        if " train " in line and "plugins=" not in line:
             overrides = [word.partition(",")[0] for word in shlex.split(line.partition(" train ")[2]) if "=" in word]
             assert plan(overrides).config["trainer"]["devices"] in (2, "auto")
