@@ -84,7 +84,8 @@ def standing(curve: Curve, short: bool = False) -> Standing:
     if curve["status"] != "done":
         return FAILED
     score, loss = curve["metrics"][curve["monitor"]], curve["metrics"]["val/loss"]
-    return (loss,) if short else (-score if curve["higher"] else score, loss)
+    least = min([loss, *(point["val/loss"] for point in curve["history"])])
+    return (least,) if short else (-score if curve["higher"] else score, loss)
 
 
 def pruned_at(curve: Curve, leader: Curve) -> int | None:

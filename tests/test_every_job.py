@@ -47,6 +47,7 @@ TARGETS = {
     ("complete", "text"): "data=pairs data.train=pairs.tsv data.max_length=24",
     ("language_model", "text"): "data=corpus data.train=prose.txt data.max_length=24",
     ("pretrain", "text"): "data=corpus data.train=prose.txt data.max_length=24",
+    ("pretrain", "text_and_columns"): f"{INPUTS['text_and_columns'][0]} task.next_sentence=false",
     ("forecast", "series"): f"{SERIES} data.horizon=2 data.lookback=16",
 }
 CASES = list(product(TASKS, INPUTS))

@@ -141,11 +141,11 @@ def _by_contender(candidates: Sequence[Candidate]) -> dict[tuple[str, ...], list
 
 
 def _standing(run: Run) -> Standing:
-    """A short trial goes by its loss, which moves before a score such as accuracy or BLEU does."""
+    """A short trial goes by its least loss, which moves before a score such as accuracy or BLEU does."""
     if run.status != "done":
         return FAILED
     if run.record["probe"]["short"] and "val/loss" in run.metrics:
-        return (run.metrics["val/loss"],)
+        return (min([run.metrics["val/loss"], *(point["val/loss"] for point in run.history)]),)
     return standing(run)
 
 

@@ -13,6 +13,7 @@ RATE_STEP = math.sqrt(10)
 SHORT_TRIALS = 6
 SHORTER = 8  # A full trial has this many times the steps of a short one.
 
+_LEVEL = 0.01  # Short trials whose losses are this near are level.
 _FINEST = 8  # Steps are halved down to this part of the first.
 
 Values = dict[str, float]
@@ -71,7 +72,7 @@ class Tuner:
     def next(self, tried: Tried) -> Probe | None:
         """The next trial, or None once the budget is spent."""
         start = dict.fromkeys(self.scales, 0.0)
-        short = [(probe, standing) for probe, standing in tried if probe.short]
+        short = _ties_to_the_higher([(probe, standing) for probe, standing in tried if probe.short])
         full = [(probe, standing) for probe, standing in tried if not probe.short]
         if RATE in self.scales and self.scales[RATE].log:
             if len(short) < SHORT_TRIALS and not full and (probe := self._step(Probe(RATE, start, True), short, 2)):
@@ -118,6 +119,13 @@ def best_of(tried: Tried) -> Probe | None:
     """The first of the best, unless all have failed."""
     probe, standing = min(tried, key=lambda pair: pair[1], default=(None, FAILED))
     return None if standing == FAILED else probe
+
+
+def _ties_to_the_higher(short: Tried) -> Tried:
+    """While a model has learned nothing yet, all low rates are level, and noise would lead ever further down."""
+    least = min((standing[0] for _, standing in short), default=math.inf)
+    level = least + _LEVEL * abs(least) if math.isfinite(least) else -math.inf
+    return [(probe, (least, -probe.positions[RATE]) if own[0] <= level else own) for probe, own in short]
 
 
 def _positions(line: Mapping[float, Standing], start: float, stride: float) -> Iterator[float]:

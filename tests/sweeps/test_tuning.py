@@ -50,3 +50,15 @@ def test_a_slow_start_is_spared_and_a_stalled_run_is_pruned(sign):
     pace = Pace.of(history(1, 12), "val/x", higher=sign < 0)
     assert not any(pace.is_hopeless(history(0.5, step), step / 12) for step in range(1, 12))
     assert [pace.is_hopeless(history(0.1, step), step / 12) for step in (1, 2, 3)] == [False, False, True]
+
+
+@given(st.floats(-1.5, 1.5))
+def test_short_runs_that_learn_nothing_do_not_lead_to_a_useless_rate(offset):
+    def loss(values, short):
+        decades = math.log10(values[RATE] / 0.01)
+        if short:  # The less a model has moved, the nearer it is to guessing. A high rate does harm.
+            return (math.log(2) + 0.001 * 10**decades + (decades > 0.7),)
+        return (min(math.log(2), decades**2),)
+
+    found, _ = tune(Tuner({RATE: Scale(0.01 * 10**offset, RATE_STEP, log=True)}, 3), loss)
+    assert abs(math.log10(found[RATE] / 0.01)) <= 0.3
