@@ -15,6 +15,7 @@ from filelock import FileLock
 
 import framework
 from framework.store.run_folder import Run, find_runs
+from framework.tasks.scoring import is_added
 from framework.training import processes
 from tests.training.forks import PATIENCE_SECONDS, Fault, Fork
 from tests.training.recipes import TASKS, assert_same_outcome, checkpoint, recipe
@@ -80,7 +81,7 @@ def assert_scored_as_by_one_process(seqlab, run):
     best = next(point for point in run.history if point["step"] == run.record["best_step"])
     for split, reported in (("val", best), ("test", run.metrics)):
         alone = json.loads(seqlab("evaluate", run.dir, "--split", split, "--json", "--device", "cpu").out)
-        alone.pop("by_class", None)
+        alone = {name: value for name, value in alone.items() if name != "by_class" and not is_added(name)}
         assert {name: reported[name] for name in alone} == pytest.approx(alone, rel=1e-6)
 
 
