@@ -22,7 +22,7 @@ from framework.io.storage import write_yaml, writing
 from framework.store.inputs import data_digests, other_digests, other_files, refuse_unknown_files
 from framework.store.run_folder import RECORD, STOP_REQUEST, SWEEP_RECORD, Run, flat_settings, refuse_used
 from framework.training.job import Job
-from framework.training.memory import is_out_of_memory
+from framework.training.memory import is_out_of_memory, memory_advice
 from framework.training.processes import process_rank, run_workers
 
 if TYPE_CHECKING:
@@ -248,7 +248,7 @@ def _recorded(run: Run, plugins: Sequence[str] | None) -> Iterator[None]:
             log.debug(traceback.format_exc())
             reason = str(error) if isinstance(error, SeqlabError) else f"{type(error).__name__}: {error}"
             if is_out_of_memory(error):
-                reason = f"Out of memory. Lower data.batch_size, data.max_length or the model's width. ({reason})"
+                reason = memory_advice(error)
                 record("failed", reason)
                 raise TrainingError(reason) from error
             record("failed", reason)

@@ -25,6 +25,7 @@ from rich.console import Console
 from framework.core.errors import Interrupted, SeqlabError, Stopped, TrainingError, UserError
 from framework.core.messages import log
 from framework.core.signals import DeferredSignals, terminate_self
+from framework.training.memory import is_out_of_memory, memory_advice
 
 _WORKER = "SEQLAB_WORKER"  # Set in a worker. It names a folder with these files, through which the processes speak:
 _ALIVE = "alive.lock"  # The parent holds it.
@@ -138,6 +139,8 @@ def report_ending(error: BaseException) -> None:
     ending = {"status": 1, "reason": f"{type(error).__name__}: {error}", "traceback": traceback.format_exception(error)}
     if isinstance(error, SeqlabError | Stopped):
         ending |= {"status": error.exit_status, "reason": str(error)}
+    elif is_out_of_memory(error):
+        ending["reason"] = memory_advice(error)
     with suppress(FileExistsError), Path(os.environ[_WORKER], _ENDING).open("x", encoding="utf-8") as file:
         json.dump(ending, file)
 
