@@ -116,8 +116,13 @@ class Tuner:
 
 
 def best_of(tried: Tried) -> Probe | None:
-    """The first of the best, unless all have failed."""
-    probe, standing = min(tried, key=lambda pair: pair[1], default=(None, FAILED))
+    """None if all have failed. Of full trials with one score, the least extreme is the safest on other seeds."""
+
+    def rank(pair: tuple[Probe, Standing]) -> Standing:
+        probe, standing = pair
+        return (standing[0], 0 if probe.short else sum(map(abs, probe.positions.values())), *standing[1:])
+
+    probe, standing = min(tried, key=rank, default=(None, FAILED))
     return None if standing == FAILED else probe
 
 

@@ -62,3 +62,12 @@ def test_short_runs_that_learn_nothing_do_not_lead_to_a_useless_rate(offset):
 
     found, _ = tune(Tuner({RATE: Scale(0.01 * 10**offset, RATE_STEP, log=True)}, 3), loss)
     assert abs(math.log10(found[RATE] / 0.01)) <= 0.3
+
+
+def test_of_rates_with_a_perfect_score_the_least_extreme_is_chosen():
+    def loss(values, short):
+        return FAILED if values[RATE] > 1 else (1 / values[RATE],) if short else (-1.0, 1 / values[RATE])
+
+    found, tried = tune(tuner := Tuner({RATE: Scale(0.003, RATE_STEP, log=True)}, 3), loss)
+    rates = [tuner.values(probe)[RATE] for probe, _ in tried if not probe.short]
+    assert found[RATE] == min(rates) > 0.003
