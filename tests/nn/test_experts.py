@@ -1,5 +1,7 @@
 """The mixture of experts."""
 
+import gc
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -103,6 +105,9 @@ def test_ddp_goes_on_when_an_expert_gets_no_token(tmp_path):
             model(torch.randn(1, 1, 8)).sum().backward()
         assert sum(not expert.contract.weight.grad.any() for expert in model.module.experts) == 2
     finally:
+        # If DDP outlived the group, it would join Gloo's threads while holding the GIL, which they may be waiting for.
+        model = None
+        gc.collect()
         torch.distributed.destroy_process_group()
 
 
