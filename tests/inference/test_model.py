@@ -132,7 +132,7 @@ def test_wrong_inputs_and_options_are_explained(trained, model):
         framework.load(model).predict([3.5])
     with pytest.raises(ConfigError, match="does not generate"):
         framework.load(model).predict(["a"], beam=2)
-    with pytest.raises(DataError, match='no column "(age|country)"'):
+    with pytest.raises(DataError, match=r'no column "(age|country)"'):
         framework.load(trained(f"model=features {SURVEY}").dir).predict([{"plan": "free"}])
 
 

@@ -38,7 +38,8 @@ def test_the_allocator_keeps_large_blocks_only_for_a_while():
 
 
 @pytest.mark.parametrize("before", [True, False])
-def test_denormal_numbers_are_flushed_for_a_while(before):
+def test_denormal_numbers_are_flushed_for_a_while(before, request):
+    request.addfinalizer(lambda: torch.set_flush_denormal(False))  # Hypothesis refuses to draw floats otherwise.
     if not torch.set_flush_denormal(before):
         pytest.skip("this processor cannot flush them")
     with tuned_cpu(None):
