@@ -21,7 +21,7 @@ Overrides = Sequence[str] | Mapping[str, Any]
 Folder = str | PathLike[str]
 
 # What `build` leaves to the caller's Trainer, and the `trainer` keys that the two modules act on themselves.
-_TRAINERS = ("trainer", "callbacks", "logger", "run_dir", "patience", "monitor", "checkpoint_minutes", "threads")
+_TRAINERS = "trainer callbacks logger run_dir patience monitor refit checkpoint_minutes threads".split()
 _MODULES = ("trainer.gradient_clip", "trainer.limit_", "trainer.overfit", "trainer.num_workers", "trainer.strategy")
 
 

@@ -15,7 +15,7 @@ from framework.config.catalog import default_settings
 from framework.config.overrides import key_of, value_of
 from framework.config.resolution import Plan, absolute
 from framework.core.errors import ConfigError, DataError, Interrupted, SeqlabError, Stopped, TrainingError
-from framework.core.messages import log, notice
+from framework.core.messages import log, notice, say
 from framework.core.options import REQUIRED, options_of
 from framework.core.registry import KINDS, Part, lookup
 from framework.io.storage import write_yaml, writing
@@ -212,6 +212,7 @@ def _prepare(config: dict[str, Any], resumed: Run | None) -> "Fit":
 
 
 def _train(fit: "Fit", run: Run) -> None:
+    from framework.training import refit
     from framework.training.fit import INHERITED
 
     reader = fit.task.reader
@@ -221,14 +222,25 @@ def _train(fit: "Fit", run: Run) -> None:
         fit.source.rows.save(run.dir / INHERITED)
     run.remove_reports()
     (run.dir / "metrics.json").unlink(missing_ok=True)
+    refit.undo_refit(run)
     try:
-        if fit.workers_needed:
-            run_workers(run.dir, fit.workers_needed, fit.job.config["plugins"] or [])
-        else:
-            fit.train(run)
+        _launch(fit, run)
+        if fit.job.refits:
+            say("Training again, with the validation rows too")
+            second, config = refit.plan_refit(fit, run)
+            second.refuse_links()
+            _launch(refit.prepare_refit(second, config), second)
+            refit.adopt_refit(fit, run, second)
     finally:
         with suppress(SeqlabError):
             run.remove_reports()  # One may have been written of the model half-way.
+
+
+def _launch(fit: "Fit", run: Run) -> None:
+    if fit.workers_needed:
+        run_workers(run.dir, fit.workers_needed, fit.job.config["plugins"] or [])
+    else:
+        fit.train(run)
 
 
 @contextmanager

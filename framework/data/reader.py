@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -60,6 +61,7 @@ class Reader:
     generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
     slow_to_read: ClassVar[bool] = False  # Whether a copy of the training examples pays for itself.
     keeps_cells = False  # Whether each example from a table gets its `cells`.
+    trains_on_val = False  # Whether the training split includes the validation split, as in a refit.
     _regrouped = ""  # A hash of the held-out rows, if they are not a plain sample.
     seen_before = np.zeros(0, np.int64)  # The hashes of the rows that the model of `init=` has seen.
 
@@ -188,7 +190,13 @@ class Reader:
         """The examples of `train`, `val` or `test`; None if there is no such split."""
         if name != "train" and self.sources[name]:
             return self._whole(name)
+        if name == "train" and self.trains_on_val:
+            return self.train_with_val()
         return None if name == "test" and not self.has_test else self._parts[name]
+
+    def train_with_val(self) -> Stream:
+        """What a refit learns from."""
+        return lambda: chain(self._parts["train"](), self.read_split("val"))
 
     def read_split(self, name: str) -> Iterator[Example]:
         """One pass over a split; none if there is no such split."""

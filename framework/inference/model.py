@@ -9,13 +9,14 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from framework.core.errors import ConfigError, DataError, suggest
+from framework.core.messages import say
 from framework.core.options import Count, check_value, options_of
 from framework.core.traces import AttentionMap
 from framework.data import Example
 from framework.data.frames import frame_file, is_frame
 from framework.decoding import Search
 from framework.inference.loading import load_network
-from framework.inference.scores import score
+from framework.inference.scores import score, split_to_score
 from framework.store.saved_model import SavedModel
 from framework.tasks.backends import Backend, evaluating
 from framework.tasks.reporting import Prediction
@@ -38,6 +39,15 @@ class Model:
         self.saved, self.config = saved, config or saved.config
         self.task = saved.task(self.config)
         self.module: Any = load_network(saved, self.task, device, fast)
+        self._device, self._fast = device, fast
+
+    def for_split(self, split: str | None) -> Model:
+        """The model to score on a split. A refit has learned its validation rows, so there it is the one before."""
+        own = all(self.config["data"].get(name) == self.saved.config["data"].get(name) for name in ("train", "val"))
+        if self.saved.validated is self.saved or not own or split_to_score(self.task.reader, split) != "val":
+            return self
+        say("The validation split is scored with the model from before the refit, which has not seen it.")
+        return Model(self.saved.validated, self._device, self.config, self._fast)
 
     def predict(self, inputs: Any, *, batch_size: int = 64, **options: Any) -> list[Prediction]:
         """A prediction for each input, or for each row of a data frame or a dict of columns.
@@ -71,7 +81,8 @@ class Model:
         """
         self.check()
         if data is None:
-            return score(self.task, self.module, split).metrics
+            model = self.for_split(split)
+            return score(model.task, model.module, split).metrics
         if not is_frame(data):
             if not isinstance(data, str | os.PathLike):
                 raise DataError(f"evaluate takes the path of a file or a data frame, but got {type(data).__name__}.")

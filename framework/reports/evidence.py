@@ -45,7 +45,8 @@ def block_effects_of(result: Result) -> dict[str, list[float]]:
 
     def score() -> dict[str, list[float]]:
         _unchanged_reader(result)
-        return block_effects(Model(SavedModel.open(result.run.dir)), result.settings.get("trainer.limit_val_batches"))
+        model = Model(SavedModel.open(result.run.dir).validated)
+        return block_effects(model, result.settings.get("trainer.limit_val_batches"))
 
     with suppress(UserError), collected_notices():  # A run's metrics are its own, if only for the time that it took.
         return _cached("blocks", [result.record["data"], result.metrics], score)

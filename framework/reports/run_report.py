@@ -36,7 +36,7 @@ def write_run_report(
         _add_training(page, Comparison([run], baselines))
     try:
         with collected_notices():  # The run's warnings stand above.
-            _add_predictions(page, model, split_to_score(model.task.reader, split))
+            _add_predictions(page, model.for_split(split), split_to_score(model.task.reader, split))
     except DataError as error:
         notice(lack := f"The page shows no predictions, because the data cannot be read. {error}")
         page.add("warning", lack)

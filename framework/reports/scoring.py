@@ -31,7 +31,7 @@ def on_data(path: str, overrides: Sequence[str], split: str | None, device: str)
     typed = {key.lstrip("+~"): value for key, _, value in (override.partition("=") for override in overrides)}
     if split is None and "data.val" in typed and "data.test" not in typed:
         split = "val"
-    return Model(saved, device, _overridden(saved, typed)), split
+    return Model(saved, device, _overridden(saved, typed)).for_split(split), split
 
 
 def _overridden(saved: SavedModel, typed: dict[str, str]) -> dict[str, Any]:

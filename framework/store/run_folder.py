@@ -17,6 +17,8 @@ from framework.store.migrations import FORMAT_VERSION, check_format, migrate_ove
 
 RECORD, SWEEP_RECORD = "run.json", "sweep.json"
 RACE_RECORD = "race.json"  # Beside the record of a run that `auto` has yet to finish.
+REFIT = "refit"  # In a run's folder, the run that trains again on more rows, while it is under way.
+VALIDATED = "validated"  # Beside a refitted model, the one that has not seen the validation rows.
 STOP_REQUEST = ".stop"  # In a sweep's folder, it reaches trials in other processes and on other machines.
 
 REPORT_START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" content="seqlab">\n'
@@ -36,7 +38,7 @@ def refuse_used(folder: Path) -> None:
             f"run_dir: {folder} already holds a run. Choose another folder, or go on with "
             f"`seqlab resume {shlex.quote(str(folder))}`."
         )
-    for name in ("config.yaml", "metrics.json", "history.json", "model", "checkpoints"):
+    for name in ("config.yaml", "metrics.json", "history.json", "model", "checkpoints", REFIT, VALIDATED):
         if (folder / name).exists():
             raise ConfigError(f"run_dir: {folder} already holds {name}, which a run would replace. Choose another.")
 
@@ -136,7 +138,12 @@ class Run:
     @property
     def asked_to_stop(self) -> bool:
         """Whether the sweep that this run belongs to is stopping."""
-        return (self.dir.parent / STOP_REQUEST).exists()
+        return (self.whole.dir.parent / STOP_REQUEST).exists()
+
+    @property
+    def whole(self) -> "Run":
+        """The run that this one is the refit of, or else itself."""
+        return Run(self.dir.parent) if self.dir.name == REFIT and (self.dir.parent / RECORD).exists() else self
 
     def _optional(self, name: str, default: Any) -> Any:
         return read_json(self.dir / name) if (self.dir / name).exists() else default
@@ -154,7 +161,8 @@ class Run:
 
     def refuse_links(self) -> None:
         """A run from elsewhere could otherwise have a file outside it overwritten. `checkpoints` may be a link."""
-        for pattern in ("train.log", "model", ".*.partial", "model/.*.partial", "checkpoints/.*.partial"):
+        written = ("train.log", "model", REFIT, VALIDATED)
+        for pattern in (*written, ".*.partial", "model/.*.partial", "checkpoints/.*.partial"):
             for path in self.dir.glob(f"{pattern}*"):
                 if path.is_symlink() and path.match(pattern):
                     raise ConfigError(f"{path} is a link, and training would write through it. Replace or remove it.")
@@ -244,4 +252,5 @@ def _is_component(value: Any) -> bool:
 
 def find_runs(folder: Path) -> list[Run]:
     """Every run in or below a folder, in order."""
-    return [Run(record.parent) for record in sorted(folder.rglob(RECORD))]
+    runs = (Run(record.parent) for record in sorted(folder.rglob(RECORD)))
+    return [run for run in runs if run.whole is run]

@@ -21,7 +21,7 @@ from framework.data.record import ROWS, RowRecord, cut_of
 from framework.io.storage import read_json, read_yaml, replacing, write_json, write_yaml
 from framework.store.migrations import FORMAT_VERSION, check_format, migrate_config, migrate_fields
 from framework.store.places import kept_here, with_places, without_places
-from framework.store.run_folder import RECORD
+from framework.store.run_folder import RECORD, VALIDATED
 from framework.tasks import Task, build_task
 
 if TYPE_CHECKING:
@@ -121,6 +121,12 @@ class SavedModel:
     def members(self) -> list[SavedModel]:
         """An ensemble's further members."""
         return [SavedModel.open(self.folder / MEMBERS / str(n)) for n in range(1, len(self.manifest.get("shares", ())))]
+
+    @cached_property
+    def validated(self) -> SavedModel:
+        """The model that may be scored on the validation split: in a refitted run, the one from before."""
+        before = self.folder.with_name(VALIDATED) if self.folder.name == "model" else self.folder
+        return SavedModel.open(before) if before != self.folder and find_model(before) else self
 
     @cached_property
     def rows(self) -> RowRecord | None:

@@ -22,7 +22,6 @@ from framework.sweeps.trials import Proposal, label_of, standing
 from framework.sweeps.tuning import FAILED, RATE, RATE_STEP, SHORTER, Probe, Scale, Standing, Tuner, Values, best_of
 from framework.training.building import build_modules
 from framework.training.job import Job
-from framework.training.progress import Budget
 
 _REPEATS = ("seed", "data.fold")  # Runs that differ only in these belong to one contender.
 _USUAL_SEEDS = "++seed=1,2,3"
@@ -105,6 +104,7 @@ class FairSearch(GridSearch):
     ) -> Proposal:
         assert first.plan
         settings: dict[str, Any] = {**values, "seed": _TUNING_SEED, "trainer.limit_test_batches": 0}
+        settings |= {"refit": False} if first.plan.config["refit"] else {}
         facts = {"role": "tuning", "contender": contender, "probe": asdict(probe)}
         full = [run for run in earlier if run.status == "done" and not run.record["probe"]["short"]]
         if probe.short:
@@ -152,10 +152,10 @@ def _standing(run: Run) -> Standing:
 def _short_limits(plan: Plan) -> dict[str, Any]:
     """The overrides that shrink a run with its whole schedule."""
     job = Job(plan.config)
-    planned = job.settings.planned_steps or job.task.usual_steps
+    job.refits = False
     try:
         with collected_notices():  # Each trial gives its own.
-            budget = Budget.plan(job.options, len(build_modules(job)[1].plan(0, 0)), planned)
+            budget = job.budget(len(build_modules(job)[1].plan(0, 0)))
     except UserError:  # And each fails with this.
         return {}
     limits: dict[str, Any] = {}

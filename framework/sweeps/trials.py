@@ -104,7 +104,7 @@ def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float |
 
     def add_pruner(fit: "Fit") -> None:
         if (pace := run.record.get("pace")) and run.status != "done" and fit.trainer.world_size == 1:
-            fit.attach([Pruner(Pace(**pace).is_hopeless)], [])
+            fit.callbacks.append(Pruner(Pace(**pace).is_hopeless))
 
     try:
         runs.execute(run, config, gpu, add_pruner)

@@ -88,6 +88,10 @@ class BatchMaker:
         """What each field has learned."""
         return {name: field.state() for name, field in self.fields.items()}
 
+    def target_state(self) -> dict[str, Any]:
+        """The same without the inputs: labels, scales, and whatever `calibrate` chose."""
+        return {name: field.state() for name, field in self.fields.items() if not isinstance(field, InputField)}
+
     def fit(self, examples: Stream) -> None:
         """Learn vocabularies, labels and statistics from the training split."""
         for name, field in self.fields.items():

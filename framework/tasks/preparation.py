@@ -128,6 +128,7 @@ def _key(task: Task) -> str:
         [Path(source or "").name for source in reader.sources.values()],  # The extension says how a file is read.
         reader.settings(),
         reader.inheritance,
+        reader.trains_on_val,
         {key: value for key, value in parts["task"].to_config().items() if key not in later},
         tokenizer,
         digest(stop_words) if isinstance(tokenizer.get("stop_words"), str) and stop_words.is_file() else None,

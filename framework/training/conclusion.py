@@ -40,7 +40,7 @@ def conclude(
     for name in ("val", "test"):
         if name in prepared.splits and len(plan := data.scoring_plan(name)):
             tally, measured = measure(task, model, prepared.splits[name], plan)
-            if name == "val" and task.calibrate(tally):
+            if name == "val" and not task.reader.trains_on_val and task.calibrate(tally):
                 tally, measured = measure(task, model, prepared.splits[name], plan)
             metrics |= {f"{name}/{metric}": value for metric, value in measured.items()}
             with evaluating(model):

@@ -19,6 +19,7 @@ from framework.io.storage import writing
 from framework.nn.tf32 import tf32
 from framework.store.migrations import migrate_fields
 from framework.store.run_folder import Run
+from framework.store.saved_model import SavedModel
 from framework.store.weights import count_parameters
 from framework.tasks.preparation import prepare
 from framework.tasks.survey import concerns
@@ -36,7 +37,7 @@ from framework.training.devices import describe_devices
 from framework.training.job import Job
 from framework.training.module import Learner
 from framework.training.precision import automatic_precision
-from framework.training.processes import is_worker, process_rank
+from framework.training.processes import is_worker, launched_by_cluster, process_rank
 from framework.training.progress import Budget, Progress
 from framework.training.run_loggers import open_loggers
 from framework.training.settings import Settings
@@ -59,6 +60,8 @@ class Fit:
             job.monitor, job.higher = resumed.record["monitor"], resumed.record["higher"]
         else:
             job.monitor, job.higher = self.task.monitored_on_data(job.settings.monitor)
+        if launched_by_cluster():
+            self._without_refit("the processes were started by torchrun or Slurm")
         with lightning_scope():
             self.trainer = make_trainer(job)
             self._add_callbacks([build_callback(part, job.monitor, self.task.reports) for part in job.callbacks])
@@ -68,6 +71,9 @@ class Fit:
             if resumed:
                 self._notice_changed_data(resumed)
             self.source = open_source(job.settings.init) if job.settings.init and not self.checkpoint else None
+            if resumed and resumed.whole is not resumed:
+                self.task.reader.trains_on_val, job.selects = True, False
+                self.task.adopt(SavedModel.open(resumed.whole.dir).task().target_state())
             if self.checkpoint:
                 self.checkpoint["fields"] = migrate_fields(self.checkpoint["fields"], self.task.fields)
                 self.task.adopt(self.checkpoint["adopted"])
@@ -85,6 +91,14 @@ class Fit:
             for concern in concerns(self.prepared.surveys):
                 notice(concern)
             self._distrust_few_rows()
+
+    def _without_refit(self, reason: str) -> None:
+        """A refit that was asked for by name is refused, and one that is only a model's default is left out."""
+        if self.job.refits and self.job.settings.refit is True:
+            raise ConfigError(f"refit: a second run cannot follow this one, because {reason}.")
+        if self.job.refits:
+            notice(f"The model is not trained again with the validation rows, because {reason}.")
+        self.job.refits = False
 
     def _distrust_few_rows(self) -> None:
         """The best of many noisy scores flatters, and picks by luck. What the user has set is honoured."""
@@ -109,6 +123,8 @@ class Fit:
                 "callbacks and logger: objects cannot reach the other processes of this run. Register their classes "
                 "in a plug-in, and name them in the config."
             )
+        if callbacks:
+            self._without_refit("callbacks are given as objects, and not by their names")
         self._add_callbacks(callbacks)
         self.loggers += loggers
 
@@ -151,7 +167,7 @@ class Fit:
             loggers, curves, board = [], None, None
             if data.rank == 0:
                 stack.enter_context(quiet_event_writer())
-                loggers = stack.enter_context(open_loggers(learner, run, self.loggers))
+                loggers = stack.enter_context(open_loggers(self.job, progress.step, run, self.loggers))
                 curves = Curves(learner, loggers, data.processes)
                 if events := [logger for logger in loggers if isinstance(logger, TensorBoardLogger)]:
                     board = Board(learner, data, run, events[0].experiment)
@@ -166,8 +182,7 @@ class Fit:
                     board.finish(model, details)
 
     def _learner(self, data: Data, progress: Progress) -> Learner:
-        planned = self.job.settings.planned_steps or self.task.usual_steps
-        budget = Budget.plan(self.job.options, len(data.plan(0, 0)), planned)
+        budget = self.job.budget(len(data.plan(0, 0)))
         limits = [budget.steps, budget.seconds]
         patience = self.job.settings.patience
         if progress.ended == "patience" and not (patience and progress.stale >= patience):

@@ -1,6 +1,7 @@
 """A resolved config as the objects that train it. Everything here is checked before any data is read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from framework.core.registry import Part, parts_from_config
 from framework.nn.torch_private import NormWithStatistics
 from framework.tasks import build_task
 from framework.training.lora import add_adapters
+from framework.training.progress import Budget
 from framework.training.settings import SHARDED, lora_options, settings_of, trainer_options
 from framework.training.stock import Stock
 
@@ -28,6 +30,8 @@ class Job:
         self.optimizer = Part.from_config("optimizer", config.get("optimizer"))
         self.schedule = Part.from_config("schedule", config.get("schedule"))()
         self.options, self.lightning_arguments = trainer_options(config)
+        wanted = self.settings.refit is True or (self.settings.refit and not self.task.reader.val)
+        self.refits = bool(wanted) and not self.options.fast_dev_run  # Whether a second run follows this one.
         self.sharded = self.lightning_arguments.get("strategy") in SHARDED
         if self.sharded and self.optimizer.name == "muon":
             raise ConfigError("optimizer: muon needs each matrix whole, so it cannot train a sharded model.")
@@ -78,8 +82,14 @@ class Job:
         if not any(parameter.requires_grad for parameter in model.parameters()):
             raise ConfigError("freeze: no part of the model is left to train.")
 
+    def budget(self, batches: int) -> Budget:
+        """The limits for epochs of so many batches. A refit takes half of any time."""
+        budget = Budget.plan(self.options, batches, self.settings.planned_steps or self.task.usual_steps)
+        return replace(budget, seconds=budget.seconds / 2) if self.refits and budget.seconds else budget
+
     def batch_limit(self, split: str) -> float | None:
-        """The most batches of a split to use, or their share."""
+        """The most batches of a split to use, or their share. The test split waits for any refit."""
         options = self.options
         limits = {"train": options.limit_train_batches, "val": options.limit_val_batches}
+        limits |= {"test": 0} if self.refits else {}
         return int(options.fast_dev_run) or limits.get(split, options.limit_test_batches)

@@ -8,15 +8,15 @@ from lightning.pytorch.loggers import Logger, TensorBoardLogger, WandbLogger
 
 from framework.store.run_folder import Run
 from framework.training.curves import hyperparameters
+from framework.training.job import Job
 from framework.training.loggers import build_logger
-from framework.training.module import Learner
 
 
 @contextmanager
-def open_loggers(learner: Learner, run: Run, given: Sequence[Logger]) -> Iterator[list[Logger]]:
+def open_loggers(job: Job, step: int, run: Run, given: Sequence[Logger]) -> Iterator[list[Logger]]:
     """The config's loggers and the `given` ones. A resumed run goes on in the same place at each."""
-    earlier, step = run.record.get("loggers", {}), learner.progress.step
-    named = {part.name: build_logger(part, run.dir, earlier.get(part.name), step) for part in learner.job.loggers}
+    earlier = run.record.get("loggers", {})
+    named = {part.name: build_logger(part, run.dir, earlier.get(part.name), step) for part in job.loggers}
     loggers = [*named.values(), *given]
     try:
         for name, logger in [*named.items(), *(("", logger) for logger in given)]:

@@ -53,6 +53,8 @@ class Settings:
         patience: Stop after this many validations without a better model; null never stops early.
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
             steps; null is the task's default.
+        refit: Once validation has chosen the length of training, train again with the validation rows too. With
+            `held_out`, only if those were cut from `data.train`.
         checkpoint_minutes: Besides each epoch, save the state this often.
         compile: Run blocks of attention, and the loop of a cell of your own, through `torch.compile`.
         fast: Allow the fast paths. With false only the plain definitions run, which give the same results.
@@ -72,6 +74,7 @@ class Settings:
     monitor: str | None = None
     patience: Count | None = 10
     planned_steps: Count | None = None
+    refit: bool | Literal["held_out"] = False
     checkpoint_minutes: Annotated[Positive, Effect.INCIDENTAL] = 5.0
     compile: bool = False
     fast: Annotated[bool, Effect.INCIDENTAL] = True

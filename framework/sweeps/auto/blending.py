@@ -42,7 +42,7 @@ class Blender:
 
     def member(self, run: Run) -> Member:
         """Run a trial's model."""
-        model, start = Model(SavedModel.open(run.dir)), time.monotonic()
+        model, start = Model(SavedModel.open(run.dir).validated), time.monotonic()
         task = cast(PooledTask, model.task)
         with evaluating(model.module):
             starts = range(0, len(self.examples), _BATCH)

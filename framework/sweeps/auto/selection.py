@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, cast
 
 from framework.core.errors import Stopped
@@ -11,7 +12,7 @@ from framework.core.signals import DeferredSignals
 from framework.inference.model import Model
 from framework.inference.scores import score
 from framework.io.storage import write_json, write_yaml, writing
-from framework.store.run_folder import Run
+from framework.store.run_folder import VALIDATED, Run
 from framework.store.saved_model import MEMBERS, SavedModel, save_task
 from framework.sweeps.auto.blending import Blender, Member
 from framework.sweeps.trials import standing
@@ -64,26 +65,21 @@ class Selection:
     def _publish(self, result: Run) -> None:
         """The first of the chosen lends its config and curves, with the test file put back."""
         first, *others = self.chosen
-        saved = SavedModel.open(first.dir)
-        task = saved.task(saved.config | {"data": saved.config["data"] | self.places})
+        models = [SavedModel.open(trial.dir) for trial in self.chosen]
+        task = self._placed(models[0])
         metrics = first.metrics | {name: sum(trial.metrics[name] for trial in self.chosen) for name in _ADDED_UP}
         if self._blender:  # That also calibrates the task.
             shares = {self._members[run]: share for run, share in self.chosen.items()}
             metrics = {name: value for name, value in metrics.items() if not (others and "/unseen_" in name)}
             metrics |= self._blender.metrics(cast(PooledTask, task), shares)
-        new, old = result.dir / ".model.new", result.dir / ".model.old"
         with writing(result.dir), DeferredSignals() as signals:
-            for leftover in (new, old):
-                shutil.rmtree(leftover, ignore_errors=True)
-            shutil.copytree(first.model_dir, new)
-            for number, trial in enumerate(others, 1):
-                shutil.copytree(trial.model_dir, new / MEMBERS / str(number))
-            save_task(new, task, **({"shares": list(self.chosen.values())} if others else {}))
             result.remove_reports()
-            if result.model_dir.exists():
-                result.model_dir.rename(old)
-            new.rename(result.model_dir)
-            shutil.rmtree(old, ignore_errors=True)
+            shutil.rmtree(result.dir / VALIDATED, ignore_errors=True)
+            self._write(result.model_dir, models, task)
+            if any(model.validated is not model for model in models):
+                before = self._placed(models[0].validated)
+                before.adopt(task.target_state())
+                self._write(result.dir / VALIDATED, [model.validated for model in models], before)
             places = {"run_dir": str(result.dir), "data": first.config["data"] | self.places}
             write_yaml(result.dir / "config.yaml", first.config | places)
             write_json(result.dir / "history.json", first.history)
@@ -92,6 +88,22 @@ class Selection:
             result.update(**lent | {"members": {trial.dir.name: share for trial, share in self.chosen.items()}})
         if signals.received:
             raise Stopped("Stopped.", 128 + signals.received)
+
+    def _placed(self, saved: SavedModel) -> Task:
+        return saved.task(saved.config | {"data": saved.config["data"] | self.places})
+
+    def _write(self, folder: Path, models: Sequence[SavedModel], task: Task) -> None:
+        """Put a blend of the models in the place of any that is there."""
+        new, old = folder.with_name(".model.new"), folder.with_name(".model.old")
+        for leftover in (new, old):
+            shutil.rmtree(leftover, ignore_errors=True)
+        for number, model in enumerate(models):
+            shutil.copytree(model.folder, new / MEMBERS / str(number) if number else new)
+        save_task(new, task, **({"shares": list(self.chosen.values())} if models[1:] else {}))
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+        shutil.rmtree(old, ignore_errors=True)
 
     @staticmethod
     def score_test(result: Run) -> None:
