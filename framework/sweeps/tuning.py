@@ -1,7 +1,7 @@
 """How a fair sweep tunes one contender: one option after the other, by steps along a line.
 
 Short trials first find the rough size of the learning rate. Each has a whole schedule of its own, but a short run
-favours a high rate, so only trials of full length choose.
+favours a high rate, so trials of full length start a step below its best, and only they choose.
 """
 
 import math
@@ -71,18 +71,19 @@ class Tuner:
 
     def next(self, tried: Tried) -> Probe | None:
         """The next trial, or None once the budget is spent."""
-        start = dict.fromkeys(self.scales, 0.0)
+        start, highest = dict.fromkeys(self.scales, 0.0), 0.0
         short = _ties_to_the_higher([(probe, standing) for probe, standing in tried if probe.short])
         full = [(probe, standing) for probe, standing in tried if not probe.short]
         if RATE in self.scales and self.scales[RATE].log:
             if len(short) < SHORT_TRIALS and not full and (probe := self._step(Probe(RATE, start, True), short, 2)):
                 return probe
-            start = (best_of(short) or Probe(RATE, start)).positions
+            if quick := best_of(short):
+                start, highest = quick.positions | {RATE: quick.positions[RATE] - 1}, quick.positions[RATE]
         for key in self.scales:
             spent = sum(probe.key == key for probe, _ in full)
             origin = Probe(key, best.positions if (best := best_of(full)) else start)
             # A rate that was too high for a short run is hardly right for a long one.
-            too_high = [probe.positions[key] for probe, _ in short if probe.positions[key] > start[key]]
+            too_high = [probe.positions[key] for probe, _ in short if key == RATE and probe.positions[key] > highest]
             if spent < self.per_option and (probe := self._step(origin, full, 1, min(too_high, default=math.inf))):
                 return probe
         return None
