@@ -22,6 +22,12 @@ _FAMILY_SIZES = {
     "Roberta": _SIZES | {"max_position_embeddings": 98},
     "GPT2": {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 96, "bos_token_id": 0, "eos_token_id": 0},
     "Llama": _SIZES | {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 96},
+    "Qwen2": _SIZES | {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 96},
+    "Qwen3": _SIZES | {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8},
+    "ModernBert": _SIZES
+    | {"num_hidden_layers": 4, "local_attention": 4, "max_position_embeddings": 96, "pad_token_id": 0}
+    | {"bos_token_id": 3, "cls_token_id": 3, "eos_token_id": 4, "sep_token_id": 4},
+    "Dinov2": {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 28, "patch_size": 4},
     "T5": {"d_model": 16, "d_kv": 6, "d_ff": 24, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0},
     "ResNet": {"embedding_size": 8, "hidden_sizes": [12, 20], "depths": [2, 1], "num_labels": 3},
 }
@@ -87,7 +93,9 @@ def _preparation(transformers, family):
     """A small tokenizer of the family's own kind, or its image processor."""
     if family == "ResNet":
         return transformers.ConvNextImageProcessorPil(size={"shortest_edge": 32}, image_mean=[0.48, 0.45, 0.4])
-    if family == "DistilBert":
+    if family == "Dinov2":
+        return transformers.BitImageProcessorPil(size={"shortest_edge": 20}, crop_size={"height": 16, "width": 16})
+    if family in ("DistilBert", "ModernBert"):
         return transformers.DistilBertTokenizer({token: i for i, token in enumerate(_VOCABULARY)})
     pieces = ["▁", *string.ascii_letters, *".,!北京", "▁the", "▁cat", "▁sat", "at"]
     scored = [(piece, -9.0 + len(piece)) for piece in pieces]
@@ -100,11 +108,12 @@ def _preparation(transformers, family):
         tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), *pieces, "▁c"]
         merges = [("a", "t"), ("▁", "c"), ("▁c", "at")]
         return transformers.LlamaTokenizer({token: i for i, token in enumerate(tokens)}, merges, add_bos_token=True)
-    special = ["<|endoftext|>"] if family == "GPT2" else ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    special = ["<|endoftext|>"] if family in ("GPT2", "Qwen2", "Qwen3") else ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     learner = ByteLevelBPETokenizer()
     learner.train_from_iterator([_WORDS], 290, 1, show_progress=False, special_tokens=special)
     learned = json.loads(learner.to_str())["model"]
-    return getattr(transformers, f"{family}Tokenizer")(learned["vocab"], [tuple(pair) for pair in learned["merges"]])
+    tokenizer = getattr(transformers, f"{family.replace('Qwen3', 'Qwen2')}Tokenizer")
+    return tokenizer(learned["vocab"], [tuple(pair) for pair in learned["merges"]])
 
 
 @pytest.fixture(scope="session")
@@ -114,7 +123,7 @@ def save_checkpoint(transformers):
     def save(folder, kind, **settings):
         family = next(family for family in _FAMILY_SIZES if kind.startswith(family))
         preparation = _preparation(transformers, family)
-        sizes = _FAMILY_SIZES[family] | ({} if family == "ResNet" else {"vocab_size": len(preparation)})
+        sizes = _FAMILY_SIZES[family] | ({} if family in ("ResNet", "Dinov2") else {"vocab_size": len(preparation)})
         config = getattr(transformers, f"{family}Config")(**sizes | settings)
         model = getattr(transformers, kind)(config)
         if family == "T5" and settings.get("tie_word_embeddings") is False:  # The library ties them regardless.

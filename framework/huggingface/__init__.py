@@ -37,7 +37,7 @@ _NO_CAUSE = ("dropout", "init_std", "width", "feed_forward", "freeze", "vectors"
 def import_model(source: str, folder: Path) -> None:
     """Convert a checkpoint, given by its folder or its name on the hub, into a new or empty folder."""
     with new_folder(folder, "import") as partial:
-        _convert(source, partial)
+        _convert(source, partial, needs_head=True)
 
 
 def import_to_cache(source: str) -> Path:
@@ -65,7 +65,7 @@ def _open(source: str) -> Checkpoint:
     return Checkpoint(source, download(source, lambda folder: family_of(Checkpoint(source, folder))))
 
 
-def _convert(source: str, folder: Path) -> None:
+def _convert(source: str, folder: Path, needs_head: bool = False) -> None:
     checkpoint = _open(source)
     family = family_of(checkpoint)
     say(f"Importing {source}")
@@ -81,7 +81,7 @@ def _convert(source: str, folder: Path) -> None:
     except (ConfigError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise checkpoint.refusal(f"its files do not fit together ({error})") from error
     weights = model.weights(expected)
-    model.report()
+    model.report(needs_head)
     save_model(folder, task, weights)
 
 

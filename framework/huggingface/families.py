@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from framework.huggingface import bert, gpt2, llama, resnet, t5, vit
+from framework.huggingface import bert, gpt2, llama, modernbert, resnet, t5, vit
 from framework.huggingface.checkpoint import Checkpoint
 from framework.huggingface.exporter import Exporter
 from framework.huggingface.importer import Importer
@@ -11,7 +11,7 @@ from framework.store.saved_model import plugin_parts
 
 
 class Family(NamedTuple):
-    """Its two directions, and the settings that must be absent or have the one value that seqlab implements."""
+    """Its two directions, and the settings that must be absent or have a value that seqlab implements."""
 
     read: Callable[[Importer], None]
     write: Callable[[Exporter], None]
@@ -23,10 +23,14 @@ FAMILIES = {  # By `model_type`.
     "distilbert": Family(bert.DISTILBERT.read, bert.DISTILBERT.write, bert.FIXED),
     "roberta": Family(bert.ROBERTA.read, bert.ROBERTA.write, bert.FIXED),
     "xlm-roberta": Family(bert.XLM_ROBERTA.read, bert.XLM_ROBERTA.write, bert.FIXED),
+    "modernbert": Family(modernbert.read, modernbert.write, modernbert.FIXED),
     "gpt2": Family(gpt2.read, gpt2.write, gpt2.FIXED),
     "llama": Family(llama.read, llama.write, llama.FIXED),
+    "qwen2": Family(llama.read, llama.write, llama.QWEN_FIXED),
+    "qwen3": Family(llama.read, llama.write, llama.QWEN_FIXED),
     "t5": Family(t5.read, t5.write, t5.FIXED),
     "vit": Family(vit.read, vit.write, {}),
+    "dinov2": Family(vit.read_dinov2, vit.write, vit.DINOV2_FIXED),
     "resnet": Family(resnet.read, resnet.write, resnet.FIXED),
 }
 _ALWAYS_FIXED: dict[str, object] = {
@@ -49,7 +53,7 @@ def family_of(checkpoint: Checkpoint) -> Family:
     groups = {group: values for group, values in config.items() if isinstance(values, dict)}
     settings = config | {f"{group}.{key}": value for group, values in groups.items() for key, value in values.items()}
     for key, implemented in {**_ALWAYS_FIXED, **FAMILIES[found].fixed}.items():
-        if settings.get(key) not in (None, implemented):
+        if settings.get(key) not in (None, *(implemented if isinstance(implemented, tuple) else [implemented])):
             raise checkpoint.unsupported(key, settings[key])
     return FAMILIES[found]
 
@@ -64,6 +68,8 @@ def nearest_type(model: Exporter) -> str:
             raise model.refusal(f"{part} is a plug-in's")
     if "bottleneck" in model.config["embedding"] and "decoder" not in model.config:
         return "resnet"
+    if encoder.get("first_norm") is False and all(mixer.get("positions") for mixer in encoder["mixers"]):
+        return "modernbert"
     for stack in (encoder, model.config.get("decoder", encoder)):
         if [mixer["name"] for mixer in stack.get("mixers", ())] != ["attention"] or stack["feed_forward"] == 0:
             raise model.refusal("BERT, RoBERTa, ViT, GPT-2, Llama and T5 are all blocks of attention and an MLP")
@@ -78,7 +84,7 @@ def nearest_type(model: Exporter) -> str:
     if "image" in task.fields:
         return "vit"
     if encoder["causal"]:
-        return "llama" if positions == "rotary" else "gpt2"
+        return "gpt2" if positions != "rotary" else "qwen3" if encoder["mixers"][0]["qk_norm"] else "llama"
     if len(task.text.framing.between) == 2 and task.text.pad >= 0:
         return "xlm-roberta" if origin == "xlm-roberta" else "roberta"
     if head["name"] == "pooled":  # Only DistilBERT has a ReLU there.

@@ -1,6 +1,7 @@
 """What all families do alike on the way in: reading their tables, and choosing a head and a task."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -16,7 +17,7 @@ from framework.huggingface.tokenizer import read_tokenizer
 NO_HEAD = "(no head)"
 TABLE = {"name": "table", "text": "text", "label": "label"}
 
-_PREFIX = re.compile(r"^((bert|distilbert|roberta|vit|resnet|model)\.)?(transformer\.)?")
+_PREFIX = re.compile(r"^((bert|distilbert|roberta|vit|dinov2|resnet|model)\.)?(transformer\.)?")
 # Tensors that some releases saved, but that are not learned.
 _CONSTANTS = re.compile(r"\.(position_ids|token_type_ids|attn\.bias|attn\.masked_bias|inv_freq)$")
 # Settings that change nothing in a trained model's outputs, or only repeat what the tensors and the tokenizer say.
@@ -76,6 +77,18 @@ class Importer:
             self.origins[ours] = _plain(theirs)
             if not move_layer(self.theirs, _plain(theirs), self.ours, ours):
                 raise self.checkpoint.refusal(f"its weights lack {_plain(theirs)}")
+
+    def zero_biases(self, *endings: str) -> None:
+        """Give a bias of zero to each layer that was moved, has such a name and has none."""
+        for layer in (name for name in self.origins if name.endswith(endings)):
+            self.ours.setdefault(f"{layer}.bias", torch.zeros(len(self.ours[f"{layer}.weight"])))
+
+    def split(self, layer: str, names: Sequence[str]) -> None:
+        """Cut a published layer into so many of equal size, which then have these names beside it."""
+        for leaf in ("weight", "bias"):
+            if (whole := self.theirs.pop(f"{layer}.{leaf}", None)) is not None:
+                parts = zip(names, whole.chunk(len(names)), strict=True)
+                self.theirs |= {f"{layer}.{name}.{leaf}": part for name, part in parts}
 
     def tokenizer(self, framing: str | None = None) -> None:
         """Read the tokenizer, and complete the embedding of its tokens."""
@@ -169,10 +182,10 @@ class Importer:
         # Copies, because safetensors refuses tensors that share memory.
         return {name: self.ours.pop(name).clone(memory_format=torch.contiguous_format) for name in expected}
 
-    def report(self) -> None:
+    def report(self, needs_head: bool) -> None:
         """Say what the saved model lacks."""
         name = self.checkpoint.name
-        if self.fields.get("labels", {}).get("names") == [NO_HEAD]:
+        if needs_head and self.fields.get("labels", {}).get("names") == [NO_HEAD]:
             notice(
                 f"{name} has no head that seqlab can use, so it predicts nothing. "
                 "Fine-tune it with init=, or take its vectors with `seqlab predict --vectors`."

@@ -24,6 +24,7 @@ class PooledHead(Head):
             or `max` over real positions; or `attention` with a learned query.
         hidden: The width of a layer before the output; null for none.
         activation: That layer's nonlinearity.
+        norm_eps: The epsilon of a LayerNorm before the output, as in ModernBERT; null for none.
         dropout: Applied before the output.
     """
 
@@ -38,6 +39,7 @@ class PooledHead(Head):
         pooling: Literal["summary", "last", "first", "mean", "max", "attention"] = "summary",
         hidden: Count | None = None,
         activation: Activation = "tanh",
+        norm_eps: Positive | None = None,
         dropout: Rate = 0.1,
     ) -> None:
         super().__init__()
@@ -48,6 +50,7 @@ class PooledHead(Head):
         width = input_width + side_width
         self.hidden = nn.Linear(width, hidden) if hidden else nn.Identity()
         self.activation = ACTIVATIONS[activation]() if hidden else nn.Identity()
+        self.norm = nn.LayerNorm(hidden or width, eps=norm_eps) if norm_eps else nn.Identity()
         self.dropout = Dropout(dropout)
         self.output = nn.Linear(hidden or width, outputs)
 
@@ -55,7 +58,7 @@ class PooledHead(Head):
         pooled = self.pool(encoding)
         if side is not None:
             pooled = torch.cat([pooled, side], -1)
-        return self.output(self.dropout(self.activation(self.hidden(pooled))))
+        return self.output(self.dropout(self.norm(self.activation(self.hidden(pooled)))))
 
     def pool(self, encoding: Encoding) -> Tensor:
         """(batch, time, width) to (batch, width). Padding never enters."""

@@ -1,8 +1,10 @@
 """Telling a stack that is blind to order where each vector stands."""
 
-from typing import Any, ClassVar
+import math
+from typing import Annotated, Any, ClassVar
 
 import torch
+from annotated_types import Len
 from torch import Tensor, nn
 
 from framework.core.errors import OptionError
@@ -54,13 +56,16 @@ def added_positions(kind: PositionKind, needed: bool, length: int, width: int, i
 
 def sinusoids(start: int, length: int, width: int, device: torch.device | None = None) -> Tensor:
     """Sines at even indices and cosines at odd ones, with wavelengths from 2 pi to 10,000 times that."""
-    angles = _angles(start, length, width, 10_000, device)
+    angles = _angles(start, length, _rates(width, 10_000, device))
     return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :width]
 
 
-def _angles(start: int, length: int, width: int, base: float, device: torch.device | None) -> Tensor:
-    positions = torch.arange(length, device=device, dtype=torch.float32) + start
-    rates = base ** (-torch.arange(0, width, 2, device=device, dtype=torch.float32) / width)
+def _rates(width: int, base: float, device: torch.device | None) -> Tensor:
+    return base ** (-torch.arange(0, width, 2, device=device, dtype=torch.float32) / width)
+
+
+def _angles(start: int, length: int, rates: Tensor) -> Tensor:
+    positions = torch.arange(length, device=rates.device, dtype=torch.float32) + start
     return positions.unsqueeze(1) * rates  # (time, width / 2)
 
 
@@ -115,16 +120,40 @@ class RotaryPositions(AttentionPositions):
     Options:
         base: The slowest pair takes about 2 pi times this many positions for one turn.
         share: The share of a head's width that is turned.
+        stretch: Turn so many times more slowly, to read texts that are so much longer (Chen et al., 2023).
+        stretch_between: Two wavelengths in positions, as in Llama 3. Quicker pairs than the first are not stretched,
+            and only those slower than the second are in full. Null stretches all.
     """
 
-    def __init__(self, heads: int, width: int, causal: bool, *, base: Positive = 10_000.0, share: Share = 1.0) -> None:
+    def __init__(
+        self,
+        heads: int,
+        width: int,
+        causal: bool,
+        *,
+        base: Positive = 10_000.0,
+        share: Share = 1.0,
+        stretch: Positive = 1.0,
+        stretch_between: Annotated[list[Positive], Len(2, 2)] | None = None,
+    ) -> None:
         super().__init__()
         self.base, self.pairs = base, int(share * width) // 2
+        self.stretch, self.stretch_between = stretch, stretch_between
+        if stretch_between and stretch_between[0] >= stretch_between[1]:
+            raise OptionError("stretch_between", "the shorter wavelength comes first.")
         if not self.pairs:
             raise OptionError("share", f"{share:g} of a head of width {width} holds no pair of numbers to turn.")
 
+    def rates(self, device: torch.device) -> Tensor:
+        """How far each pair turns from one position to the next."""
+        rates = _rates(2 * self.pairs, self.base, device)
+        if not self.stretch_between:
+            return rates if self.stretch == 1 else rates / self.stretch
+        quick, slow = (2 * math.pi / wavelength for wavelength in self.stretch_between)
+        return torch.lerp(rates / self.stretch, rates, ((rates - slow) / (quick - slow)).clamp(0, 1))
+
     def rotate(self, x: Tensor, offset: int) -> Tensor:
-        angles = _angles(offset, x.size(2), 2 * self.pairs, self.base, x.device)  # (time, pairs)
+        angles = _angles(offset, x.size(2), self.rates(x.device))  # (time, pairs)
         cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
         first, second, rest = x.split([self.pairs, self.pairs, x.size(-1) - 2 * self.pairs], -1)
         return torch.cat([first * cos - second * sin, second * cos + first * sin, rest], -1)

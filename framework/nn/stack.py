@@ -136,6 +136,7 @@ class TransformerEncoder(Stack, Encoder):
         summary: The `mean` or the `max` of the states, the `first` (a class token) or the `last`; null is `last` if
             causal and `mean` otherwise.
         unit_summary: Scale the summary to length one.
+        first_norm: False leaves out the normalization before the first mixer, for an embedding that ends in one.
     """
 
     needs_positions = True
@@ -165,12 +166,15 @@ class TransformerEncoder(Stack, Encoder):
         causal: bool | None = False,
         summary: Literal["mean", "max", "first", "last"] | None = None,
         unit_summary: bool = False,
+        first_norm: bool = True,
     ) -> None:
         super().__init__()
         sizes = score, width, heads, feed_forward, activation, norm, norm_eps, dropout, attention_dropout
         shape = BlockShape(*sizes, mlp, normalization, positions, head_width, bias)
         self.causal, self.checkpoint_activations = bool(causal), checkpoint_activations
         self.build(shape, input_width, layers, self.causal, None, mixers)
+        if not first_norm:
+            self.blocks[0].mixing.before = nn.Identity()
         self.summary = summary or ("last" if causal else "mean")
         self.unit_summary = unit_summary
 

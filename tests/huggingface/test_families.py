@@ -23,6 +23,8 @@ TEXTS = ["The cat sat on the mat.", "unbelievable café 北京!", "bad"]
 PAIRS = [(TEXTS[0], TEXTS[1]), (TEXTS[2], TEXTS[0])]
 PROMPTS = [*TEXTS, "translate English to German: The house is wonderful."]
 TOLERANCE = 1e-4
+LLAMA_3 = {"rope_type": "llama3", "rope_theta": 100.0, "factor": 8.0, "original_max_position_embeddings": 48}
+LLAMA_3 |= {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
 large = pytest.mark.skipif(not os.environ.get("SEQLAB_TEST_LARGE"), reason="large downloads: set SEQLAB_TEST_LARGE=1")
 
 
@@ -95,6 +97,9 @@ def batches(ours, tokenizer, items):
         small("XLMRobertaForSequenceClassification", num_labels=1),
         small("GPT2ForSequenceClassification", pad_token_id=0),
         small("LlamaForSequenceClassification", pad_token_id=2),
+        *(small(f"ModernBertFor{head}") for head in ("MaskedLM", "SequenceClassification", "TokenClassification")),
+        small("ModernBertForSequenceClassification", classifier_pooling="mean", norm_bias=True, mlp_bias=True),
+        published("ModernBertForMaskedLM", "answerdotai/ModernBERT-base"),
         published("DistilBertForMaskedLM", "distilbert/distilbert-base-uncased"),
         published("DistilBertForSequenceClassification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"),
         published("RobertaForMaskedLM", "FacebookAI/roberta-base"),
@@ -108,6 +113,28 @@ def test_logits_of_texts_and_pairs(both, kind, source):
         batch, theirs, real = batches(ours, tokenizer, items)
         logits, expected = ours.module(batch), model(**theirs).logits
         assert_close(what, *((logits, expected) if logits.ndim == 2 else (logits[real], expected[real])))
+
+
+@pytest.mark.parametrize("source", [{}, {"qkv_bias": False}, pytest.param("facebook/dinov2-small", marks=large)])
+def test_vectors_of_dinov2(save_checkpoint, transformers, photos, source):
+    if isinstance(source, dict):
+        (model, processor), source = save_checkpoint("theirs", "Dinov2Model", **source), "theirs"
+    else:
+        model = transformers.Dinov2Model.from_pretrained(source).eval()
+        processor = transformers.BitImageProcessorPil.from_pretrained(source)
+    ours = torch.tensor([line["vector"] for line in imported(source).predict(photos, vectors=True)])
+    assert_close("vectors", ours, model(**processor(photos, return_tensors="pt")).pooler_output)
+
+
+@large
+def test_vectors_of_the_multilingual_minilm():
+    name, texts = (
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        [*PROMPTS, "手机很好用，就是电池不行。" * 30],
+    )
+    theirs = pytest.importorskip("sentence_transformers").SentenceTransformer(name, device="cpu")
+    ours = torch.tensor([line["vector"] for line in imported(name).predict(texts, vectors=True)])
+    assert_close("vectors", ours, theirs.encode(texts, convert_to_tensor=True))
 
 
 def stepped(module, state, tokens):
@@ -126,6 +153,10 @@ def stepped(module, state, tokens):
         small("LlamaForCausalLM"),
         small("LlamaForCausalLM", head_dim=8, attention_bias=True, rope_theta=50.0, tie_word_embeddings=True),
         small("LlamaForCausalLM", mlp_bias=True, hidden_act="gelu"),
+        small("LlamaForCausalLM", head_dim=16, rope_parameters=LLAMA_3),
+        small("LlamaForCausalLM", rope_scaling={"rope_type": "linear", "factor": 3.0}),
+        small("Qwen2ForCausalLM", eos_token_id=0),
+        small("Qwen3ForCausalLM", eos_token_id=0, tie_word_embeddings=True),
         published("GPT2LMHeadModel", "openai-community/gpt2"),
         published("LlamaForCausalLM", "HuggingFaceTB/SmolLM2-135M"),
     ],
@@ -254,8 +285,8 @@ def test_an_empty_text_without_a_frame_gets_no_label(both):
 @pytest.mark.parametrize(
     ("kind", "key", "value"),
     [
-        ("llama", "rope_scaling", {"rope_type": "llama3", "factor": 8.0}),
-        ("llama", "rope_scaling", {"type": "linear", "factor": 2.0}),
+        ("llama", "rope_scaling", {"rope_type": "yarn", "factor": 8.0}),
+        ("llama", "rope_scaling", {"type": "dynamic", "factor": 2.0}),
         ("llama", "rope_parameters", {"rope_type": "yarn"}),
         ("llama", "quantization_config", {"bits": 4}),
         ("gpt2", "scale_attn_by_inverse_layer_idx", True),

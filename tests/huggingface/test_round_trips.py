@@ -11,6 +11,7 @@ import framework
 from framework.core.errors import DataError
 from framework.huggingface import import_model, publish
 from framework.store.saved_model import SavedModel
+from tests.huggingface.test_families import LLAMA_3
 from tests.training.recipes import write_data
 
 TEXTS = ["The cat sat on the mat.", "bad cat, 北京!"]
@@ -62,6 +63,10 @@ def save(save_bert, save_vit, save_checkpoint):
         ("XLMRobertaForSequenceClassification", {"num_labels": 1}),
         ("GPT2LMHeadModel", {"scale_attn_weights": False}),
         ("LlamaForCausalLM", {"head_dim": 8, "rope_theta": 50.0, "hidden_act": "gelu", "pad_token_id": 2}),
+        ("LlamaForCausalLM", {"rope_parameters": LLAMA_3}),
+        ("Qwen3ForCausalLM", {"eos_token_id": 0}),
+        ("ModernBertForSequenceClassification", {"norm_bias": True, "classifier_bias": True}),
+        ("ModernBertForMaskedLM", {"norm_bias": True, "classifier_bias": True}),
         ("T5ForConditionalGeneration", {}),
         ("T5ForConditionalGeneration", {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}),
         ("ViTForImageClassification", {"hidden_dropout_prob": 0.2}),

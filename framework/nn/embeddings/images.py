@@ -93,10 +93,13 @@ class PatchEmbedding(ImageEmbedding):
 
     def resized(self, name: str, saved: Tensor) -> Tensor:
         """The positions of another image size, interpolated to this grid."""
-        if name != "positions":
-            return saved
-        planes = saved.permute(2, 0, 1).unsqueeze(0)
-        return F.interpolate(planes, self.grid, mode="bicubic", align_corners=False)[0].permute(1, 2, 0)
+        return resized_grid(saved, self.grid) if name == "positions" else saved
+
+
+def resized_grid(vectors: Tensor, grid: tuple[int, int]) -> Tensor:
+    """(row, column, width), interpolated to so many rows and columns."""
+    planes = vectors.permute(2, 0, 1).unsqueeze(0)
+    return F.interpolate(planes, grid, mode="bicubic", align_corners=False)[0].permute(1, 2, 0)
 
 
 class BatchNorm(nn.BatchNorm2d):
