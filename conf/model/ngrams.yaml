@@ -1,14 +1,17 @@
 # @package _global_
-# A bag of words and pairs of words into a linear layer, as in fastText (Joulin et al., 2017). It often wins on small
-# sets of labelled text.
+# TF-IDF of words, pairs of words and runs of characters, into a linear layer. It often wins on small sets of
+# labelled text.
 defaults:
   - override /tokenizer: ngrams
   - override /encoder: bag
   - override /data: recall
 
+data: {max_length: 4096}
+tokenizer: {min_count: 1, characters: [3, 4]}
 embeddings:
-  text: {name: learned, width: 16, init_std: 0.001, dropout: 0.0, token_dropout: 0.4}
+  text: {name: tf_idf}
 heads:
   sequence: {name: pooled, dropout: 0.0}
-optimizer:
-  lr: 5e-3
+# With so large an epsilon, Adam moves a rare word only as far as its few rows give reason to.
+optimizer: {lr: 5e-2, eps: 1e-2, weight_decay: 0.1}
+refit: held_out

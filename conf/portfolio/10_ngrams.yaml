@@ -1,5 +1,5 @@
-# Words and pairs of words into a linear layer.
+# TF-IDF of words and characters into a linear layer.
 inputs: [text]
 targets: [label, labels, number]
-overrides: [model=ngrams, data.max_length=2000, data.batch_size=64]
+overrides: [model=ngrams]
 epochs: 6

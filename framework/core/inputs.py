@@ -1,6 +1,6 @@
 """What data preparation tells a model about its inputs, so that no user types a width."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,9 @@ class TextInput:
     running: bool = False  # One continuous text, whose next tokens are predicted.
     pad: int = 0  # The tokenizer's padding id; -1 if it has no such token.
     encoding: str | None = None  # That of the data, if the user named it.
+    # For each token: how rare it is among the training texts, and the ids of the tokens that are parts of it.
+    idf: Callable[[], Sequence[float]] = list
+    parts: Callable[[], Mapping[int, Sequence[int]]] = dict
 
     def __str__(self) -> str:
         return f"a vocabulary of {len(self.tokens):,}, and at most {self.max_length:,} tokens in a sequence"

@@ -14,15 +14,17 @@ from framework.store.run_folder import RECORD, SWEEP_RECORD, Run, flat_settings
 from framework.store.saved_model import find_model
 from framework.tasks import build_task
 
+_READ_AGAIN = ("teacher", "data.unlabelled")  # As the data is, whenever a run goes on.
+
 
 def other_files(config: Mapping[str, Any]) -> dict[str, str]:
     """By their keys, the files besides data that a run reads at its start: `init`, word vectors, stop words."""
     named = ((key, value) for key, value in flat_settings(config, {}).items() if isinstance(value, str))
-    exists = {"init": os.path.exists}
+    exists = dict.fromkeys(("init", *_READ_AGAIN), os.path.exists)
     return {
         key: value
         for key, value in named
-        if not key.startswith("data.") and exists.get(key, os.path.isfile)(os.path.expanduser(value))
+        if (key in exists or not key.startswith("data.")) and exists.get(key, os.path.isfile)(os.path.expanduser(value))
     }
 
 
@@ -61,14 +63,15 @@ def recorded_digests(folder: Path) -> set[str]:
 def refuse_unknown_files(config: Mapping[str, Any], folder: Path, typed: Sequence[str], begun: bool = False) -> None:
     """Each file must have the content that a folder has on record, or stand in an override that was `typed` just now.
 
-    A run that has `begun` reads only its data.
+    A run that has `begun` reads only its data, and any teacher.
     """
     values = [override.partition("=")[2] for override in typed]
     values += [part for value in values for part in value.split(",")]
     named = {_whole(value) for value in values} | {_whole(value.strip("'\"")) for value in values}
     known = recorded_digests(folder)
     files = {f"data.{name}": digests for name, digests in data_digests(config).items()}
-    for key, digests in (files if begun else files | other_digests(config)).items():
+    files |= {key: digests for key, digests in other_digests(config).items() if not begun or key in _READ_AGAIN}
+    for key, digests in files.items():
         value = flat_settings(config, {}).get(key) or ""
         if _whole(value) not in named and not known.issuperset(digests):
             advice = f"if it is the file that you mean to train on, add {shlex.quote(f'{key}={value}')}"

@@ -21,6 +21,7 @@ _RENAMED_PARTS = {
 }
 # What a model is taken to have learned, if it is older than a field.
 _ADDED_FIELDS: dict[str, Any] = {"scheme": {}, "cutting": {}, "sentences": {"single": True}}
+_ADDED_FIELDS |= {"temperature": {"value": 1.0}}
 
 
 def check_format(record: Any, path: Path) -> int:
@@ -45,6 +46,8 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
         if frozen := config.get("freeze"):
             names = [frozen] if isinstance(frozen, str) else frozen
             config["freeze"] = [_renamed(name) if ".blocks." in name else name for name in names]
+        if isinstance(task := config.get("task"), dict) and task.get("name") == "classify":
+            task.setdefault("temperature_scaling", False)
     if version < 3 and isinstance(data := config.get("data"), dict) and data.get("group_repeats") is True:
         data["group_repeats"] = "exact"
     if version < 3 and isinstance(data := config.get("data"), dict) and data.get("name") in ("table", "series"):
@@ -65,6 +68,11 @@ def migrate_proposal(data: MutableMapping[Any, Any], version: int) -> None:
     for name, value in {"val_share": 0.1, "group_repeats": "exact"}.items():
         if version < 3 and data.get(name) is None:
             data[name] = value
+
+
+def chose_its_model(version: int) -> bool:
+    """Whether a search that named no model got one that suits its data. Before format 3 it got the root config's."""
+    return version >= 3
 
 
 def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
@@ -72,6 +72,14 @@ class Tokenizer(ABC):
     def encode_long(self, text: str) -> np.ndarray:
         """`encode` as an array, for a stretch of a corpus. A tokenizer may have a quicker way than a list."""
         return np.array(self.encode(text), np.int32)
+
+    def idf(self) -> Sequence[float]:
+        """Each token's inverse document frequency; none if they were not counted."""
+        return ()
+
+    def parts(self) -> Mapping[int, Sequence[int]]:
+        """For tokens that have any, the ids of the tokens that they are made of."""
+        return {}
 
     @abstractmethod
     def decode(self, ids: Iterable[int]) -> str:

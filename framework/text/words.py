@@ -1,15 +1,11 @@
-"""Tokenizers whose tokens are whole words, runs of them, or single characters."""
+"""Tokenizers whose tokens are whole words or single characters."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
-from typing import Literal
 
 import numpy as np
 
-from framework.core.errors import ConfigError
-from framework.core.options import Count
 from framework.core.registry import register
 from framework.text.scripts import join_words, mark_spacing, split_words
 from framework.text.tokenizer import SplittingTokenizer, Usage, VocabularySize
@@ -31,36 +27,6 @@ class WordTokenizer(SplittingTokenizer):
 
     def join(self, tokens: list[str]) -> str:
         return join_words(tokens)
-
-
-@register("tokenizer", "ngrams")
-@dataclass(eq=False, kw_only=True)
-class NgramTokenizer(SplittingTokenizer):
-    """Each word and each run of neighbouring words, once however often it occurs. In Chinese a character is a word.
-
-    Options:
-        order: The most words in a run.
-    """
-
-    vocab_size: VocabularySize | None = 300_000
-    min_count: Count = 2
-    unknown: Literal["keep", "drop"] = "drop"
-    order: Count = 2
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.usage is not Usage.READ:
-            raise ConfigError('tokenizer: a text cannot be put together again from "ngrams". Choose another.')
-
-    def split(self, text: str) -> Sequence[str]:
-        words = split_words(text, segment_chinese=False)
-        runs = (
-            map(" ".join, zip(*(words[n:] for n in range(size)), strict=False)) for size in range(1, self.order + 1)
-        )
-        return [run for run in dict.fromkeys(chain.from_iterable(zip_longest(*runs))) if run]
-
-    def join(self, tokens: list[str]) -> str:
-        return join_words(token for token in tokens if " " not in token)
 
 
 @register("tokenizer", "char")

@@ -73,7 +73,8 @@ class TextField(InputField):
 
     def describe(self) -> TextInput:
         """What the embedding needs to know."""
-        return TextInput(self.tokenizer.tokens, self.max_length, self.running, self.pad, self.encoding)
+        own = self.tokenizer
+        return TextInput(own.tokens, self.max_length, self.running, self.pad, self.encoding, own.idf, own.parts)
 
     def fit(self, examples: Iterable[Example]) -> None:
         """Learn the vocabulary."""
