@@ -1,5 +1,6 @@
 # The root config. Later entries win: components, then the task, the data, the model, what is tuned for that model
 # on that data, and an experiment.
+# If nothing is said of the model, one that suits the task and the input takes the place of that below.
 # `settings` and the components are generated from their constructors; `seqlab list` shows them.
 defaults:
   - settings

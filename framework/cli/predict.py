@@ -46,6 +46,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--output", "-o", metavar="FILE", help="write here; a table keeps its columns")
     parser.add_argument("--json", action="store_true", help="an object for each input; in a table, a column a field")
     parser.add_argument("--probabilities", action="store_true", help="add each label's; in a table, as columns")
+    parser.add_argument("--min-probability", type=float, metavar="P", help="give no answer that is less likely")
     parser.add_argument("--vectors", action="store_true", help="give the encoder's summary")
     parser.add_argument("--plot", metavar="FILE", help="draw a forecast, as a .png, .svg or .pdf")
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
@@ -69,7 +70,7 @@ def run(arguments: Namespace) -> None:
         raise ConfigError(f"--plot: {arguments.plot} should end in .png, .svg, .pdf or .jpg.")
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
     task, output = model.task, output_path("--output", arguments, model) if arguments.output else None
-    options = {name: vars(arguments)[name] for name in (*_SEARCH_OPTIONS, "vectors", "batch_size")}
+    options = {name: vars(arguments)[name] for name in (*_SEARCH_OPTIONS, "vectors", "batch_size", "min_probability")}
     if arguments.plot and not task.answers_in_rows:
         raise ConfigError("--plot: this model does not forecast.")
     if arguments.probabilities and not task.has_probabilities:

@@ -1,13 +1,19 @@
 """`seqlab train`."""
 
+import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from framework.cli.arguments import add_config
 from framework.cli.output import print_metrics, print_table, print_text
 from framework.core.errors import ConfigError
 from framework.core.messages import say
+
+if TYPE_CHECKING:
+    from framework.store.run_folder import Run
 
 _EXAMPLES = """examples:
   seqlab train
@@ -98,8 +104,28 @@ def conclude(folder: Path) -> int:
     task = build_task(config, layers=False)
     for line in in_words(finished.metrics, task.reader.target_kind.unit):
         say(line)
+    if not config["trainer"].get("fast_dev_run"):
+        _show_baselines(finished, task.main_metric, task.reports)
     example = task.converter.usage
     say(f"\nSaved in {shown(folder)}. Next:")
     say(f"  {command('predict', folder, config['plugins'])} {example}")
     say(f"  tensorboard --logdir {shown(folder)}")
     return 0
+
+
+def _show_baselines(run: "Run", main: str, higher: Mapping[str, bool]) -> None:
+    """What cheap models score on the same rows."""
+    from framework.reports.evidence import baselines_of
+    from framework.reports.results import Result
+
+    baselines, own = baselines_of(Result.read(run)), run.metrics
+    known = {key for scores in baselines.values() for key in scores if key in own}
+    named = [run.record["monitor"].removeprefix("val/"), main, *higher]
+    if not (metric := next((name for name in named if f"val/{name}" in known), None)):
+        return
+    keys = [key for key in (f"val/{metric}", f"test/{metric}") if key in known]
+    rows = {"this model": own} | baselines
+    ranked = sorted(rows, key=lambda name: rows[name][keys[0]], reverse=higher[metric])
+    with redirect_stdout(sys.stderr):  # Standard output has the run's own metrics alone.
+        print()
+        print_table(["on the same rows", *keys], [[name, *(rows[name][key] for key in keys)] for name in ranked])

@@ -19,6 +19,7 @@ from framework.config.hydra_private import make_hydra
 from framework.config.overrides import as_typed, for_hydra, key_of, quoted, several_values, value_of
 from framework.config.replacing import replacements
 from framework.config.resolution import Plan, resolve
+from framework.config.usual_model import usual_model
 from framework.core.errors import ConfigError, SeqlabError, suggest
 from framework.core.plugins import load_plugins
 from framework.io.storage import read_yaml
@@ -31,7 +32,7 @@ _NAME_PLUGINS = ("model", "data", "experiment")  # The groups whose files are se
 class Request:
     """Typed overrides made ready for Hydra, with the plug-ins that they name loaded, and the `hydra` to give them to.
 
-    `name` and `root` are those of the root config.
+    `name` and `root` are those of the root config. Where nothing is said of the model, it `chooses_model` by the data.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Request:
         plugins: Sequence[str] = (),
         name: str = "config",
         root: Path = CONF,
+        chooses_model: bool = True,
     ) -> None:
         self.name, self.config_dir = name, user_configs(config_dir) if config_dir else None
         named = [*plugins, *self._plugins_in_files(typed), *(p for item in typed for p in _named_plugins(item))]
@@ -52,7 +54,8 @@ class Request:
         publish_components()
         winners = replacements(self.config_dir) if root == CONF else None
         before = {"replacements": winners} if winners else {}
-        self.hydra = make_hydra(root, before, {"command-line": self.config_dir} if self.config_dir else {})
+        after = {"command-line": self.config_dir} if self.config_dir else {}
+        self.hydra = make_hydra(root, before, after, usual_model if chooses_model and root == CONF else None)
 
     def _plugins_in_files(self, typed: Sequence[str]) -> Iterator[str]:
         """A file that chooses a plug-in's component cannot be composed until the plug-in is loaded."""

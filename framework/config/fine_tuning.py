@@ -9,6 +9,12 @@ from framework.core.messages import notice
 from framework.core.options import options_of
 from framework.core.registry import Part, lookup, slot_kind
 
+_OF_THE_LOOP = ("trainer", "schedule", "patience", "planned_steps", "checkpoint_minutes", "compile")
+_OF_ANY_RUN = tuple(
+    f"trainer.{name}"
+    for name in "accelerator max_steps max_epochs limit_val limit_test logger enable_ fast_dev".split()
+)
+
 
 def inherited_node(parts: PartResolver, kind: str, key: str, saved: dict[str, Any]) -> dict[str, Any]:
     """The source's component. Only options typed on the command line change it, such as dropout or the MLP."""
@@ -31,10 +37,30 @@ def inherited_node(parts: PartResolver, kind: str, key: str, saved: dict[str, An
     return Explicit(whole | changes)
 
 
+def linear_head(parts: PartResolver, head: dict[str, Any]) -> dict[str, Any]:
+    """For a model with no encoder of its own: the source's pooling, and nothing between that and the output."""
+    if head.get("name") != "pooled":
+        return head
+    plain: dict[str, Any] = {"hidden": None, "norm_eps": None, "dropout": 0.0}
+    if head.get("pooling") == parts.resolved["encoder"].get("summary"):  # That may be scaled to length one.
+        plain["pooling"] = "summary"
+    return type(head)(head | {name: value for name, value in plain.items() if not parts.is_typed("head", name)})
+
+
+def refuse_loop_options(parts: PartResolver) -> None:
+    """A linear probe is solved for, so most of what steers gradient descent would be ignored."""
+    for key in parts.typed:
+        if key != "trainer" and key.partition(".")[0] in _OF_THE_LOOP and not key.startswith(_OF_ANY_RUN):
+            parts.refusals[key] = (
+                f"{key}: a linear probe is solved for, so that has no effect. To train it by gradient descent, add "
+                "optimizer=adamw."
+            )
+
+
 def refuse_other_model(parts: PartResolver) -> None:
     """A typed model of another kind would only lend its name to the result, unless it brings the decoder."""
     asked, found = (_kind_of(config.get("encoder")) for config in (parts.composed, parts.resolved))
-    if asked != found and "decoder" not in parts.resolved:
+    if parts.composed.get("encoder") and asked != found and "decoder" not in parts.resolved:
         parts.refusals["model"] = (
             f"model: with init=, the encoder comes from that model, and it is {found}, not {asked}. Leave model= out."
         )

@@ -1,6 +1,6 @@
 """The private names of Hydra that seqlab needs, all in one place. `tests/config/test_hydra_private.py` holds them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,32 @@ from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.types import Override
 from hydra.core.utils import JobReturn, JobStatus
-from hydra.types import HydraContext
+from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
 
-def make_hydra(root: Path, before: Mapping[str, Path], after: Mapping[str, Path]) -> Hydra:
+class _Loader(ConfigLoaderImpl):
+    """Composes a run a second time, if the first result implies another choice. That does not count as typed."""
+
+    implied: Callable[[DictConfig], str | None] = staticmethod(lambda _: None)
+
+    def load_configuration(
+        self, config_name: str | None, overrides: list[str], run_mode: RunMode, *more: Any, **options: Any
+    ) -> DictConfig:
+        config = super().load_configuration(config_name, overrides, run_mode, *more, **options)
+        if run_mode != RunMode.RUN or not (choice := self.implied(config)):
+            return config
+        config = super().load_configuration(config_name, [*overrides, choice], run_mode, *more, **options)
+        config.hydra.overrides.task.pop()
+        return config
+
+
+def make_hydra(
+    root: Path,
+    before: Mapping[str, Path],
+    after: Mapping[str, Path],
+    implied: Callable[[DictConfig], str | None] | None = None,
+) -> Hydra:
     """What `hydra.main` runs, without its `sys.argv` and its global instance.
 
     It looks for a config in the folders `before`, in `root`, and in the folders `after`. Their keys name them.
@@ -25,7 +46,9 @@ def make_hydra(root: Path, before: Mapping[str, Path], after: Mapping[str, Path]
     for anchor, folders in (("main", before), ("schema", after)):
         for provider, folder in folders.items():
             search_path.prepend(provider, f"file://{folder}", SearchPathQuery(provider=anchor))
-    return Hydra("seqlab", ConfigLoaderImpl(search_path))
+    loader = _Loader(search_path)
+    loader.implied = implied or loader.implied
+    return Hydra("seqlab", loader)
 
 
 def context_of(hydra: Hydra, config: DictConfig) -> HydraContext:

@@ -20,8 +20,10 @@ from framework.store.saved_model import SavedModel
 from framework.tasks import Slot
 from framework.tasks.assembly import NO_DECODER
 from framework.tasks.batches import open_reader
+from framework.training.distillation import check_teacher
 from framework.training.job import Job
 from framework.training.settings import Settings, settings_of
+from framework.training.solver import LinearSolver
 from framework.training.transfer import check_transfer, inherited_parts, open_source
 
 
@@ -81,6 +83,7 @@ def resolve(
         config = resolver.config()
         job = Job(config)
         job.dry_run()
+        check_teacher(config["teacher"], job.task)
         if config["parameters"]:
             solve_widths(config, resolver.is_typed)
         if config["init"]:
@@ -119,6 +122,11 @@ class _Resolver(PartResolver):
         self._complete("data", data)
 
         source = open_source(settings.init) if settings.init else None
+        if not (source or self.composed.get("encoder")):
+            raise ConfigError(
+                "init: this model has no encoder of its own. Name a run or a published checkpoint, as in "
+                "init=sentence-transformers/all-MiniLM-L6-v2 or init=facebook/dinov2-small."
+            )
         if (other := task.component.without_decoder()) and self._lacks_decoder(source):
             kept = {
                 n: v
@@ -137,6 +145,8 @@ class _Resolver(PartResolver):
                     node.update({name: self.composed[key][name] for name in self.experiment[key]})
             else:
                 node = self._node(key, slot)
+            if key == "head" and not self.composed.get("encoder"):
+                node = fine_tuning.linear_head(self, node)
             if key == "encoder" and isinstance(node, dict) and node.get("causal", False) is None:
                 node = node | {"causal": task.component.needs_causal}
             chosen[key] = self.part(slot.kind, key, node)
@@ -144,6 +154,8 @@ class _Resolver(PartResolver):
         for kind in ("optimizer", "schedule"):
             chosen[kind] = self.part(kind, kind, self.composed.get(kind))
         notice_idle_options(self, chosen)
+        if issubclass(chosen["optimizer"].component, LinearSolver):
+            fine_tuning.refuse_loop_options(self)
         if source:
             fine_tuning.refuse_other_model(self)
             fine_tuning.fit_rate(self, self.choices, settings.freeze)
@@ -151,6 +163,7 @@ class _Resolver(PartResolver):
         top["parameters"] = settings.parameter_count
         if settings.init and os.path.exists(absolute(settings.init)):
             top["init"] = absolute(settings.init)
+        top["teacher"] = settings.teacher and absolute(settings.teacher)
         return self.resolved | {"trainer": self.composed.get("trainer")} | top
 
     def _task_for(self, data: Part[Any]) -> Any:

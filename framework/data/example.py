@@ -34,6 +34,7 @@ class Example:
     value: Any = None  # An input of any other kind, such as a plug-in's.
     group: str | None = None  # Examples of one group are held out together.
     cells: tuple[tuple[str, str], ...] = ()  # A table's whole row with the columns' names, if that was asked for.
+    probabilities: dict[str, float] | None = None  # To learn in place of the target, under a teacher.
 
 
 # Examples that can be read again and again, so that none need be held in memory.

@@ -51,7 +51,7 @@ def choose_rows(
         room = min(1.0, np.count_nonzero(fresh) / len(fresh) / sum(shares))
         smaller = hold_out(fresh, shares[0] * room, shares[1] * room)
         if room > 0.25 and [rows.any() for rows in smaller] == [rows.any() for rows in held]:
-            notice("Only rows that the model of init= has not seen are held out.")
+            notice("Only rows that the model of init= or teacher= has not seen are held out.")
             held = smaller
     return rank, held, not np.array_equal(held, plain)
 

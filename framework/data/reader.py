@@ -8,7 +8,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Protocol, cast
 
 import numpy as np
 from annotated_types import Ge
@@ -33,6 +33,17 @@ SPLITS = ("train", "val", "test")
 Location = Annotated[str | None, Effect.LOCATION]
 
 
+class Teaching(Protocol):
+    """What adds a teacher's answers to the training split."""
+
+    @property
+    def digests(self) -> list[str]:
+        """Of all that the answers depend on, besides the reader's own files."""
+
+    def taught(self, labelled: Stream) -> Stream:
+        """These examples and any unlabelled ones, each with its answer."""
+
+
 @dataclass(eq=False)
 class Reader:
     """Turns files into examples. The task passes the kind of target that it wants.
@@ -41,6 +52,7 @@ class Reader:
         train: The training data.
         val: The validation data; with none, a share of `train` is held out.
         test: The test data, scored once at the end.
+        unlabelled: More inputs for `teacher=` to label, in any form that `predict --input` reads.
         val_share: The share of `train` to hold out when there is no `val`. Every seed gets the same rows. Null
             is a tenth, and up to a quarter of a file with fewer than 500 rows.
         test_share: The same for a missing `test`.
@@ -59,9 +71,11 @@ class Reader:
     kind: ClassVar[str] = "data"
     offers: ClassVar[tuple[Targets, ...]] = ("label",)
     generated: ClassVar[bool] = False  # Whether `generate` stands in for a missing `train`.
+    usual_model: ClassVar[str | None] = None  # For data that the task's usual model cannot learn.
     slow_to_read: ClassVar[bool] = False  # Whether a copy of the training examples pays for itself.
     keeps_cells = False  # Whether each example from a table gets its `cells`.
     trains_on_val = False  # Whether the training split includes the validation split, as in a refit.
+    teaching = cast(Teaching | None, None)  # Set by `teacher=`. It is no option, and so has no annotation.
     _regrouped = ""  # A hash of the held-out rows, if they are not a plain sample.
     seen_before = np.zeros(0, np.int64)  # The hashes of the rows that the model of `init=` has seen.
 
@@ -70,6 +84,7 @@ class Reader:
     train: Location = None
     val: Location = None
     test: Location = None
+    unlabelled: Location = None
     val_share: Share | None = None
     test_share: Rate = 0.0
     folds: Annotated[int, Ge(2)] | None = None
@@ -190,8 +205,9 @@ class Reader:
         """The examples of `train`, `val` or `test`; None if there is no such split."""
         if name != "train" and self.sources[name]:
             return self._whole(name)
-        if name == "train" and self.trains_on_val:
-            return self.train_with_val()
+        if name == "train":
+            labelled = self.train_with_val() if self.trains_on_val else self._parts["train"]
+            return self.teaching.taught(labelled) if self.teaching else labelled
         return None if name == "test" and not self.has_test else self._parts[name]
 
     def train_with_val(self) -> Stream:
@@ -219,9 +235,12 @@ class Reader:
 
     def divide_fold(self, stream: Stream, val_share: float, folds: int, fold: int) -> dict[str, Stream]:
         """The three splits of one fold: its rows are the test split, and the other two come from the rest."""
-        first = self._inseparable(stream, sum(1 for _ in stream()))
-        tested = assign_folds(stream, self.targets, first, folds) == fold
+        tested = self.folds_of(stream, folds) == fold
         return self.divide(holdout.only(stream, ~tested), val_share, 0) | {"test": holdout.only(stream, tested)}
+
+    def folds_of(self, stream: Stream, count: int) -> np.ndarray:
+        """Each row's fold, from 1, or 0 for one that training cannot do without."""
+        return assign_folds(stream, self.targets, self._inseparable(stream, sum(1 for _ in stream())), count)
 
     def _inseparable(self, stream: Stream, rows: int) -> np.ndarray:
         """For each row, the first of those that must be in one split with it."""

@@ -61,6 +61,10 @@ class Split:
         offsets = self.offsets[name]
         return self.values[name][offsets[index] : offsets[index + 1]]
 
+    def add(self, name: str, rows: np.ndarray) -> None:
+        """One more field, of one length in every row. It is held in memory only."""
+        self.values[name], self.offsets[name] = rows.reshape(-1), np.arange(len(rows) + 1) * rows.shape[1]
+
     def lengths(self, name: str) -> np.ndarray:
         """The length of one field in every row."""
         return np.diff(self.offsets[name])

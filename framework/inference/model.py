@@ -6,6 +6,7 @@ import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from framework.core.errors import ConfigError, DataError, suggest
@@ -53,7 +54,8 @@ class Model:
         """A prediction for each input, or for each row of a data frame or a dict of columns.
 
         An input is a text, a pair of texts, a list of words to tag, a row as a dict of its columns, or an
-        image as a path, a PIL image or an array of bytes. `vectors=True` adds the encoder's summary. A model
+        image as a path, a PIL image or an array of bytes. `vectors=True` adds the encoder's summary. With
+        `min_probability`, a `prediction` that is less likely than that is None. A model
         that generates also takes the fields of `Search`: `beam`, `n_best`, `length_penalty`, `temperature`,
         `top_k`, `top_p`, `seed` and `max_tokens`.
 
@@ -63,13 +65,25 @@ class Model:
         return list(self.stream(inputs, batch_size=batch_size, **options))
 
     def stream(
-        self, inputs: Any, *, batch_size: int = 64, vectors: bool = False, **options: Any
+        self,
+        inputs: Any,
+        *,
+        batch_size: int = 64,
+        vectors: bool = False,
+        min_probability: float | None = None,
+        **options: Any,
     ) -> Iterator[Prediction]:
         """As `predict`, but lazily, for inputs that do not fit in memory."""
         if not isinstance(batch_size, int) or batch_size < 1:
             check_value("batch_size", Count, batch_size)
-        self.check(vectors)
-        return self._stream(iter(self.task.converter.items(inputs)), batch_size, vectors, self.search_for(options))
+        self.check(vectors, min_probability)
+        lines = self._stream(iter(self.task.converter.items(inputs)), batch_size, vectors, self.search_for(options))
+        return (self.unless_unsure(line, min_probability) for line in lines)
+
+    def unless_unsure(self, line: Prediction, min_probability: float | None) -> Prediction:
+        """A prediction, with None for its answer if that is not likely enough."""
+        unsure = min_probability and line["prediction"] is not None and self.task.confidence(line) < min_probability
+        return line | {"prediction": None} if unsure else line
 
     def evaluate(self, data: Any = None, *, split: str | None = None) -> dict[str, float]:
         """The metrics on a file or a data frame, named as in a run: `test/accuracy`, for example.
@@ -127,8 +141,15 @@ class Model:
 
         return single_model(self.module)
 
-    def check(self, vectors: bool = False) -> None:
-        """Refuse to predict with a model that has no head, or to give vectors where there are none."""
+    def check(self, vectors: bool = False, min_probability: float | None = None) -> None:
+        """Refuse to predict with a model that has no head, or to use vectors or probabilities where there are none."""
+        if min_probability is not None:
+            if not self.task.has_probabilities or self.task.is_bare:
+                raise ConfigError("min_probability: this model does not predict labels for whole inputs.")
+            if isinstance(min_probability, bool) or not (
+                isinstance(min_probability, Real) and 0 <= min_probability <= 1
+            ):
+                raise ConfigError(f"min_probability: found {min_probability!r}, but it should be from 0 to 1.")
         if vectors and self.task.answers_in_rows:
             raise ConfigError("vectors: this model gives a line for each step, and a step has no vector.")
         if not vectors and self.task.is_bare:

@@ -31,12 +31,20 @@ def baselines_of(result: Result) -> dict[str, dict[str, float]]:
 
     def fit() -> dict[str, dict[str, float]]:
         say("Fitting the baselines" + (f" of fold {result.fold}" if result.fold else ""))
-        return task.baselines(reader)
+        found = task.baselines(reader)
+        if refitted:  # For the test split, they get the same rows as the model.
+            reader.trains_on_val = True
+            for name, scores in task.baselines(reader).items():
+                found[name] |= {key: value for key, value in scores.items() if key.startswith("test/")}
+        return found
+
+    refitted = "refit_steps" in result.metrics and any(key.startswith("test/") for key in result.metrics)
 
     with suppress(UserError), collected_notices():  # The run gave them already.
         reader = _unchanged_reader(result)
         settings = reader.settings() | dict.fromkeys(("max_length", "keep"))
-        return _cached("baselines", [result.record["data"], result.settings["reader"], task.__name__, settings], fit)
+        facts = [result.record["data"], result.settings["reader"], task.__name__, settings, refitted]
+        return _cached("baselines", facts, fit)
     return {}
 
 

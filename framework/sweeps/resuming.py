@@ -20,7 +20,7 @@ from framework.core.errors import SeqlabError
 from framework.core.messages import notice, say
 from framework.io.storage import read_json, write_json
 from framework.store.inputs import refuse_unknown_files
-from framework.store.migrations import check_format, migrate_proposal
+from framework.store.migrations import check_format, chose_its_model, migrate_proposal
 from framework.store.run_folder import SWEEP_RECORD
 from framework.sweeps.amending import amend
 from framework.sweeps.execution import TrialJob
@@ -88,7 +88,8 @@ def _unfinished_search(
     if not widened and kind.is_complete(options, trials_of(folder)):
         return None
     config_dir = options["config_dirs"][-1] if options["config_dirs"] else None
-    request = Request([], config_dir, plugins, options["config_name"], Path(options.get("config_path") or CONF))
+    root = options["config_name"], Path(options.get("config_path") or CONF)
+    request = Request([], config_dir, plugins, *root, chooses_model=chose_its_model(record["format_version"]))
 
     def compose(overrides: list[str]) -> DictConfig:
         config = request.compose(overrides)

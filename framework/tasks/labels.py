@@ -1,10 +1,13 @@
-"""What the tasks with labels share: finding the one to explain, and doubts about those of a training split."""
+"""What the tasks with labels share: finding the one to explain, doubts about a split's, and a teacher's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from framework.core.errors import ConfigError, suggest
-from framework.data.example import alike_labels
+import numpy as np
+
+from framework.core.errors import ConfigError, DataError, suggest
+from framework.data.example import Example, alike_labels, label_key
 from framework.data.fields import Labels
+from framework.data.store import Row
 from framework.tasks.reporting import Prediction
 
 
@@ -36,3 +39,21 @@ def odd_labels(counts: Mapping[str, int], all_distinct: bool = False) -> list[st
     if alike := alike_labels(counts):
         return [f"The labels {alike} are separate classes. If they mean the same, join them with data.label_map."]
     return []
+
+
+def taught_probabilities(example: Example, given: Collection[str], prediction: Prediction) -> dict[str, float]:
+    """A teacher's probabilities. For a labelled row they move half-way to the labels that it was `given`."""
+    theirs: dict[str, float] = {label_key(name): p for name, p in prediction["probabilities"].items()}
+    if example.target is None:
+        return theirs
+    true = set(map(label_key, given))
+    for label in true - theirs.keys():
+        raise DataError(f"{example.origin}: the teacher has no label {label!r}. Rename it with data.label_map.")
+    return {name: (p + (name in true)) / 2 for name, p in theirs.items()}
+
+
+def taught_row(labels: Labels, example: Example) -> Row:
+    """Those probabilities in the order of the student's labels, if the example has any."""
+    if (known := example.probabilities) is None:
+        return {}
+    return {"taught": np.array([known.get(label_key(name), 0.0) for name in labels.names], np.float32)}

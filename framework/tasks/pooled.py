@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class PooledTask(Task):
     """
 
     reads_all, blendable, needs_tensors = True, True, False
+    usual_models: ClassVar = {"text": "ngrams", "image": "resnet", "columns": "features", "series": "gru"}
 
     def summed(self, losses: Tensor, batch: Batch) -> Loss:
         """The loss of a batch from those of its rows, (row, ...)."""

@@ -121,7 +121,7 @@ def _key(task: Task) -> str:
     classes: list[type] = [parts[key].component for key in ("task", "data", "tokenizer") if key in parts]
     later = options_with(type(task), Effect.TRAINING)
     facts = [
-        _source_digest(*classes),
+        source_digest(*classes),
         sys.version_info[:2],
         parts["data"].name,
         reader.digests,
@@ -129,6 +129,7 @@ def _key(task: Task) -> str:
         reader.settings(),
         reader.inheritance,
         reader.trains_on_val,
+        reader.teaching and reader.teaching.digests,
         {key: value for key, value in parts["task"].to_config().items() if key not in later},
         tokenizer,
         digest(stop_words) if isinstance(tokenizer.get("stop_words"), str) and stop_words.is_file() else None,
@@ -138,7 +139,7 @@ def _key(task: Task) -> str:
 
 
 @cache
-def _source_digest(*classes: type) -> str:
+def source_digest(*classes: type) -> str:
     """A hash of the code that prepares data, so that neither an upgrade nor an edited plug-in finds stale data."""
     package = Path(__file__).parent.parent
     files = [file for layer in ("core", "io", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]

@@ -65,12 +65,14 @@ class Task(Assembler):
     needs: ClassVar[str] = "targets of its own"  # The targets in words, for messages.
     # Each metric, and whether higher is better. The first picks the best model unless `monitor` says otherwise.
     reports: dict[str, bool] = {"loss": False}  # noqa: RUF012  (A subclass may set it on the class or the instance.)
+    usual_models: ClassVar[Mapping[str, str]] = {}  # By kind of input, the model of a run that names none.
     usual_steps: ClassVar[int] = 1500  # About how long it trains when no limit is set.
     from_layers: ClassVar[tuple[str, ...]] = ()  # Attributes that follow from its layers, and that an export stores.
     needs_tensors: ClassVar[bool] = True  # False if it scores and predicts in numpy, so an export needs no torch.
     libraries: ClassVar[tuple[str, ...]] = ()  # What else an export needs installed.
     blendable: ClassVar[bool] = False  # Whether `auto` may average the outputs of several models.
     has_probabilities: ClassVar[bool] = False  # Whether a prediction has one for each label.
+    is_teachable: ClassVar[bool] = False  # Whether it can learn from the predictions of `teacher=`.
     writes_lines: ClassVar[bool] = False  # Whether line breaks are part of a prediction.
     answers_in_rows: ClassVar[bool] = False  # Whether a prediction is a table of its own, which `lines` gives.
     error_unit: str | None = None  # What `error` measures, if the task judges single examples.
@@ -145,6 +147,10 @@ class Task(Assembler):
     def token_loss(self, model: SequenceModel, batch: Batch) -> Tensor:
         """What scoring needs of a model that generates: the summed loss, without smoothing."""
         return self.loss(model, batch).total
+
+    def taught(self, example: Example, prediction: Prediction) -> Example:
+        """An example as a student learns it, in a task that `is_teachable`. An unlabelled one has no target."""
+        raise NotImplementedError
 
     def output_meaning(self) -> str:
         """Equal for tasks whose output layers mean the same, so that `init=` may keep one."""
@@ -222,6 +228,10 @@ class Task(Assembler):
         if self.predicts == "sequence" and all(field.is_empty(example) for field in self.inputs):
             return self.no_answer(prediction) | {"notices": ["The input is empty, so there is no prediction."]}
         return prediction | {"notices": notices} if (notices := self.notices(example)) else prediction
+
+    def confidence(self, prediction: Prediction) -> float:
+        """How likely a prediction is to be right, in a task that `has_probabilities`."""
+        return float(max(prediction["probabilities"].values()))
 
     def no_answer(self, prediction: Prediction) -> Prediction:
         """What stands in place of a prediction for an empty input."""

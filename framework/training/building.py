@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from framework.core.errors import ConfigError
 from framework.core.messages import notice
 from framework.core.registry import is_built_in
 from framework.models import SequenceModel
@@ -17,6 +18,7 @@ from framework.store.weights import load_weights
 from framework.tasks.preparation import prepare
 from framework.tasks.survey import concerns
 from framework.training.datamodule import Data
+from framework.training.distillation import engage_teacher
 from framework.training.job import Job
 from framework.training.lora import add_adapters
 from framework.training.module import Learner
@@ -63,10 +65,13 @@ def _compile(model: nn.Module) -> None:
 
 def build_modules(job: Job) -> tuple[Learner, Data]:
     """Prepare the data and build the model, for a Trainer of the user's own."""
+    if job.solves:
+        raise ConfigError("optimizer: lbfgs needs no Trainer. Call train, or choose optimizer=adamw.")
     source = open_source(job.settings.init) if job.settings.init else None
     if source:
         job.task.adopt(inherited_fields(source, job.task))
         inherit_rows(source, job.task)
+    engage_teacher(job.settings.teacher, job.task)
     prepared = prepare(job.task)
     for concern in concerns(prepared.surveys):
         notice(concern)

@@ -16,17 +16,19 @@ from framework.store.saved_model import save_model
 from framework.store.weights import count_parameters, load_weights, with_present_names
 from framework.tasks import Task
 from framework.tasks.backends import evaluating
+from framework.tasks.evaluation import joined
 from framework.tasks.scoring import measure
 from framework.training.datamodule import Data
 from framework.training.lora import merged
 from framework.training.module import Learner
+from framework.training.probe import Probe
 
 # A loss this many times the first batch's has exploded. Outliers can make a sound model's validation loss large.
 _EXPLODED = {"train/loss": 50, "val/loss": 1e6}
 
 
 def conclude(
-    learner: Learner, data: Data, run: Run, best: dict[str, Tensor], device: torch.device
+    learner: Learner, data: Data, run: Run, best: dict[str, Tensor], device: torch.device, probe: Probe | None
 ) -> tuple[SequenceModel, dict[str, float], dict[str, Any]]:
     """One process scores the saved model, in full precision and with the task's own search."""
     task, progress, prepared = learner.job.task, learner.progress, data.prepared
@@ -34,14 +36,16 @@ def conclude(
     weights = merged(learner.model, with_present_names(learner.model, best))
     model = _plain_model(learner, device)
     load_weights(model, weights, run.checkpoint)
+    network = probe.network if probe else model
     metrics: dict[str, float] = {}
     details: dict[str, Any] = {}
     start = time.monotonic()
     for name in ("val", "test"):
         if name in prepared.splits and len(plan := data.scoring_plan(name)):
-            tally, measured = measure(task, model, prepared.splits[name], plan)
-            if name == "val" and not task.reader.trains_on_val and task.calibrate(tally):
-                tally, measured = measure(task, model, prepared.splits[name], plan)
+            tally, measured = measure(task, network, prepared.splits[name], plan)
+            unseen = joined([probe.held_out, tally]) if probe and name == "val" else tally
+            if name == "val" and not task.reader.trains_on_val and task.calibrate(unseen):
+                tally, measured = measure(task, network, prepared.splits[name], plan)
             metrics |= {f"{name}/{metric}": value for metric, value in measured.items()}
             with evaluating(model):
                 details = details or task.details(model, tally)

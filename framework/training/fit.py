@@ -34,9 +34,11 @@ from framework.training.cpu import tuned_cpu
 from framework.training.curves import Curves
 from framework.training.datamodule import Data
 from framework.training.devices import describe_devices
+from framework.training.distillation import engage_teacher
 from framework.training.job import Job
 from framework.training.module import Learner
 from framework.training.precision import automatic_precision
+from framework.training.probe import Probe
 from framework.training.processes import is_worker, launched_by_cluster, process_rank
 from framework.training.progress import Budget, Progress
 from framework.training.run_loggers import open_loggers
@@ -83,6 +85,7 @@ class Fit:
             elif self.source:
                 self.task.adopt(inherited_fields(self.source, self.task))
                 inherit_rows(self.source, self.task)
+            engage_teacher(job.settings.teacher, self.task)
             self.prepared = prepare(self.task)  # Asked for as at the start of the run, so the cache has it.
             if self.checkpoint and json.loads(json.dumps(self.task.state())) != self.checkpoint["fields"]:
                 self.task.adopt(self.checkpoint["fields"])  # The weights belong to the vocabulary of that time.
@@ -104,6 +107,7 @@ class Fit:
         """The best of many noisy scores flatters, and picks by luck. What the user has set is honoured."""
         settings, reader, rows = self.job.settings, self.task.reader, self.prepared.surveys["val"].get("rows")
         is_set = reader.val_share or settings.monitor or settings.patience not in (None, Settings.patience)
+        is_set = is_set or self.job.solves
         if reader.train and self.task.rows_are_examples and rows and rows < ENOUGH_ROWS and not is_set:
             self.job.selects = False
             notice(
@@ -123,6 +127,8 @@ class Fit:
                 "callbacks and logger: objects cannot reach the other processes of this run. Register their classes "
                 "in a plug-in, and name them in the config."
             )
+        if callbacks and self.job.solves:
+            raise ConfigError("callbacks: a linear probe has no loop to call them from. Choose optimizer=adamw.")
         if callbacks:
             self._without_refit("callbacks are given as objects, and not by their names")
         self._add_callbacks(callbacks)
@@ -172,11 +178,16 @@ class Fit:
                 if events := [logger for logger in loggers if isinstance(logger, TensorBoardLogger)]:
                     board = Board(learner, data, run, events[0].experiment)
             best = self.checkpoint["best_weights"] if self.checkpoint else {}
-            if not progress.ended:
-                best = self._fit(learner, data, [observer for observer in (curves, board) if observer], loggers, best)
+            observers: list[Observer] = [observer for observer in (curves, board) if observer]
+            device = self.trainer.strategy.root_device
+            probe = Probe(learner, data, device) if self.job.solves else None
+            if probe:
+                probe.fit(run, observers)
+            elif not progress.ended:
+                best = self._fit(learner, data, observers, loggers, best)
             if curves:
                 best = best or gathered_weights(learner.model)
-                model, metrics, details = conclude(learner, data, run, best, self.trainer.strategy.root_device)
+                model, metrics, details = conclude(learner, data, run, best, device, probe)
                 curves.finish(metrics)
                 if board:
                     board.finish(model, details)

@@ -10,11 +10,13 @@ from torch import nn
 from framework.core.errors import ConfigError, OptionError, suggest
 from framework.core.plugins import load_plugins
 from framework.core.registry import Part, parts_from_config
+from framework.nn.heads import PooledHead
 from framework.nn.torch_private import NormWithStatistics
-from framework.tasks import build_task
+from framework.tasks import PooledTask, build_task
 from framework.training.lora import add_adapters
 from framework.training.progress import Budget
 from framework.training.settings import SHARDED, lora_options, settings_of, trainer_options
+from framework.training.solver import LinearSolver
 from framework.training.stock import Stock
 
 
@@ -28,9 +30,13 @@ class Job:
         self.monitor, self.higher = self.task.monitored(self.settings.monitor)
         self.selects = True  # Whether validation picks the model to keep. If not, that is the last.
         self.optimizer = Part.from_config("optimizer", config.get("optimizer"))
+        self.solves = issubclass(self.optimizer.component, LinearSolver)  # In place of gradient descent.
         self.schedule = Part.from_config("schedule", config.get("schedule"))()
         self.options, self.lightning_arguments = trainer_options(config)
-        wanted = self.settings.refit is True or (self.settings.refit and not self.task.reader.val)
+        reader = self.task.reader  # A limit or a fold says which rows to train on, for every model alike.
+        wanted = self.settings.refit is True or (
+            self.settings.refit and not (reader.val or reader.limit or reader.folds)
+        )
         self.refits = bool(wanted) and not self.options.fast_dev_run  # Whether a second run follows this one.
         self.sharded = self.lightning_arguments.get("strategy") in SHARDED
         if self.sharded and self.optimizer.name == "muon":
@@ -64,9 +70,26 @@ class Job:
             if self.lora:
                 add_adapters(model, self.lora, trained=())
             self.freeze(model)
+        if self.solves:
+            self._check_solvable(model)
         for part in [*self.callbacks, *self.loggers]:
             if issubclass(part.component, Stock):
                 part.component.check(part.options, self.task.reports)
+
+    def _check_solvable(self, model: nn.Module) -> None:
+        if not isinstance(self.task, PooledTask):
+            raise ConfigError(
+                f'task: "{self.task.parts["task"].name}" has no linear probe, which gives a label, several labels or '
+                "a number for a whole input. To fine-tune instead, leave model= out and keep init=."
+            )
+        learned = (name for name, parameter in model.named_parameters() if parameter.requires_grad)
+        others = [name for name in learned if not name.startswith(("head.output.", "head.query", "head.attention."))]
+        if others or type(model.head) is not PooledHead or self.lora or self.callbacks:
+            what = "callbacks" if self.callbacks else others[0] if others else "this head"
+            raise ConfigError(
+                f"optimizer: lbfgs solves for the output layer of a frozen model, and has no use for {what}. "
+                "Use model=linear_probe as it is, or choose optimizer=adamw."
+            )
 
     def freeze(self, model: nn.Module) -> None:
         """Keep the parts in `freeze` as they are, running statistics included."""

@@ -7,9 +7,9 @@ scored on the test split alone.
 import shutil
 from typing import Any
 
-from framework.core.messages import collected_notices
+from framework.core.messages import collected_notices, silenced
 from framework.io.storage import write_json, writing
-from framework.store.run_folder import RECORD, REFIT, VALIDATED, Run
+from framework.store.run_folder import REFIT, VALIDATED, Run
 from framework.training.fit import Fit
 from framework.training.job import Job
 from framework.training.run_loggers import open_loggers
@@ -37,9 +37,10 @@ def plan_refit(first: Fit, run: Run) -> tuple[Run, dict[str, Any]]:
     limits |= {"max_steps": max(1, round(run.record["best_step"] * growth)), "check_val_every_n_epoch": _NEVER}
     limits |= {"max_time": {"seconds": seconds} if (seconds := job.budget(1).seconds) else None}
     config = dict(job.config) | {"refit": False, "logger": False, "patience": None, "run_dir": str(run.dir / REFIT)}
-    config["trainer"] = config["trainer"] | limits
+    config["trainer"] = config["trainer"] | ({} if job.solves else limits)
+    config["optimizer"] = config["optimizer"] | run.record.get("chosen", {})
     second = Run(run.dir / REFIT)
-    if not ((second.dir / RECORD).exists() and second.config["trainer"].get("max_steps") == limits["max_steps"]):
+    if not (second.checkpoint.exists() and second.config["trainer"].get("max_steps") == limits["max_steps"]):
         shutil.rmtree(second.dir, ignore_errors=True)
         Run.create(second.dir, config, {name: run.record[name] for name in ("names", "monitor", "higher", "files")})
     return second, config
@@ -47,7 +48,7 @@ def plan_refit(first: Fit, run: Run) -> tuple[Run, dict[str, Any]]:
 
 def prepare_refit(second: Run, config: dict[str, Any]) -> Fit:
     """What there is to say about the data, the first run has said."""
-    with collected_notices():
+    with collected_notices(), silenced():
         return Fit(Job(config), second)
 
 

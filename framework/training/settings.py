@@ -42,6 +42,7 @@ class Settings:
         run_dir: The run's folder, or the parent of a sweep's trials; null is a new one under `outputs/`.
         data_dir: Where named sets are kept; the default is `$SEQLAB_DATA`, or else in the user's cache.
         init: Start from a run, a saved model, or a Hugging Face checkpoint by name or folder.
+        teacher: Learn from the probabilities of this run or saved model too, and from `data.unlabelled`.
         parameters: Choose the widths that give about this many parameters, such as `200k` or `1.5M`.
         lora: Train low-rank adapters in place of the weights, as in `lora.rank=8`; null trains the weights.
         freeze: Parts that training leaves alone, such as `[embedding, encoder.blocks.0]`.
@@ -54,7 +55,7 @@ class Settings:
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
             steps; null is the task's default.
         refit: Once validation has chosen the length of training, train again with the validation rows too. With
-            `held_out`, only if those were cut from `data.train`.
+            `held_out`, only if those were cut from `data.train`, and there is no `data.limit` or `data.folds`.
         checkpoint_minutes: Besides each epoch, save the state this often.
         compile: Run blocks of attention, and the loop of a cell of your own, through `torch.compile`.
         fast: Allow the fast paths. With false only the plain definitions run, which give the same results.
@@ -65,6 +66,7 @@ class Settings:
     run_dir: Annotated[str | None, Effect.INCIDENTAL] = None
     data_dir: Annotated[str | None, Effect.INCIDENTAL] = None
     init: str | None = None
+    teacher: str | None = None
     parameters: Count | Positive | str | None = None
     lora: dict[str, Any] | None = None
     freeze: str | list[str] | None = None

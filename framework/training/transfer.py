@@ -6,6 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -60,16 +61,16 @@ def inherited_fields(source: SavedModel, task: Task) -> dict[str, Any]:
     return states
 
 
-def inherit_rows(source: SavedModel, task: Task) -> None:
+def inherit_rows(source: SavedModel, task: Task, key: str = "init") -> None:
     """What the source has seen, the new model has seen."""
     reader = task.reader
     same_file = Path(reader.train or "").resolve() == Path(source.config["data"].get("train") or "").resolve()
     if (rows := source.rows) and not rows.is_lost:
-        reader.inherit(rows.seen, rows.ids)
+        reader.inherit(np.union1d(rows.seen, reader.seen_before), rows.ids)
     elif rows and same_file and (not reader.val or reader.test_share):
         raise DataError(
-            f"init: {reader.train} has changed since that model was trained, and it has no record of the rows that it "
-            "saw, so none can be held out. Restore the file, or give new rows with data.val and data.test."
+            f"{key}: {reader.train} has changed since that model was trained, and it has no record of the rows that "
+            "it saw, so none can be held out. Restore the file, or give new rows with data.val and data.test."
         )
 
 

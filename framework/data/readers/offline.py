@@ -80,7 +80,7 @@ class Recall(TableReader):
         examples: How many to generate.
     """
 
-    generated = True
+    generated, usual_model = True, "gru"
 
     distance: Natural = 10
     classes: Annotated[int, Interval(ge=2, le=8)] = 4

@@ -27,6 +27,7 @@ from framework.tasks import build_task
 from framework.training.progress import usual_epochs
 
 _CHOSEN_HERE = ("model", "experiment", "init", "trainer.max_time", "trainer.max_epochs", "trainer.max_steps")
+_FEW_ROWS = 3000
 _PLACES = ("train", "val", "test", "folder")
 
 
@@ -47,7 +48,7 @@ def start_race(
     base = plan(["model=lstm", *overrides], config_dir, plugins)
     base.refuse_open_folds()
     task = build_task(base.config)
-    if not (entrants := portfolio(task.reader, config_dir, downloads)):
+    if not (entrants := portfolio(task.reader, config_dir)):
         raise ConfigError(
             f'auto has no portfolio for task "{base.config["task"]["name"]}" on {task.reader.gives}. '
             "Add files to portfolio/ in a --config-dir, or use `seqlab train`."
@@ -56,7 +57,10 @@ def start_race(
     if named:
         refuse_used(named)
     selection, contenders = Selection(task, _places(base.config)), []
-    for entrant in entrants:
+    entrants = [entrant for entrant in entrants if entrant.suits(task.reader, selection.rows, seconds / 60)]
+    if not downloads:
+        _offer_downloads(entrants, selection.rows)
+    for entrant in (entrant for entrant in entrants if downloads or not entrant.downloads):
         typed = {key_of(item): item for item in [*entrant.overrides, *overrides] if key_of(item) != "run_dir"}
         try:
             planned = plan(list(typed.values()), config_dir, plugins)
@@ -77,6 +81,15 @@ def start_race(
     others = {f"{c.name}/{key}": found for c in contenders for key, found in other_digests(c.plan.config).items()}
     result.update(data=task.reader.identity(), files=result.record["files"] | others)
     return Race(result, dict(enumerate(contenders)), selection, seconds, start + seconds, plugins)
+
+
+def _offer_downloads(entrants: Sequence[Entrant], rows: int) -> None:
+    named = (item for entrant in entrants if entrant.downloads for item in entrant.overrides if key_of(item) == "init")
+    if rows <= _FEW_ROWS and (init := next(named, None)):
+        notice(
+            f"With {counted(rows, 'training row')}, a pre-trained encoder usually does far better than any model that "
+            f"starts from nothing. --allow-downloads would fetch {init.partition('=')[2]} and race it too."
+        )
 
 
 def _steps(entrant: Entrant, planned: Plan, selection: Selection) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ from framework.tasks.backends import Network
 from framework.tasks.batches import Parts
 from framework.tasks.classify.baselines import fit_baselines
 from framework.tasks.classify.temperature import Temperature
-from framework.tasks.labels import explained_label, imbalance, odd_labels
+from framework.tasks.labels import explained_label, imbalance, odd_labels, taught_probabilities, taught_row
 from framework.tasks.pooled import PooledTask
 from framework.tasks.questions import Question, log_odds
 from framework.tasks.reporting import Outcome, Prediction, Section, short
@@ -48,7 +49,7 @@ class Classify(PooledTask):
     targets = "label"
     needs = "a label for each example"
     error_unit = "error rate"
-    has_probabilities = True
+    has_probabilities = is_teachable = True
 
     def __init__(
         self,
@@ -56,7 +57,7 @@ class Classify(PooledTask):
         *,
         class_weights: Literal["balanced"] | dict[str, Positive] | None = None,
         label_smoothing: Annotated[Rate, Effect.TRAINING] = 0.0,
-        temperature_scaling: bool = False,
+        temperature_scaling: bool = True,
     ) -> None:
         super().__init__(parts)
         self.reports = {"accuracy": True, "f1": True, "loss": False}
@@ -75,10 +76,15 @@ class Classify(PooledTask):
 
     def encode(self, example: Example) -> list[Row]:
         label = self.labels.index(example.target, example.origin)
-        row = self.encode_inputs(example) | {"label": np.array([label], np.int32)}
+        row = self.encode_inputs(example) | {"label": np.array([label], np.int32)} | taught_row(self.labels, example)
         if self.class_weights:
             row["weight"] = np.array([self._weight(label)], np.float32)
         return [row]
+
+    def taught(self, example: Example, prediction: Prediction) -> Example:
+        probabilities = taught_probabilities(example, [example.target], prediction)
+        label = prediction["prediction"] if example.target is None else example.target
+        return replace(example, target=label, probabilities=probabilities)
 
     def _weight(self, label: int) -> float:
         if not isinstance(self.class_weights, dict):
@@ -92,7 +98,7 @@ class Classify(PooledTask):
     def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         from torch.nn import functional as F
 
-        labels = batch["label"][:, 0]
+        labels = batch["taught"] if "taught" in batch else batch["label"][:, 0]
         losses = F.cross_entropy(model(batch), labels, reduction="none", label_smoothing=self.label_smoothing)
         if "weight" in batch:
             losses = losses * batch["weight"][:, 0]
@@ -159,10 +165,12 @@ class Classify(PooledTask):
         return fit_baselines(reader)
 
     def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
-        from framework.tasks.classify.report import add_probability_figures
+        from framework.tasks.classify.report import add_abstention, add_doubtful_labels, add_probability_figures
 
         advice = "" if "temperature" in self.fields else " task.temperature_scaling=true can mend a gap."
         add_probability_figures(page, self.labels, outcomes, False, advice)
+        add_abstention(page, outcomes, [self.confidence(outcome.prediction) for outcome in outcomes])
+        add_doubtful_labels(page, self.labels, outcomes)
 
     def mistake(self, outcome: Outcome) -> dict[str, object]:
         answers = {"input": outcome.shown, "true": short(outcome.true), "predicted": short(outcome.predicted)}
@@ -170,7 +178,8 @@ class Classify(PooledTask):
 
     def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
         name, index = explained_label(self.labels, prediction, target)
-        return Question(f'the log-odds of "{name}"', self.inspected_windows(example), lambda z: log_odds(z, index))
+        windows, temperature = self.inspected_windows(example), self.temperature.value
+        return Question(f'the log-odds of "{name}"', windows, lambda logits: log_odds(logits / temperature, index))
 
 
 def _list_among(labels: Collection[str]) -> str:

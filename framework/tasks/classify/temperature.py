@@ -7,7 +7,8 @@ import numpy as np
 
 from framework.core.arrays import cross_entropy
 
-_FURTHEST = math.log(10)  # With no mistake in the validation data, the best temperature would be zero.
+_FURTHEST = math.log(20)
+_SPREAD = 1.0  # Of the logarithm, before any data. With no mistake among a few rows, the best value would be zero.
 
 
 class Temperature:
@@ -19,12 +20,15 @@ class Temperature:
         """The training data says nothing about it."""
 
     def calibrate(self, logits: np.ndarray, labels: np.ndarray) -> None:
-        """Choose the value with the least cross-entropy."""
+        """Choose the value with the least cross-entropy, and with few rows one nearer to 1."""
         from scipy.optimize import minimize_scalar
 
         exact = logits.astype(np.float64)
-        best = minimize_scalar(lambda log: cross_entropy(exact / math.exp(log), labels), bounds=(-_FURTHEST, _FURTHEST))
-        self.value = math.exp(best.x)
+
+        def surprise(log: float) -> float:
+            return cross_entropy(exact / math.exp(log), labels) + (log / _SPREAD) ** 2 / 2
+
+        self.value = math.exp(minimize_scalar(surprise, bounds=(-_FURTHEST, _FURTHEST)).x)
 
     def state(self) -> Any:
         """The value."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -62,6 +62,7 @@ class Complete(Translate):
     """
 
     needs_causal = True
+    usual_models: ClassVar = {"text": "llama"}
 
     def __init__(
         self,

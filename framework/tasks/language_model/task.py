@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class LanguageModelling(Task):
     predicts = "token"
     needs_causal = True
     usual_steps = 1000
+    usual_models: ClassVar = {"text": "llama"}
     from_layers = ("carries",)
     rows_are_examples, needs_tensors, writes_lines = False, False, True
     reader: TextReader

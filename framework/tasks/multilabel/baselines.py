@@ -30,4 +30,4 @@ def fit_baselines(reader: Reader) -> dict[str, Metrics]:
     if len(labels) > MOST_CLASSES:
         return found
     linear = [svm.LinearSVC(C=strength, class_weight="balanced", random_state=0) for strength in STRENGTHS]
-    return found | baselines.learned(map(multiclass.OneVsRestClassifier, linear), trees)
+    return found | baselines.learned([*map(multiclass.OneVsRestClassifier, linear)], trees)

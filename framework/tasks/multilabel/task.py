@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from framework.data.store import Row
 from framework.metrics.confusion import ClassScores
 from framework.tasks.backends import Network
 from framework.tasks.batches import Parts
-from framework.tasks.labels import explained_label, odd_labels
+from framework.tasks.labels import explained_label, odd_labels, taught_probabilities, taught_row
 from framework.tasks.multilabel.baselines import fit_baselines
 from framework.tasks.multilabel.thresholds import Thresholds, best_thresholds, default_thresholds, histogram
 from framework.tasks.pooled import PooledTask
@@ -52,7 +53,7 @@ class MultiLabel(PooledTask):
     targets = "labels"
     needs = "a list of labels for each example"
     error_unit = "wrong labels"
-    has_probabilities = True
+    has_probabilities = is_teachable = True
 
     def __init__(
         self,
@@ -110,7 +111,14 @@ class MultiLabel(PooledTask):
                     f"{example.origin}: the label {label!r} never occurs in the training data, so the scores leave "
                     "it out. If it is another spelling of one, rename it with data.label_map."
                 )
-        return [self.encode_inputs(example) | {"labels": np.array(numbers, np.int32)}]
+        return [
+            self.encode_inputs(example) | {"labels": np.array(numbers, np.int32)} | taught_row(self.labels, example)
+        ]
+
+    def taught(self, example: Example, prediction: Prediction) -> Example:
+        probabilities = taught_probabilities(example, example.target or (), prediction)
+        labels = tuple(prediction["prediction"]) if example.target is None else example.target
+        return replace(example, target=labels, probabilities=probabilities)
 
     def build(self) -> SequenceModel:
         import torch
@@ -129,6 +137,7 @@ class MultiLabel(PooledTask):
         # A weight multiplies the odds that a model learns. Adding its logarithm here leaves the model's own fair.
         shift = logits.new_tensor(-self.balance * self.prior())
         truth = logits.new_zeros(len(logits), 1 + logits.size(1)).scatter(1, batch["labels"], 1.0)[:, 1:]
+        truth = batch.get("taught", truth)
         losses = F.binary_cross_entropy_with_logits(logits + shift, truth, pos_weight=shift.exp(), reduction="none")
         return self.summed(losses, batch)
 
@@ -175,6 +184,11 @@ class MultiLabel(PooledTask):
             for row in _probabilities(logits)
         ]
 
+    def confidence(self, prediction: Prediction) -> float:
+        """That of the least certain decision, to give a label or to withhold it."""
+        given = set(prediction["prediction"])
+        return float(min(p if name in given else 1 - p for name, p in prediction["probabilities"].items()))
+
     def no_answer(self, prediction: Prediction) -> Prediction:
         """With nothing to go on, each label is as likely as it was in training."""
         shares = _probabilities(self.prior()).tolist()
@@ -195,9 +209,10 @@ class MultiLabel(PooledTask):
         return fit_baselines(reader)
 
     def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
-        from framework.tasks.classify.report import add_probability_figures
+        from framework.tasks.classify.report import add_abstention, add_probability_figures
 
         add_probability_figures(page, self.labels, outcomes, several=True)
+        add_abstention(page, outcomes, [self.confidence(outcome.prediction) for outcome in outcomes])
 
     def question(self, model: nn.Module, example: Example, prediction: Prediction, target: str | None) -> Question:
         """Of a long input, only the window in which the label is likeliest decides."""

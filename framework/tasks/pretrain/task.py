@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 import numpy as np
 
@@ -48,6 +48,7 @@ class Pretrain(Task):
     needs = "running text"
     predicts = "token"
     usual_steps = 3000
+    usual_models: ClassVar = {"text": "bert"}
     flat = ("chosen", "hidden")
     rows_are_examples, needs_tensors = False, False
     reader: TextReader

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,6 +64,7 @@ class Regress(PooledTask):
     targets = "number"
     needs = "a number for each example"
     error_unit = "absolute error"
+    is_teachable = True
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
@@ -72,6 +74,10 @@ class Regress(PooledTask):
     def encode(self, example: Example) -> list[Row]:
         value = (example.target - self.scale.mean) / self.scale.deviation
         return [self.encode_inputs(example) | {"value": np.array([value], np.float32)}]
+
+    def taught(self, example: Example, prediction: Prediction) -> Example:
+        theirs = prediction["prediction"]
+        return replace(example, target=theirs if example.target is None else (example.target + theirs) / 2)
 
     def build(self) -> SequenceModel:
         return self.build_pooled(1)

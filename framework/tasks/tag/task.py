@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
@@ -62,6 +62,7 @@ class Tag(Task):
     predicts = "token"
     per_token, ragged = ("segments", "word"), ("tags", "unseen")
     reads_all, needs_tensors = True, False
+    usual_models: ClassVar = {"text": "bilstm_crf"}
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
