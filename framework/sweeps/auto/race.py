@@ -12,6 +12,7 @@ from framework.core.messages import notice, say, silenced
 from framework.io.storage import read_json, write_json
 from framework.store.run_folder import RACE_RECORD, Run
 from framework.sweeps.auto.deadline import interrupted_after
+from framework.sweeps.auto.few_rows import first_unless_beaten, is_too_few
 from framework.sweeps.auto.selection import Selection
 from framework.sweeps.planning import Candidate
 from framework.sweeps.scheduler import run_trials, stoppable
@@ -78,7 +79,8 @@ class Race:
     @property
     def command(self) -> str:
         """How to train the trial again that is best alone."""
-        best = min(self._finished(), key=standing)
+        trials = self._finished()
+        best = first_unless_beaten(trials) if is_too_few(trials[0]) else min(trials, key=standing)
         settings = [f"seed={best.config['seed']}", f"trainer.max_steps={int(best.metrics['steps'])}"]
         typed = [argument for argument in best.record["arguments"] if key_of(argument) != "seed"]
         return shlex.join(["seqlab", "train", *typed, *settings, *(f"--plugins={name}" for name in self.plugins)])

@@ -15,6 +15,7 @@ from framework.io.storage import write_json, write_yaml, writing
 from framework.store.run_folder import VALIDATED, Run
 from framework.store.saved_model import MEMBERS, SavedModel, save_task
 from framework.sweeps.auto.blending import Blender, Member
+from framework.sweeps.auto.few_rows import first_unless_beaten, is_too_few
 from framework.sweeps.trials import standing
 from framework.tasks import PooledTask, Task
 
@@ -50,13 +51,14 @@ class Selection:
 
     def update(self, result: Run, trials: Sequence[Run], test_seconds: float) -> None:
         """Publish the best trial, with those that it gains from and that can score the test split in time."""
-        best = min(trials, key=standing)
+        few_rows = is_too_few(trials[0])
+        best = first_unless_beaten(trials) if few_rows else min(trials, key=standing)
         chosen = {best: 1.0}
         with collected_notices():
             if blender := self._blender:
                 self._members |= {run: blender.member(run) for run in trials if run not in self._members}
                 affordable = test_seconds / max(self._test_over_val, 1e-3)
-                shares = blender.blend(self._members[best], list(self._members.values()), affordable)
+                shares = blender.blend(self._members[best], [] if few_rows else [*self._members.values()], affordable)
                 chosen = {member.run: share for member, share in shares.items()}
             if list(chosen) != list(self.chosen):
                 self.chosen = chosen
