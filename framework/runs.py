@@ -61,10 +61,10 @@ def command(name: str, folder: Path, plugins: Sequence[str] | None) -> str:
     return " ".join(["seqlab", name, shown(folder), *(f"--plugins {shown(Path(p))}" for p in plugins or ())])
 
 
-def create(plan: Plan, folder: Path) -> Run:
-    """Write a planned run's folder."""
+def create(plan: Plan, folder: Path, job: Job | None = None) -> Run:
+    """Write a planned run's folder. A `job` that has read its data need not do so again."""
     plan.refuse_open_folds()
-    job = Job(plan.config)
+    job = job or Job(plan.config)
     monitor, higher = job.task.monitored_on_data(job.settings.monitor)
     record = {"overrides": plan.overrides, "names": plan.names, "monitor": monitor, "higher": higher}
     record["files"] = data_digests(plan.config) | other_digests(plan.config)
@@ -108,9 +108,8 @@ def start(plan: Plan, adjust: Adjust = lambda _: None) -> Run:
     for text in plan.notices:
         notice(text)
     adjust(fit := _prepare(plan.config, None))
-    run = create(
-        plan, named or new_folder(plan.names.get("experiment") or f"{plan.names['model']}_{plan.names['data']}")
-    )
+    name = plan.names.get("experiment") or f"{plan.names['model']}_{plan.names['data']}"
+    run = create(plan, named or new_folder(name), fit.job)
     with run.locked(), _recorded(run, plan.config["plugins"]):
         _train(fit, run)
     return run

@@ -3,6 +3,7 @@
 defaults:
   - series
 
+refit: false  # As in the papers, only the first 12 months are learned from.
 data:
   folder: ${data_dir}/ett
   train: ${data.folder}/ETTh1.csv

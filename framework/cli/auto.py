@@ -33,9 +33,13 @@ def run(arguments: Namespace) -> int:
 
 def finish(race: "Race") -> int:
     """Run a race to its end, and show the result."""
+    from framework.sweeps.auto.race import TRIALS
+
     result = race.run()
     if len(shares := result.record["members"]) > 1:
         members = ", ".join(f"{name} ({share:.2f})" for name, share in shares.items())
         print_text(f"\nThe model is a weighted sum of {members}.")
+    elif not (result.dir / TRIALS / (only := next(iter(shares)))).is_dir():
+        print_text(f"\nNo network improved on the baseline {only}, so that is the model.")
     print_text(f"\nTo train the best single model yourself:\n  {race.command}")
     return conclude(result.dir)

@@ -172,8 +172,14 @@ def _fields(prediction: dict[str, Any], everything: bool, probabilities: bool = 
         prediction = {"prediction": _answer(prediction)} | {key: prediction[key] for key in kept}
     fields: dict[str, Any] = {}
     for name, value in prediction.items():
-        fields |= {f"{name}.{key}": inner for key, inner in value.items()} if isinstance(value, dict) else {name: value}
+        fields |= _columns(name, value)
     return fields | ({"notices": " ".join(fields["notices"])} if "notices" in fields else {})
+
+
+def _columns(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        return {name: value}
+    return {column: cell for key, inner in value.items() for column, cell in _columns(f"{name}.{key}", inner).items()}
 
 
 def _write_table(

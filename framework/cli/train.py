@@ -98,10 +98,10 @@ def conclude(folder: Path) -> int:
         print_table(["input", "prediction", "reference"], samples)
     elif samples:
         print_text(samples[0][1] + "\n")
-    print_metrics(finished.metrics)
+    task = build_task(config, layers=False)
+    print_metrics({name: value for name, value in finished.metrics.items() if not task.baselines_in({name: value})})
     if "signature" in record:
         print(record["signature"])
-    task = build_task(config, layers=False)
     for line in in_words(finished.metrics, task.reader.target_kind.unit):
         say(line)
     if not config["trainer"].get("fast_dev_run"):

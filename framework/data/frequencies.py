@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -43,8 +44,14 @@ def grid(start: pd.Timestamp | float, frequency: Frequency, steps: int) -> pd.In
     periods = abs(steps)
     if counts := _daily_steps(frequency):  # Enough whole weeks.
         periods = math.ceil(periods / sum(counts)) * round(7 * _DAY / duration(frequency))
-    times = pd.date_range(**{"start" if steps > 0 else "end": start}, periods=periods, freq=_offset(frequency))
-    return _open(times, frequency)[:steps] if steps > 0 else _open(times, frequency)[steps:]
+    if steps > 0:
+        return _open_range(start, None, periods, frequency)[:steps]
+    return _open_range(None, start, periods, frequency)[steps:]
+
+
+@lru_cache(32)  # pandas counts months one by one, and the series of a file mostly share their times.
+def _open_range(start: pd.Timestamp | None, end: pd.Timestamp | None, periods: int | None, frequency: str) -> pd.Index:
+    return _open(pd.date_range(start, end, periods, _offset(frequency)), frequency)
 
 
 def _daily_steps(frequency: Frequency) -> list[int]:
@@ -88,7 +95,7 @@ def places(times: pd.Index, frequency: Frequency) -> np.ndarray:
     if not isinstance(frequency, str):
         exact = (times.to_numpy() - times[0]) / frequency
         return np.where(abs(exact - exact.round()) < 0.1, exact.round(), -1).astype(int)
-    return _open(pd.date_range(times[0], times[-1], freq=_offset(frequency)), frequency).get_indexer(times)
+    return _open_range(times[0], times[-1], None, frequency).get_indexer(times)
 
 
 def candidates(series: Sequence[pd.Index]) -> list[Frequency]:

@@ -21,7 +21,7 @@ _RENAMED_PARTS = {
 }
 # What a model is taken to have learned, if it is older than a field.
 _ADDED_FIELDS: dict[str, Any] = {"scheme": {}, "cutting": {}, "sentences": {"single": True}}
-_ADDED_FIELDS |= {"temperature": {"value": 1.0}}
+_ADDED_FIELDS |= {"temperature": {"value": 1.0}, "blend": {}}
 
 
 def check_format(record: Any, path: Path) -> int:
@@ -83,6 +83,9 @@ def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, A
         states = states | {"series": series | {"order": order, "decimals": {}, "words": {}, "classes": []}}
     if "series" in states:  # It is not known whether an older model saw negative values.
         states = states | {"series": {"signed": True} | states["series"]}
+    if isinstance(interval := states.get("interval"), dict) and interval.keys() == {"width", "growth"}:
+        plain = {"powers": [1, 0, 0, 0, 0], "steps": [1], "shape": [-2.5, 2.5]}  # Normal, and as wide as its window.
+        states = states | {"interval": interval | {name: [one] * len(interval["width"]) for name, one in plain.items()}}
     return {name: _ADDED_FIELDS[name] for name in wanted if name in _ADDED_FIELDS} | states
 
 

@@ -59,7 +59,7 @@ def prepare(task: Task) -> Prepared:
 
     folder = cached_folder(cache_folder() / "prepared" / _key(task), fill)
     record = read_json(folder / "prepared.json")
-    for name, state in record["fields"].items():
+    for name, state in (record["fields"] | {n: task.adopted[n] for n in task.calibrated if n in task.adopted}).items():
         task.fields[name].restore(state)
     rows = replace(RowRecord.load(folder / ROWS), cut=cut_of(reader))  # The cache knows files by content alone.
     task.recall = lambda: rows
@@ -133,7 +133,7 @@ def _key(task: Task) -> str:
         {key: value for key, value in parts["task"].to_config().items() if key not in later},
         tokenizer,
         digest(stop_words) if isinstance(tokenizer.get("stop_words"), str) and stop_words.is_file() else None,
-        task.adopted,
+        {name: None if name in task.calibrated else state for name, state in task.adopted.items()},
     ]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
 

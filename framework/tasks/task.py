@@ -70,6 +70,7 @@ class Task(Assembler):
     from_layers: ClassVar[tuple[str, ...]] = ()  # Attributes that follow from its layers, and that an export stores.
     needs_tensors: ClassVar[bool] = True  # False if it scores and predicts in numpy, so an export needs no torch.
     libraries: ClassVar[tuple[str, ...]] = ()  # What else an export needs installed.
+    calibrated: ClassVar[tuple[str, ...]] = ()  # Fields that are set after training, and change no prepared row.
     blendable: ClassVar[bool] = False  # Whether `auto` may average the outputs of several models.
     has_probabilities: ClassVar[bool] = False  # Whether a prediction has one for each label.
     is_teachable: ClassVar[bool] = False  # Whether it can learn from the predictions of `teacher=`.

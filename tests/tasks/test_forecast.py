@@ -50,13 +50,14 @@ def test_the_defaults_beat_the_last_season_on_a_short_monthly_series(seqlab, mod
     assert all(250 < step["lower"]["y"] < step["prediction"]["y"] < step["upper"]["y"] < 520 for step in steps)
 
 
-def test_the_future_has_no_say_in_the_weights():
+@pytest.mark.parametrize(("refit", "unseen"), [([], 180), (["refit=false"], 160)])
+def test_the_future_has_no_say_in_the_weights(refit, unseen):
     weights = []
     for change in (1, -50):
         values = np.sin(np.arange(200.0))
-        values[160:] *= change
+        values[unseen:] *= change
         write(range(200), values)
-        limits = ["data.val_share=20", "data.test_share=20", "data.horizon=4", "trainer.max_steps=4"]
+        limits = ["data.val_share=20", "data.test_share=20", "data.horizon=4", "trainer.max_steps=4", *refit]
         weights.append((framework.train(["model=gru", *OWN, *limits]).model_dir / "model.safetensors").read_bytes())
     assert weights[0] == weights[1]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from framework.core.errors import DataError, OptionError
 from framework.core.inputs import DataKind
-from framework.core.messages import notice
+from framework.core.messages import collected_notices, notice
 from framework.core.options import Count, Natural, Positive, Rate, Share
 from framework.core.registry import register
 from framework.data.example import Example, Stream
@@ -110,7 +110,7 @@ class SeriesReader(TabularReader):
     def read_as(self, trained: dict[str, Any]) -> None:
         """Go by what a saved model knows of its training file. Splits that were read otherwise are read again."""
         if any(self.trained.get(name, value) != value for name, value in trained.items()):
-            for cached in ("_parts", "_earlier"):
+            for cached in ("_parts", "_earlier", "undivided"):
                 vars(self).pop(cached, None)
         self.trained = trained
 
@@ -215,10 +215,41 @@ class SeriesReader(TabularReader):
             origin = f'{table.name}, series "{series.id}"' if id else table.name
             yield Example(value=series, target=target, origin=origin)
 
+    @cached_property
+    def undivided(self) -> Stream:
+        """A table is read whole before it gives its first series, so those to forecast are kept, with their notices."""
+        whole = self._whole("train")
+
+        @cache
+        def read() -> tuple[list[Example], dict[str, None]]:
+            with collected_notices() as notices:
+                return list(whole()), notices
+
+        def again() -> Iterator[Example]:
+            examples, notices = read()
+            for text in notices:
+                notice(text)
+            return iter(examples)
+
+        return again if self.targets == "future" else whole
+
     def split(self, name: str) -> Stream | None:
         if self.targets != "future" or name == "train" or not self.sources[name]:
             return super().split(name)
         return partial(iter, self._continuing(name))
+
+    def train_with_val(self) -> Stream:
+        """A series that validation continues is one series again, so that windows may lie across the cut."""
+        if self.targets != "future":
+            return super().train_with_val()
+        joined, apart = {example.value.id: example for example in self._parts["train"]()}, []
+        for example in self.read_split("val"):
+            new, old = example.value, joined.get(example.value.id)
+            if old and new.first == len(old.value) and new.times[0] == old.value.times[0]:
+                joined[new.id] = replace(example, value=replace(new, first=old.value.first))
+            else:
+                apart.append(example)
+        return partial(iter, [*joined.values(), *apart])
 
     def divide(self, stream: Stream, val_share: float, test_share: float) -> dict[str, Stream]:
         """Cut all series at the same two times. A later split keeps what precedes it, as history."""
@@ -297,7 +328,7 @@ class SeriesReader(TabularReader):
             self._paths("train")
         except DataError:  # A saved model may be far from its training data.
             return []
-        return self._observed(list(self._whole("train")())) if self.time and (self.train or self.generated) else []
+        return self._observed(list(self.undivided())) if self.time and (self.train or self.generated) else []
 
     def _continuing(self, name: str) -> list[Example]:
         """A file that goes on from the earlier splits has those as its history, and only later steps are scored."""

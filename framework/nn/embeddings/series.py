@@ -1,6 +1,7 @@
 """A series to vectors. It arrives as (batch, step, column)."""
 
 import math
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +24,7 @@ class StepEmbedding(Embedding):
 
     Options:
         width: The width of a vector; with null it is the patch's numbers as they are.
-        patch: The steps in one vector; null is the fewest that give at most 48 vectors.
+        patch: The steps in one vector, or `all`; null is the fewest that give at most 48 vectors.
         stride: The steps from one patch to the next; null is the length of one.
         positions: `none`, `sinusoidal` or `learned`; `auto` adds sinusoids if the stack above is blind to order.
         dropout: Applied to the result.
@@ -37,12 +38,13 @@ class StepEmbedding(Embedding):
         needs_positions: bool,
         *,
         width: Count | None = 32,
-        patch: Count | None = None,
+        patch: Count | Literal["all"] | None = None,
         stride: Count | None = None,
         positions: PositionKind = "auto",
         dropout: Rate = 0.0,
     ) -> None:
         super().__init__()
+        patch = series.lookback if patch == "all" else patch
         self.patch = patch or max(stride or 1, math.ceil(series.lookback / _MOST_POSITIONS))
         self.stride = stride or self.patch
         if self.stride > self.patch:

@@ -38,6 +38,7 @@ class Blender:
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = sorted(examples, key=lambda example: sum(map(len, example.texts)))
+        self.baselines: dict[str, float] = {}  # None has a share.
         self._task: PooledTask | None = None
 
     def member(self, run: Run) -> Member:

@@ -125,7 +125,8 @@ class Race:
     def _seconds_for(self, turn: Turn) -> float:
         """The time that a turn can train for, or 0 if that would be pointless."""
         own, all_done = self._finished(turn.waiting[0]), self._finished()
-        overhead = _overhead(own[-1]) if own else min(map(_overhead, all_done), default=0.0)
+        like = own[-1:] if own and own[-1] != all_done[0] else all_done  # The very first also filled the caches.
+        overhead = min(map(_overhead, like), default=0.0)
         seconds = (self._time_left() - turn.reserve) / len(turn.waiting) - overhead
         if not own:  # It may borrow from later rounds, since a first trial that is too short tells nothing.
             seconds = min(max(seconds, overhead / 2, _SHORTEST_TRIAL), self._time_left() - overhead)
@@ -139,6 +140,7 @@ class Race:
         trainer = {"max_steps": contender.steps, "max_time": {"seconds": seconds}, "max_epochs": None}
         trainer |= {"enable_checkpointing": False, "limit_test_batches": 0}
         without_test = {"test": None, "test_share": 0.0} if config["data"].get("test") else {}
+        config = config | {"monitor": self.result.record["monitor"]}  # Choosing it anew may mean reading the data.
         config = config | {"seed": seed, "trainer": config["trainer"] | trainer, "data": config["data"] | without_test}
         typed = [override for override in contender.plan.overrides if key_of(override) != "seed"]
         typed += [f"seed={seed}", f"trainer.max_steps={contender.steps}", f"trainer.max_time={{seconds:{seconds}}}"]

@@ -14,6 +14,7 @@ from framework.inference.scores import score
 from framework.io.storage import write_json, write_yaml, writing
 from framework.store.run_folder import VALIDATED, Run
 from framework.store.saved_model import MEMBERS, SavedModel, save_task
+from framework.sweeps.auto.baseline_blending import BaselineBlender, BlendsWithBaselines
 from framework.sweeps.auto.blending import Blender, Member
 from framework.sweeps.auto.few_rows import first_unless_beaten, is_too_few
 from framework.sweeps.trials import standing
@@ -38,7 +39,11 @@ class Selection:
         # Scoring reads the test split again, and first the training data if it is cut from that.
         self._reading_seconds = time.monotonic() - (begun if reader.test or not tested else start)
         self._test_over_val = tested / max(1, len(validation))
-        self._blender = Blender(validation) if task.blendable and validation else None
+        self._blender: Blender | BaselineBlender | None = None
+        if validation and isinstance(task, BlendsWithBaselines):
+            self._blender = BaselineBlender()
+        elif validation and task.blendable:
+            self._blender = Blender(validation)
 
     @property
     def test_seconds(self) -> float:
@@ -87,9 +92,15 @@ class Selection:
             write_json(result.dir / "history.json", first.history)
             write_json(result.dir / "metrics.json", metrics)
             lent = {name: value for name, value in first.record.items() if name not in _NOT_LENT}
-            result.update(**lent | {"members": {trial.dir.name: share for trial, share in self.chosen.items()}})
+            result.update(**lent | {"members": self._shares()})
         if signals.received:
             raise Stopped("Stopped.", 128 + signals.received)
+
+    def _shares(self) -> dict[str, float]:
+        """Of the trials and of any baselines, by their names."""
+        baselines = self._blender.baselines if self._blender else {}
+        rest = round(1 - sum(baselines.values()), 9)
+        return {trial.dir.name: rest * share for trial, share in self.chosen.items() if rest} | baselines
 
     def _placed(self, saved: SavedModel) -> Task:
         return saved.task(saved.config | {"data": saved.config["data"] | self.places})

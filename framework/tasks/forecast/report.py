@@ -1,5 +1,6 @@
 """A forecast with its interval, after the history that it continues."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,18 +11,38 @@ from matplotlib.figure import Figure
 from framework.core.messages import notice
 from framework.data.series import Series
 from framework.pictures.canvas import label, style
-from framework.tasks.reporting import Outcome, Section
+from framework.tasks.reporting import Outcome, Section, short
 
-_MOST_PANELS = 12
+_MOST_PANELS, _WORST_SERIES = 12, 10
 
 
-def add_forecasts(page: Section, outcomes: Sequence[Outcome]) -> None:
+def add_forecasts(page: Section, outcomes: Sequence[Outcome], shown: int) -> None:
     """A typical one and the worst, beside what really came."""
     ranked = sorted(outcomes, key=lambda outcome: outcome.error)
     for name, outcome in {"typical": ranked[len(ranked) // 2], "worst": ranked[-1]}.items():
         window, steps = outcome.example.value, outcome.prediction["steps"]
-        figure = forecast_figure([window.until(window.first)], steps, window.first, [outcome.example.target])
+        figure = forecast_figure([window.until(window.first)], steps, shown, [outcome.example.target])
         page.figure(f"forecast_{name}", figure, f"{'A' if name == 'typical' else 'The'} {name} forecast.")
+
+
+def add_worst_series(page: Section, outcomes: Sequence[Outcome]) -> None:
+    """The series with the highest MASE."""
+    by_id = defaultdict(list)
+    for outcome in outcomes:
+        by_id[outcome.example.value.id].append(outcome)
+    ranked = sorted(((np.mean([o.error for o in own]), name) for name, own in by_id.items()), key=lambda pair: -pair[0])
+    rows = []
+    for mase, name in ranked[:_WORST_SERIES]:
+        true, predicted = np.array([(outcome.true, outcome.predicted) for outcome in by_id[name]]).swapaxes(0, 1)
+        means = (np.nanmean(values) for values in (abs(predicted - true), true, predicted[~np.isnan(true)]))
+        rows.append([short(name), f"{mase:.3g}", *(f"{mean:,.6g}" for mean in means)])
+    page.add("heading", "The worst series")
+    page.add(
+        "aside",
+        f"Of {len(ranked):,} series, these have the highest MASE in forecasts that do not overlap. Above 1, the errors "
+        "are larger than repeating the last season gave in the series' own history.",
+    )
+    page.table("worst_series", ["series", "MASE", "MAE", "mean value", "mean forecast"], rows)
 
 
 def forecast_figure(
