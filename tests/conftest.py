@@ -24,7 +24,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.archives", "tests.checkpoints", "tests.tiers"]
+pytest_plugins = ["tests.archives", "tests.browser", "tests.checkpoints", "tests.tiers"]
 
 ROOT = Path(__file__).parents[1]
 REAL_DATA = os.environ.get("SEQLAB_DATA")

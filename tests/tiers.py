@@ -30,12 +30,13 @@ SLOW = (
     "nn/test_compiled.py",
     "nn/test_fast_paths.py::test_the_transformer_exports",
     "reports/test_compare.py::test_compare_imports",
+    "reports/test_pages.py::test_each_metric",
     "reports/test_rescoring.py",
     "reports/test_run_report.py",
     "reports/test_verdicts.py",
     "serving/test_origins.py::test_a_client_that_stalls",
-    "serving/test_serving.py::test_an_export_is_tried_in_a_browser",
     "serving/test_serving.py::test_sigterm",
+    "serving/test_submissions.py",
     "store/test_inputs.py::test_a_pending",
     "store/test_inputs.py::test_a_stored_search",
     "sweeps/test_adaptive.py",
@@ -70,7 +71,8 @@ SLOW = (
     "training/test_stopping.py",
     "training/test_transfer.py",
 )
-SLOW_FIXTURES = {"follow", "real_data", "seqlab_process"}  # A page of the manual, a named data set, a new process.
+# A page of the manual, a named data set, a new process, a browser.
+SLOW_FIXTURES = {"follow", "real_data", "seqlab_process", "tab"}
 # Here every case of a parametrized test is quick. Elsewhere only the first one is.
 EVERY_CASE = ("core/", "data/", "decoding/", "io/", "text/")
 

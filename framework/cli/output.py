@@ -3,14 +3,14 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 
-from framework.core.messages import printable
+from framework.core.messages import in_decimals, printable
 
 
 def number(value: float) -> str:
     """A metric or a count, with as many digits as are worth reading."""
     if isinstance(value, int) or abs(value) >= 1000:
         return f"{value:,.0f}"
-    return f"{value:.2f}" if abs(value) >= 10 else f"{value:.4f}"
+    return f"{value:.2f}" if abs(value) >= 10 else in_decimals(value)
 
 
 def print_text(text: str) -> None:

@@ -1,8 +1,6 @@
 """`seqlab predict`."""
 
-import pickle
 import sys
-import tempfile
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Iterator
 from itertools import tee
@@ -13,13 +11,12 @@ from framework.cli.arguments import add_model
 from framework.cli.output import print_text
 from framework.core.errors import ConfigError
 from framework.core.messages import counted, notice, say
-from framework.io.spreadsheets import distinct_names, flat, is_spreadsheet, json_line, typed, write_spreadsheet
+from framework.inference.tables import answer_of, fields_of, write_predictions
+from framework.io.spreadsheets import flat, is_spreadsheet, json_line, typed
 from framework.io.storage import replacing
 
 if TYPE_CHECKING:
     from framework.inference.model import Model
-
-Results = Iterator[tuple[list[str], dict[str, Any]]]  # The cells of each input, and its prediction.
 
 _MOST_NOTICES = 5
 _LINE_BREAKS = {ord(character): ascii(character)[1:-1] for character in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"}
@@ -85,7 +82,7 @@ def run(arguments: Namespace) -> None:
         predictions = _announced(model.stream((item for item, _ in items), **options))
         results = ((row, prediction) for prediction, (_, row) in zip(predictions, cells, strict=True))
         if output and _is_table(output, inputs.is_table, arguments.json):
-            _write_table(output, inputs.header, results, arguments.json, arguments.probabilities)
+            write_predictions(output, inputs.header, results, arguments.json, arguments.probabilities)
             return
         if output and inputs.is_table:
             results = ((row, r | {"row": dict(zip(inputs.header, map(typed, row), strict=True))}) for row, r in results)
@@ -117,11 +114,11 @@ def _in_rows(model: "Model", examples: list[Any], options: Any, output: Path | N
         notice(text)
     as_json = arguments.json or bool(output and output.suffix.lower() == ".jsonl")
     if output and _is_table(output, True, as_json):
-        _write_table(output, [], (([], line) for line in lines), everything=True)
+        write_predictions(output, [], (([], line) for line in lines), everything=True)
     elif as_json:
         _write_lines(output, map(json_line, lines))
     else:
-        rows = [{key: cell for key, cell in _fields(line, True).items() if key != "notices"} for line in lines]
+        rows = [{key: cell for key, cell in fields_of(line, True).items() if key != "notices"} for line in lines]
         say("\t".join(rows[0]))
         cells = ([str(cell).translate(_LINE_BREAKS | {9: "\\t"}) for cell in row.values()] for row in rows)
         _write_lines(None, map("\t".join, cells))
@@ -149,52 +146,9 @@ def _is_table(output: Path, from_table: bool, as_json: bool) -> bool:
     return is_spreadsheet(output) or from_table
 
 
-def _answer(prediction: dict[str, Any]) -> Any:
-    if "vector" in prediction:
-        return " ".join(f"{value:.6g}" for value in prediction["vector"])
-    return prediction["prediction"]
-
-
 def _line(prediction: dict[str, Any], arguments: Namespace, breaks: dict[int, str]) -> str:
     if arguments.json:
         return json_line(prediction)
     shares = prediction["probabilities"].items() if arguments.probabilities else ()
-    answer = "" if (found := _answer(prediction)) is None else str(flat(found))
+    answer = "" if (found := answer_of(prediction)) is None else str(flat(found))
     return "\t".join([answer, *(f"{label}={p:.4f}" for label, p in shares)]).translate(breaks)
-
-
-def _fields(prediction: dict[str, Any], everything: bool, probabilities: bool = False) -> dict[str, Any]:
-    """The columns that a prediction adds to a table. A mapping, such as `probabilities`, gives one for each key."""
-    if not everything:
-        kept = [
-            key for key in prediction if key in ("entities", "notices") or (key == "probabilities" and probabilities)
-        ]
-        prediction = {"prediction": _answer(prediction)} | {key: prediction[key] for key in kept}
-    fields: dict[str, Any] = {}
-    for name, value in prediction.items():
-        fields |= _columns(name, value)
-    return fields | ({"notices": " ".join(fields["notices"])} if "notices" in fields else {})
-
-
-def _columns(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        return {name: value}
-    return {column: cell for key, inner in value.items() for column, cell in _columns(f"{name}.{key}", inner).items()}
-
-
-def _write_table(
-    path: Path, header: list[str], results: Results, everything: bool, probabilities: bool = False
-) -> None:
-    """The rows wait in a file, since only the last may show that a column is needed."""
-    keys: dict[str, None] = {}
-    with tempfile.TemporaryFile() as spool:
-        count = 0
-        for row, prediction in results:
-            added = _fields(prediction, everything, probabilities)
-            keys |= dict.fromkeys(added)
-            pickle.dump((row, added), spool)
-            count += 1
-        spool.seek(0)
-        names = header + distinct_names([*header, *(keys or ["prediction"])])[len(header) :]
-        waiting = (pickle.load(spool) for _ in range(count))
-        write_spreadsheet(path, names, ([*row, *map(added.get, keys)] for row, added in waiting))

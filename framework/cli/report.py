@@ -4,9 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from framework.cli.arguments import add_model
-from framework.core.errors import ConfigError
-from framework.core.messages import say
+from framework.core.errors import ConfigError, UserError
+from framework.core.messages import notice, say
 from framework.io.storage import is_foreign
+
+_MOST_FULL_REPORTS = 8
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -41,10 +43,23 @@ def run(arguments: Namespace) -> None:
 
 
 def _report_sweep(folder: Path, path: Path, arguments: Namespace) -> None:
+    """The best run of each contender gets its full report too."""
     from framework.reports.comparison import Comparison
+    from framework.reports.links import REPORT
     from framework.reports.report import write_report
-    from framework.store.run_folder import find_runs
+    from framework.reports.run_report import write_run_report
+    from framework.store.run_folder import REPORT_START, find_runs
 
     if arguments.split or arguments.device != "auto":
         raise ConfigError(f"--split and --device are for one run, and {folder} is a sweep. Name one of its trials.")
-    write_report(Comparison(find_runs(folder), not arguments.no_baselines), path)
+    comparison = Comparison(find_runs(folder), not arguments.no_baselines)
+    write_report(comparison, path)
+    if arguments.output:
+        return
+    for ranking in comparison.rankings:
+        for best in map(ranking.best_run, ranking.contenders[:_MOST_FULL_REPORTS]):
+            try:
+                if not is_foreign(best.dir / REPORT, REPORT_START):
+                    write_run_report(best.dir, best.dir / REPORT, baselines=comparison.baselines)
+            except UserError as error:
+                notice(f"The page of {best.dir.name} shows no predictions. {error}")

@@ -12,6 +12,7 @@ from framework.core.options import Count, check_value
 _LIMITS = {
     "--max-bytes": ("body_bytes", "the size of a request"),
     "--max-inputs": ("inputs", "the inputs in a request"),
+    "--max-rows": ("rows", "the inputs in a file that is dropped on the page"),
     "--max-characters": ("characters", "the length of one text"),
     "--max-tokens": ("tokens", "the tokens generated for one input"),
     "--max-queue": ("queue", "the requests that may wait"),
@@ -30,6 +31,9 @@ def configure(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="also answer under this name, such as a proxy's",
     )
+    parser.add_argument(
+        "--examples", metavar="FILE", help="offer this file's first inputs on the page, instead of made-up ones"
+    )
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     limits = parser.add_argument_group("limits, whose values GET /health shows")
     for flag, (name, purpose) in _LIMITS.items():
@@ -37,10 +41,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    for module in ("uvicorn", "fastapi"):
+    for module in ("uvicorn", "fastapi", "jinja2"):
         require(module, "serve", "Serving")
     from framework.api import load
     from framework.serving.app import create_app
+    from framework.serving.examples import examples_in
     from framework.serving.requests import Limits
     from framework.serving.server import Server, listening
 
@@ -51,7 +56,8 @@ def run(arguments: Namespace) -> None:
     }
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
     batch_size = check_value("--batch-size", Count, arguments.batch_size)
-    app = create_app(model, Limits(**given), batch_size, arguments.host, arguments.allow_host)
+    examples = [] if arguments.examples is None else examples_in(model, arguments.examples)
+    app = create_app(model, Limits(**given), batch_size, arguments.host, arguments.allow_host, examples)
     with listening(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
         host, port = listener.getsockname()[:2]
         say(f"Serving {arguments.run} at http://{f'[{host}]' if ':' in host else host}:{port}")

@@ -1,6 +1,7 @@
 """Messages for the user. They go through `logging`, so a program can redirect or silence them."""
 
 import logging
+import math
 import re
 import sys
 from collections.abc import Iterator
@@ -69,3 +70,18 @@ def silenced() -> Iterator[None]:
 def counted(number: int, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def in_digits(value: float, size: float | None = None, digits: int = 4) -> str:
+    """A number with as many decimals as give `size`, by default itself, so many digits: `1,224`, `0.001235`."""
+    size = abs(value if size is None else size)
+    if not 0 < size < math.inf:
+        return f"{value:g}"
+    if not 1e-7 < size < 1e15:
+        return f"{value:.4g}"
+    return f"{value:z,.{max(0, digits - 1 - math.floor(math.log10(size) + 1e-9))}f}"
+
+
+def in_decimals(value: float) -> str:
+    """A metric with four decimals, or with as many more as a small one needs for three digits."""
+    return in_digits(value, digits=3) if 1e-12 < abs(value) < 0.01 else f"{value:.4f}"

@@ -8,7 +8,7 @@ from framework.tasks import Task
 
 ALWAYS = ("annotated-types", "chardet", "narwhals", "numpy", "pydantic", "pyyaml", "regex")
 FOR_SCORES = ("filelock", "platformdirs", "rich")
-FOR_THE_SERVER = ("fastapi", "httptools", "starlette", "uvicorn")
+FOR_THE_SERVER = ("fastapi", "httptools", "jinja2", "starlette", "uvicorn")
 
 _BY_FORMAT = {"onnx": "onnxruntime", "ctranslate2": "ctranslate2"}
 _BY_TOKENIZER = {"char": [], "ngrams": [], "word": ["rjieba"]}  # The others are built on `tokenizers`.

@@ -92,15 +92,22 @@ class NumberColumn:
     """Reads the cells of one column. Only a number like 1,234 needs to know the decimal `mark`.
 
     Unless that is given as `decimal`, the rest of the column says which it is. Failing that, it is the one that was
-    `trained` on, or that of the numeric columns `beside` this one.
+    `trained` on, or that of the numeric columns `beside` this one, or the one that gives about the `size` in training.
     """
 
     def __init__(
-        self, table: Table, name: str, decimal: str | None, beside: Sequence[str] = (), trained: str | None = None
+        self,
+        table: Table,
+        name: str,
+        decimal: str | None,
+        beside: Sequence[str] = (),
+        trained: str | None = None,
+        size: float = 0.0,
     ) -> None:
         self.table, self.name, self.position = table, name, table.position(name)
         self.mark = decimal  # None until a cell has shown or needed it.
         self._settled, self._beside, self._trained = decimal is not None, beside, trained
+        self._size = abs(size)
 
     def read(self, cell: str, line: int) -> float:
         """A cell's number; NaN if it is missing."""
@@ -151,6 +158,10 @@ class NumberColumn:
             mark = "," if "." in text else "."
         elif not own and (delimiter == "," or ("." in text and delimiter != ";")):
             mark = "."
+        elif not own and (
+            alike := [m for m, v in _readings(text).items() if 0.1 * self._size < abs(v) < 10 * self._size]
+        ):
+            (mark,) = alike
         else:
             raise DataError(f"{where} has a decimal mark or a thousands separator. Set {_OPTION} to the decimal mark.")
         notice(f"{where} is read as {_readings(text)[mark]:g}. If that is wrong, set {_OPTION}.")

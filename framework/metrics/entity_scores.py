@@ -9,6 +9,7 @@ from framework.text.entities import find_entities
 Tally = dict[str, Any]
 
 NAMES = ("entity_f1", "entity_precision", "entity_recall")
+WRONG_ENDS, NO_ENTITY = "(wrong ends)", "(no entity)"
 _COUNTS = ("right_entities", "true_entities", "predicted_entities")
 
 
@@ -40,3 +41,17 @@ def by_type(tally: Tally) -> list[dict[str, Any]]:
         {"label": label, **_scores(right[label], true[label], predicted[label]), "support": true[label]}
         for label in sorted({*true, *predicted})
     ]
+
+
+def confusions(true: Sequence[Sequence[str]], predicted: Sequence[Sequence[str]]) -> Counter[tuple[str, str]]:
+    """What became of each true entity, by type. A predicted one that touches no true one is counted too."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    for sides in zip(true, predicted, strict=True):
+        wanted, found = map(find_entities, sides)
+        types = {(entity.start, entity.end): entity.label for entity in found}
+        in_wanted, in_found = ({word for e in side for word in range(e.start, e.end)} for side in (wanted, found))
+        for start, end, label in wanted:
+            otherwise = NO_ENTITY if in_found.isdisjoint(range(start, end)) else WRONG_ENDS
+            pairs[label, types.get((start, end), otherwise)] += 1
+        pairs.update((NO_ENTITY, label) for start, end, label in found if in_wanted.isdisjoint(range(start, end)))
+    return pairs

@@ -74,6 +74,16 @@ def render(figure: Figure, form: str, keep_text: bool = False) -> bytes:
     return buffer.getvalue()
 
 
+@contextmanager
+def same_layout(figure: Figure) -> Iterator[None]:
+    """Keep the layout of a figure that has been drawn. Finding it again would take as long as the drawing."""
+    engine = figure.get_layout_engine()
+    with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        yield
+    figure.set_layout_engine(engine)
+
+
 def save(figure: Figure, path: Path, flag: str = "--output") -> None:
     """Write a figure in the format that the file's extension names."""
     form = path.suffix.lower().lstrip(".")

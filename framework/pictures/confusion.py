@@ -13,8 +13,9 @@ def confusion_figure(confusion: Confusion, names: list[str], title: str = "Valid
     """True classes down, predicted ones across, shaded by the share of the row."""
     scores = by_class(confusion)
     shown = sorted(sorted(scores, key=lambda index: -scores[index].support)[:_MOST_CLASSES])
-    counts = np.array([[confusion[true, predicted] for predicted in shown] for true in shown])
-    shares = counts / np.array([[max(1, scores[true].support)] for true in shown])
+    rows = [index for index in shown if scores[index].support]  # A class may occur only as a prediction.
+    counts = np.array([[confusion[true, predicted] for predicted in shown] for true in rows])
+    shares = counts / np.array([[scores[true].support] for true in rows])
     with style():
         # As small as its numbers allow, because TensorBoard shrinks a picture to about 350 pixels.
         labels = [label(names[index]) for index in shown]
@@ -24,7 +25,7 @@ def confusion_figure(confusion: Confusion, names: list[str], title: str = "Valid
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         axes.set_xticks(range(len(shown)), labels, rotation=90 if max(map(len, labels)) > 3 else 0)
-        axes.set_yticks(range(len(shown)), labels)
+        axes.set_yticks(range(len(rows)), [label(names[index]) for index in rows])
         subset = f", the {len(shown)} commonest classes" if len(shown) < len(scores) else ""
         axes.set(xlabel="predicted", ylabel="true", title=f"{title}{subset}")
         for row, column in np.argwhere(counts) if len(shown) <= _MOST_WITH_COUNTS else ():

@@ -9,7 +9,7 @@ from framework.reports import report
 from framework.reports.comparison import Comparison
 from framework.reports.leaderboard import CSV_START, write_csv
 from framework.reports.verdicts import VERDICT_START, write_verdict
-from framework.store.run_folder import REPORT_START
+from framework.store.run_folder import REPORT_START, SWEEP_RECORD
 
 
 def write_files(comparison: Comparison, output: Path) -> None:
@@ -26,3 +26,7 @@ def write_files(comparison: Comparison, output: Path) -> None:
             continue
         write(comparison, path)
         say(f"{word}: {os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else path}")
+    if (output / SWEEP_RECORD).exists():
+        from framework.reports.bands import write_bands
+
+        write_bands(comparison, output)

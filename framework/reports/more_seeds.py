@@ -1,12 +1,10 @@
 """The commands that would settle an open verdict."""
 
-import os
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from framework.core.messages import printable
 from framework.io.storage import read_json
+from framework.reports.commands import command, plugin_flags, typeable
 from framework.reports.comparison import Ranking
 from framework.reports.results import Entry, Result
 from framework.reports.verdicts import leads
@@ -28,7 +26,7 @@ def seed_commands(ranking: Ranking) -> list[str]:
     results = [result for entry in entries for result in entry.results]
     if sweep := _listed_sweep(results):
         more = [] if any(entry.unfinished for entry in entries) else [seeds]
-        return [_command("resume", _typeable(sweep), *more, *_plugins(results[0]))]
+        return [command("resume", typeable(sweep), *more, *plugin_flags(results[0].run))]
     return [_train_again(entry, seeds) for entry in entries[:2]]
 
 
@@ -43,17 +41,5 @@ def _train_again(entry: Entry, seeds: str) -> str:
     result = entry.results[0]
     anew = ("seed", "run_dir", "plugins", *(["data.fold"] if len(entry.by_fold) > 1 else []))
     kept = [override for override in result.record.get("overrides", ()) if override.partition("=")[0] not in anew]
-    folder = _typeable(result.run.dir / seeds.replace("=", "-").replace(",", "-"))
-    return _command("train", "-m", *kept, seeds, f"run_dir={folder}", *_plugins(result))
-
-
-def _plugins(result: Result) -> list[str]:
-    return [word for plugin in result.run.config.get("plugins") or () for word in ("--plugins", str(plugin))]
-
-
-def _typeable(path: Path) -> str:
-    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
-
-
-def _command(*words: str) -> str:
-    return printable(shlex.join(["seqlab", *words]))
+    folder = typeable(result.run.dir / seeds.replace("=", "-").replace(",", "-"))
+    return command("train", "-m", *kept, seeds, f"run_dir={folder}", *plugin_flags(result.run))

@@ -1,6 +1,7 @@
 """The page of a comparison."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from framework.pictures.comparison import COLOURS, Contender, Point, axis_figure
 from framework.reports.baseline_table import baseline_table
 from framework.reports.comparison import Comparison, Ranking
 from framework.reports.leaderboard import (
+    TextTable,
     differences_table,
     margin_of,
     ranked_table,
@@ -17,18 +19,32 @@ from framework.reports.leaderboard import (
     unfinished_table,
     warning_lines,
 )
+from framework.reports.links import RunPages
 from framework.reports.more_seeds import MORE_SEEDS, seed_commands
 from framework.reports.page import Page
 from framework.reports.results import Entry, grouped
+from framework.reports.run_summary import meanings_of
 from framework.reports.verdicts import verdict
 
 _MOST_AXES = 4
 _WITHOUT_RUN = slice(-1)
+_COLUMNS = {
+    "clear": "Whether the difference is larger than chance would make it.",
+    "FLOPs/token": "The arithmetic operations that the model does for each token. Fewer are cheaper.",
+}
+
+Linker = Callable[[str], object]  # Makes a cell of a run's name.
 
 
 def write_report(comparison: Comparison, path: Path) -> None:
-    """Write the page, with its figures and tables beside it."""
+    """Write the page, with its figures and tables beside it, and a page for each run that it names."""
+    comparison_page(comparison, path).write(path)
+
+
+def comparison_page(comparison: Comparison, path: Path | None = None) -> Page:
+    """Without the `path` that it will have, it has no links."""
     page, several = Page("Comparison"), len(comparison.rankings) > 1
+    link: Linker = RunPages(comparison, page, path).link if path else str
     for ranking in comparison.rankings:
         if sentence := verdict(ranking):
             page.add("verdict", f"{ranking.title}. {sentence}" if several else sentence)
@@ -38,10 +54,10 @@ def write_report(comparison: Comparison, path: Path) -> None:
     for line in warning_lines(comparison):
         page.add("warning", line)
     for number, ranking in enumerate(comparison.rankings, 1):
-        _add_ranking(page, comparison, ranking, f"_{number}" if number > 1 else "")
+        _add_ranking(page, comparison, ranking, f"_{number}" if number > 1 else "", link)
     if comparison.unfinished:
         page.add("heading", "Not done")
-        page.table("not_done", *unfinished_table(comparison))
+        page.table("not_done", *_linked(unfinished_table(comparison), 0, link))
     done, tuning = (
         len(comparison.results) - len(comparison.unfinished),
         len(comparison.trials) - len(comparison.results),
@@ -52,12 +68,24 @@ def write_report(comparison: Comparison, path: Path) -> None:
         + (f", beside {counted(tuning, 'trial')} that only chose settings" if tuning else "")
         + ". Runs are ranked together only if they were measured alike, on the same data.",
     )
-    page.write(path)
+    return page
 
 
-def _add_ranking(page: Page, comparison: Comparison, ranking: Ranking, suffix: str) -> None:
+def _linked(table: TextTable, column: int, link: Linker) -> tuple[list[str], list[list[object]]]:
+    """With a link in the column that names runs."""
+    rows: list[list[object]] = [list(row) for row in table.rows]
+    for row in rows:
+        row[column] = link(str(row[column]))
+    return table.header, rows
+
+
+def _add_ranking(page: Page, comparison: Comparison, ranking: Ranking, suffix: str, link: Linker) -> None:
     page.add("heading", ranking.title)
-    page.table(f"ranking{suffix}", *ranked_table(comparison, ranking), colours=COLOURS, typeset=_WITHOUT_RUN)
+    table = ranked_table(comparison, ranking)
+    page.table(f"ranking{suffix}", *_linked(table, -1, link), colours=COLOURS, typeset=_WITHOUT_RUN)
+    metrics = dict.fromkeys(name.partition("/")[2] for name in (ranking.metric, "val/loss"))
+    columns = {name: line for name, line in _COLUMNS.items() if name in table.header}
+    page.terms(meanings_of(ranking.first.settings, metrics) | columns)
     page.add(
         "aside",
         "A score is a mean with its 95% interval over the seeds and folds. The interval of a difference also counts "
@@ -74,7 +102,7 @@ def _add_ranking(page: Page, comparison: Comparison, ranking: Ranking, suffix: s
     _add_figures(page, ranking, suffix)
     if settings := settings_table(comparison, ranking):
         page.add("heading", "Every setting")
-        page.table(f"settings{suffix}", *settings, colours=["transparent"], typeset=_WITHOUT_RUN)
+        page.table(f"settings{suffix}", *_linked(settings, -1, link), colours=["transparent"], typeset=_WITHOUT_RUN)
     if comparison.baselines:
         add_baselines(page, ranking, f"baselines{suffix}")
 

@@ -1,7 +1,6 @@
 """A sweep's folder, for programs and notebooks."""
 
 import html
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 from framework.config.overrides import key_of
 from framework.core.errors import ConfigError, TrainingError
 from framework.reports.comparison import Comparison
-from framework.reports.report import write_report
+from framework.reports.report import comparison_page
 from framework.store.run_folder import Run, find_runs, flat_settings
 
 if TYPE_CHECKING:
@@ -57,7 +56,5 @@ class Sweep:
 
     def _repr_html_(self) -> str:
         """The report's tables and curves, in a frame that keeps its style apart from the notebook's."""
-        with tempfile.TemporaryDirectory() as scratch:
-            write_report(Comparison(self.trials), path := Path(scratch, "report.html"))
-            page = html.escape(path.read_text(encoding="utf-8"))
+        page = html.escape(comparison_page(Comparison(self.trials)).html())
         return f'<iframe sandbox srcdoc="{page}" style="width: 100%; height: 48em; border: none"></iframe>'

@@ -3,12 +3,14 @@
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from framework.data import Example
 from framework.inference.model import Model
 from framework.tasks.reporting import Prediction
+
+Answers = list[list[Prediction]]  # The lines of each example.
 
 
 class Busy(Exception):
@@ -19,7 +21,8 @@ class Busy(Exception):
 class _Job:
     examples: list[Example]
     options: tuple[Any, bool]  # The search, and whether vectors are wanted. Only equal ones share a batch.
-    answer: asyncio.Future[list[Prediction]] = field(default_factory=asyncio.Future)
+    first: int  # The place of its first example in the whole input, which seeds sampling.
+    answer: asyncio.Future[Answers] = field(default_factory=asyncio.Future)
 
 
 class Batcher:
@@ -35,11 +38,11 @@ class Batcher:
         """Whether no request is waiting or being worked on."""
         return self._worker is None or self._worker.done()
 
-    async def predict(self, examples: list[Example], search: Any, vectors: bool) -> list[Prediction]:
+    async def predict(self, examples: list[Example], search: Any, vectors: bool, first: int = 0) -> Answers:
         """What the model would give for these examples alone."""
         if len(self._waiting) >= self.most_waiting:
             raise Busy
-        self._waiting.append(job := _Job(examples, (search, vectors)))
+        self._waiting.append(job := _Job(examples, (search, vectors), first))
         if self.idle:
             self._worker = asyncio.create_task(self._work())
         return await job.answer
@@ -62,12 +65,12 @@ class Batcher:
                 room -= len(job.examples)
         return jobs
 
-    def _run(self, jobs: list[_Job]) -> list[list[Prediction] | Exception]:
+    def _run(self, jobs: list[_Job]) -> list[Answers | Exception]:
         search, vectors = jobs[0].options
         examples = [example for job in jobs for example in job.examples]
-        numbers = [number for job in jobs for number in range(len(job.examples))]
+        numbers = [job.first + number for job in jobs for number in range(len(job.examples))]
         try:
             answers = iter(self.model.answer(examples, numbers, search, self.batch_size, vectors))
         except Exception as error:  # Each is tried alone, so that only the request at fault fails.
             return [error] if len(jobs) == 1 else [self._run([job])[0] for job in jobs]
-        return [list(chain.from_iterable(islice(answers, len(job.examples)))) for job in jobs]
+        return [list(islice(answers, len(job.examples))) for job in jobs]

@@ -1,5 +1,6 @@
 """What a request may hold, and how it becomes examples. No part of one is ever taken for a path."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ class Limits:
 
     body_bytes: int = 8_000_000
     inputs: int = 256  # A series counts as one, however many rows it has.
+    rows: int = 10_000  # The inputs in a file that is dropped on the page.
     characters: int = 20_000  # In one input.
     pixels: int = 25_000_000  # In one image, and in all images of a request.
     tokens: int = 1024  # Generated for one input.
@@ -65,15 +67,22 @@ def examples_of(model: Model, inputs: list[Any], limits: Limits) -> list[Example
     inputs = converter.request_items(inputs) if inputs else []
     if len(inputs) > limits.inputs:
         raise TooLarge(f"There are {len(inputs):,} inputs, and the limit is {limits.inputs:,}.")
-    examples, pixels = [], 0
-    for number, item in enumerate(inputs):
-        try:
-            examples.append(example := converter.from_request(item, limits.pixels))
-        except UserError as error:
-            raise DataError(f"inputs[{number}]: {error}") from None
+    examples: list[Example] = []
+    try:
+        for example in checked((converter.from_request(item, limits.pixels) for item in inputs), limits):
+            examples.append(example)
+    except UserError as error:
+        raise (TooLarge if isinstance(error, TooLarge) else DataError)(f"inputs[{len(examples)}]: {error}") from None
+    return examples
+
+
+def checked(examples: Iterable[Example], limits: Limits) -> Iterator[Example]:
+    """The examples of one request, up to the first that is past a limit."""
+    pixels = 0
+    for example in examples:
         pixels += example.image.width * example.image.height if example.image is not None else 0
-        if sum(map(len, example.texts)) > limits.characters:
-            raise TooLarge(f"inputs[{number}]: the limit is {limits.characters:,} characters.")
+        if (length := sum(map(len, example.texts))) > limits.characters:
+            raise TooLarge(f"A text has {length:,} characters, and the limit is {limits.characters:,} characters.")
         if pixels > limits.pixels:
             raise TooLarge(f"The images have over {limits.pixels:,} pixels together, which is the limit.")
-    return examples
+        yield example

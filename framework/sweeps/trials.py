@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from framework import runs
 from framework.config.overrides import key_of
 from framework.core.errors import SeqlabError
-from framework.core.messages import notice, say
+from framework.core.messages import in_decimals, notice, say
 from framework.io.storage import write_json
 from framework.store.migrations import FORMAT_VERSION
 from framework.store.run_folder import RECORD, SWEEP_RECORD, Run, claiming
@@ -119,5 +119,5 @@ def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float |
     finally:
         gc.collect()  # A trainer holds its model in a cycle, and the next trial needs the memory.
     monitor = run.record["monitor"]
-    say(f"Done: {monitor} {run.metrics[monitor]:.4f}")
+    say(f"Done: {monitor} {in_decimals(run.metrics[monitor])}")
     return run.metrics[monitor]

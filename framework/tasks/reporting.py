@@ -1,6 +1,5 @@
 """What a task needs to write its section of a report."""
 
-import base64
 import io
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
@@ -9,6 +8,7 @@ from framework.core.messages import printable
 from framework.data import Example
 from framework.io.images import open_image
 from framework.io.spreadsheets import flat
+from framework.pages.blocks import Thumbnail, data_url
 
 Prediction = dict[str, Any]
 
@@ -26,25 +26,6 @@ class Section(Protocol):
 
     def table(self, name: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """A cell is a text, a whole number, a `Thumbnail` or `Marked`."""
-
-
-class Thumbnail(NamedTuple):
-    """A cell that is a picture on the page, and its name in a file."""
-
-    source: str
-    name: str
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Marked(NamedTuple):
-    """A cell with a text in spans: each span's text, its label if it has one, and whether that is wrong."""
-
-    spans: list[tuple[str, str, bool]]
-
-    def __str__(self) -> str:
-        return "".join(f"[{text}]({label})" if label else text for text, label, _ in self.spans)
 
 
 class Outcome(NamedTuple):
@@ -76,20 +57,18 @@ class Outcome(NamedTuple):
     @property
     def shown(self) -> str | Thumbnail:
         """The input as a cell."""
-        if self.example.image is None:
-            return short(self.input)
-        image, content = open_image(self.example.image).convert("RGB"), io.BytesIO()
-        image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-        image.save(content, "png")
-        return Thumbnail(data_url(content.getvalue(), "png"), self.place)
+        return short(self.input) if self.example.image is None else thumbnail(self.example.image, self.place)
+
+
+def thumbnail(source: object, name: str, side: int = _THUMBNAIL_SIDE) -> Thumbnail:
+    """An image that is at most so wide and high."""
+    image, content = open_image(source).convert("RGB"), io.BytesIO()
+    image.thumbnail((side, side))
+    image.save(content, "png")
+    return Thumbnail(data_url(content.getvalue(), "png"), name)
 
 
 def short(value: object) -> str:
     """A value as a cell."""
     text = printable(f"{value:.6g}" if isinstance(value, float) else str(flat(value)))
     return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
-
-
-def data_url(content: bytes, form: str) -> str:
-    """A picture that stands in the page itself. As an image, an SVG can run nothing."""
-    return f"data:image/{form};base64,{base64.b64encode(content).decode()}"

@@ -24,6 +24,7 @@ from framework.tasks.batches import open_reader
 from framework.tasks.members import MemberInputs
 from framework.tasks.questions import Question, place_of
 from framework.tasks.reporting import Outcome, Prediction, Section, short
+from framework.tasks.view import View
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -76,6 +77,7 @@ class Task(Assembler):
     is_teachable: ClassVar[bool] = False  # Whether it can learn from the predictions of `teacher=`.
     writes_lines: ClassVar[bool] = False  # Whether line breaks are part of a prediction.
     answers_in_rows: ClassVar[bool] = False  # Whether a prediction is a table of its own, which `lines` gives.
+    view: ClassVar[type[View]] = View  # How the served page shows its answers, and what its metrics mean.
     error_unit: str | None = None  # What `error` measures, if the task judges single examples.
     search: Search | None = None  # The default, in a task that generates.
     members: Sequence[Task] = ()  # The tasks of a blend's further models.

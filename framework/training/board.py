@@ -1,4 +1,4 @@
-"""What TensorBoard shows of a run besides its curves."""
+"""What TensorBoard shows of a run besides the numbers that every logger gets."""
 
 import io
 import re
@@ -24,11 +24,15 @@ from framework.nn import Batch
 from framework.nn.attention import ShowsWeights
 from framework.store.run_folder import Run
 from framework.tasks.backends import evaluating
+from framework.tasks.scoring import is_added
 from framework.tasks.task import Tally
 from framework.training.curves import hyperparameters
 from framework.training.datamodule import Data
 from framework.training.module import Learner
 
+# Both of TensorBoard's views go by the order of the tags, in which capitals come first. The charts are sorted by group,
+# so they open on the curves. HParams sorts whole tags, where a space comes before a slash, so it opens on the result.
+_OPENING, _RESULT = "Learning", "Learning result"
 _PROJECTED = 2000
 _MAPPED_TOKENS, _TRACED_TOKENS = 32, 512
 
@@ -77,6 +81,7 @@ class Board:
     def __init__(self, learner: Learner, data: Data, run: Run, writer: Any) -> None:
         self.model: SequenceModel = learner.model
         self.data, self.task, self.progress, self.writer = data, learner.job.task, learner.progress, writer
+        self.monitor = learner.job.monitor
         config = yaml.safe_dump(dict(learner.job.config), allow_unicode=True, sort_keys=False)
         self.writer.add_text("config", code_block(config), self.progress.step)
         # With no experiment summary, HParams joins the columns of all runs instead of taking one run's.
@@ -84,10 +89,16 @@ class Board:
         self.writer.file_writer.add_summary(summary_v2.hparams_pb(hyperparameters(run), trial_id=""))
 
     def stepped(self, loss: float) -> None:
-        """The curves are not the board's alone."""
+        """Add to the curves that TensorBoard opens on."""
+        self._scalars(_OPENING, {"train/loss": loss})
+
+    def _scalars(self, group: str, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.writer.add_scalar(f"{group}/{name.replace('/', '_')}", value, self.progress.step)
 
     def validated(self, metrics: dict[str, float], tally: Tally, improved: bool) -> None:
-        """Add to the samples. One process cannot run a sharded model alone."""
+        """Add to those curves, and to the samples. One process cannot run a sharded model alone."""
+        self._scalars(_OPENING, {name: metrics[name] for name in (self.monitor, "val/loss") if name in metrics})
         if self.data.job.sharded:
             return
         with _optional("samples"), evaluating(self.model):
@@ -100,9 +111,12 @@ class Board:
         if lines:
             self.writer.add_text("samples", code_block("\n\n".join(lines)), self.progress.step)
 
-    def finish(self, model: SequenceModel, details: Mapping[str, Any]) -> None:
+    def finish(self, model: SequenceModel, metrics: Mapping[str, float], details: Mapping[str, Any]) -> None:
         """Describe the saved model."""
         self.model = model
+        others = [name for name in metrics if name.startswith("val/") and name != self.monitor and not is_added(name)]
+        first = [self.monitor, *others[:1], "parameters", "train_seconds", "steps"]
+        self._scalars(_RESULT, {f"{place} {name}": metrics[name] for place, name in enumerate(first, 1)})
         with _optional("confusion matrix"):
             self._confusion(details)
         with _optional("attention"), evaluating(self.model):

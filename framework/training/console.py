@@ -9,7 +9,7 @@ import lightning
 from rich.console import Console as RichConsole
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from framework.core.messages import log, say
+from framework.core.messages import in_decimals, log, say
 from framework.tasks.task import Tally
 from framework.training.module import Learner
 
@@ -59,7 +59,7 @@ class Console(lightning.Callback):
         if not self.shown or now - self._moved < _REFRESH_SECONDS:
             return
         self._moved, loss = now, self.learner.last_loss if self._loss is None else self._loss
-        text = f"{self._place()}  loss {loss:.4f}" if math.isfinite(loss) else self._place()
+        text = f"{self._place()}  loss {in_decimals(loss)}" if math.isfinite(loss) else self._place()
         if self.row is not None:
             self.bar.update(self.row, completed=self._done(), description=text + self._validation)
         elif now - self._spoke > 4 * _QUIET_SECONDS:
@@ -72,11 +72,11 @@ class Console(lightning.Callback):
     def validated(self, metrics: dict[str, float], tally: Tally, improved: bool) -> None:
         """Report a validation."""
         monitor, progress = self.learner.job.monitor, self.learner.progress
-        self._validation = f"  {monitor} {metrics[monitor]:.4f}"
+        self._validation = f"  {monitor} {in_decimals(metrics[monitor])}"
         values = "  ".join(
-            f"{name} {metrics[name]:.4f}" for name in dict.fromkeys([monitor, "val/loss"]) if name in metrics
+            f"{name} {in_decimals(metrics[name])}" for name in dict.fromkeys([monitor, "val/loss"]) if name in metrics
         )
-        line = f"{self._place()}  loss {progress.history[-1]['train/loss']:.4f}  {values}"
+        line = f"{self._place()}  loss {in_decimals(progress.history[-1]['train/loss'])}  {values}"
         if improved:
             line += "  best"
         if self.shown and (progress.ended or time.monotonic() - self._spoke > _QUIET_SECONDS):

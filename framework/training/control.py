@@ -28,6 +28,7 @@ from framework.training.collectives import gather, highest, host_group
 from framework.training.datamodule import Data
 from framework.training.lora import merged
 from framework.training.module import Learner
+from framework.training.progress import CURVE_POINTS
 from framework.training.sharding import gathered, gathered_weights
 
 
@@ -68,6 +69,9 @@ class ControlCallback(Checkpoint):
         self._asked_to_stop = False  # By another callback.
         self._accumulated = 0  # Batches since the last optimizer step.
         self._validates = self._saves = self._epoch_ended = False  # What follows the present step.
+        # Nobody reads the curve of a trial that only tunes, and a short patience was meant for whole epochs.
+        is_patient = (self.job.settings.patience or math.inf) > CURVE_POINTS
+        self._curve_steps = self.budget.curve_steps() if is_patient and run.record.get("role") != "tuning" else set()
 
     def fit(self, trainer: lightning.Trainer) -> None:
         """Train, from the place in `Progress` on."""
@@ -191,7 +195,9 @@ class ControlCallback(Checkpoint):
         every, interval = options.check_val_every_n_epoch, options.val_check_interval
         if every and (progress.epoch + 1) % every:
             return False
-        if interval is None or (isinstance(interval, float) and interval == 1):
+        if interval is None:
+            return epoch_ended or (every == 1 and progress.step in self._curve_steps)
+        if isinstance(interval, float) and interval == 1:
             return epoch_ended
         if isinstance(interval, float):
             interval = max(1, int(interval * batches))

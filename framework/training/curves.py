@@ -49,7 +49,6 @@ class Curves:
 
     def finish(self, metrics: Mapping[str, float]) -> None:
         """The saved model's scores. A table of runs shows a tag's last value, so these get tags of their own."""
-        # HParams opens with the first five by name, so validation and cost sort before the test.
         own = {name: value for name, value in metrics.items() if name.startswith("val/") and not is_added(name)}
         self._log({f"best/{name.replace('/', '_')}": value for name, value in own.items()})
         self._log({f"cost/{name}": metrics[name] for name in ("parameters", "train_seconds")})

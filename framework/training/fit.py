@@ -190,7 +190,7 @@ class Fit:
                 model, metrics, details = conclude(learner, data, run, best, device, probe)
                 curves.finish(metrics)
                 if board:
-                    board.finish(model, details)
+                    board.finish(model, metrics, details)
 
     def _learner(self, data: Data, progress: Progress) -> Learner:
         budget = self.job.budget(len(data.plan(0, 0)))

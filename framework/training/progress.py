@@ -8,6 +8,7 @@ from typing import Any
 from framework.training.settings import TrainerOptions
 
 _FEWEST_EPOCHS, _MOST_EPOCHS = 2, 50
+CURVE_POINTS, _FEWEST_STEPS_BETWEEN = 4, 5
 
 
 @dataclass
@@ -64,6 +65,13 @@ class Budget:
             pace = (progress.step - first_step + 1) / max(seconds - first_second, 1e-2)
             horizon = min(horizon, pace * (self.seconds - first_second))
         return horizon
+
+    def curve_steps(self) -> set[int]:
+        """Where a run of less than two epochs validates besides, so that its curve is more than a point or two."""
+        if self.steps is None or self.seconds or self.steps >= 2 * self.steps_per_epoch:
+            return set()
+        count = min(CURVE_POINTS, self.steps // _FEWEST_STEPS_BETWEEN)
+        return {self.steps * number // count for number in range(1, count)}
 
     def reached(self, step: int, seconds: float) -> str:
         """Which limit is reached, if any."""

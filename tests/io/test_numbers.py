@@ -11,9 +11,9 @@ from framework.io.tables import Table
 from framework.io.typed_tables import as_cell
 
 
-def read(cells, delimiter="\t", decimal=None, beside="1", trained=None):
+def read(cells, delimiter="\t", decimal=None, beside="1", trained=None, size=0.0):
     table = Table("a.csv", ["n", "other"], lambda: enumerate(([cell, beside] for cell in cells), 2), delimiter)
-    reader = NumberColumn(table, "n", decimal, ["other"], trained).read
+    reader = NumberColumn(table, "n", decimal, ["other"], trained, size).read
     return [reader(row[0], line) for line, row in table.rows()]
 
 
@@ -102,3 +102,9 @@ def test_without_evidence_the_user_is_asked(cell, delimiter):
 def test_text_is_refused(cell):
     with pytest.raises(DataError, match=r'a\.csv, line 3: ".*" in column "n"'):
         read(["1", cell])
+
+
+def test_where_nothing_shows_the_mark_the_size_in_training_may():
+    assert (read(["1,224"], size=400), read(["1,224"], size=-2)) == ([1224], [1.224])
+    with pytest.raises(DataError, match="thousands separator"):
+        read(["1,224"], size=40)

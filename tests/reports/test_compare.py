@@ -100,7 +100,8 @@ def test_the_report_stands_alone_and_users_text_stays_text(seqlab):
     assert "\x1b" not in out and "[bold]$\\frac$评论\\x1b[2J\\nrow" in out
     assert csv_rows()[1]["model"] == "'=1+cmd|x"
     page = Page("runs/report.html")
-    assert not {tag for tag, _ in page.tags} & {"script", "link", "a", "i"}
+    assert not {tag for tag, _ in page.tags} & {"script", "link", "i"}
+    assert all(own["href"].startswith("report_files/run_") for tag, own in page.tags if tag == "a")
     assert names[0] in page.text and "<img src=x>" in page.text and "<i>.csv" in page.text
     sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
     assert len(sources) == 2 and all(source.startswith("data:image/svg+xml;base64,") for source in sources)

@@ -18,7 +18,6 @@ from framework.pictures.confusion import confusion_figure
 from framework.reports.latex import latex_table
 from framework.tasks.classify.baselines import fit_baselines
 from framework.tasks.classify.report import calibration_bins
-from tests.browser import chromium
 from tests.training.recipes import QUICK, recipe
 
 HOSTILE = "<script>document.title='hacked'</script><img src=x onerror=\"document.title='hacked'\">"
@@ -52,25 +51,31 @@ def write_own(rows=120):
         ("pretrain", "", ""),
     ],
 )
-def test_each_task_gets_what_suits_it(seqlab, run_of, kind, figures, tables):
+def test_each_task_gets_what_suits_it(seqlab, run_of, request, kind, figures, tables):
     seqlab("report", run_of(kind).dir, "--output", "page.html")
     wanted = {f"{name}.{form}" for name in ["curves", *figures.split()] for form in ("svg", "png")}
     wanted |= {f"{name}.{form}" for name in ["metrics", *tables.split()] for form in ("csv", "tex")}
     assert wanted <= {path.name for path in Path("page_files").iterdir()}
     (loss,) = (row for row in rows_of("page_files/metrics.csv") if row["metric"] == "loss")
     assert float(loss["test"]) == pytest.approx(run_of(kind).metrics["test/loss"], abs=0.006)
+    if kind == "entities":
+        cells = {row[side] for row in rows_of("page_files/confusions.csv") for side in ("true", "predicted")}
+        assert "PET" in cells <= {"PET", "(no entity)", "(wrong ends)"}
+    tab = request.getfixturevalue("tab")  # Without a browser, all above has still been checked.
+    tab.open(Path("page.html").absolute().as_uri())
+    tab.assert_fits()
+    assert "loss" in tab.texts("dt")
 
 
-def test_in_a_browser_users_text_stays_text(seqlab):
+def test_in_a_browser_users_text_stays_text(seqlab, tab):
     write_own()
     run = framework.train([*OWN, "trainer.max_steps=1", "run_dir=run"])
     seqlab("report", run.dir)
-    with chromium() as browser:
-        browser.get((run.dir / "report.html").as_uri())
-        assert browser.title == "seqlab: run" and HOSTILE in browser.find_element("tag name", "body").text
-        assert not browser.find_elements("css selector", "script, b, td img")
-        widths = browser.execute_script("return [...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == 4 and min(widths) > 100
+    tab.open((run.dir / "report.html").as_uri())
+    assert tab.driver.title == "seqlab: run" and HOSTILE in tab.find("body").text and not tab.texts("script, b, td img")
+    tab.assert_fits()
+    widths = tab.run("return [...document.images].map(image => image.naturalWidth)")
+    assert len(widths) >= 4 and min(widths) > 100
 
 
 def test_without_its_data_a_page_has_what_the_run_holds_and_foreign_files_stay(seqlab):

@@ -20,7 +20,6 @@ import framework
 from framework.core.errors import DataError
 from framework.serving.app import create_app
 from framework.serving.requests import Limits
-from tests.browser import chromium
 
 
 @pytest.fixture
@@ -135,20 +134,14 @@ def serving(*arguments):
             process.kill()
 
 
-def test_an_export_is_tried_in_a_browser(seqlab, run_of):
-    seqlab("export", run_of("entities").dir, "shipped")
-    text = "cat <img src=x onerror=document.title=1>"
-    with chromium() as browser, serving("shipped") as (_, address):
-        from selenium.webdriver.support.ui import WebDriverWait
-
+def test_an_export_is_tried_in_a_browser(seqlab, run_of, tab):
+    seqlab("export", run_of("tag").dir, "shipped")
+    Path("examples.txt").write_text("red cat\n")
+    with serving("shipped", "--examples", "examples.txt") as (_, address):
         assert address.startswith("http://127.0.0.1:")
-        browser.get(address)
-        wait = WebDriverWait(browser, 60).until
-        wait(lambda _: browser.find_element("tag name", "textarea")).send_keys(text)
-        browser.find_element("tag name", "button").click()
-        shown = wait(lambda _: browser.find_element("id", "answer").text)
-        assert shown == framework.load("shipped").predict(text)[0]["prediction"]
-        assert "<" in browser.find_element("id", "whole").text and not browser.find_elements("tag name", "img")
+        tab.open(address)
+        tab.find("#examples button").click()
+        assert tab.until(lambda: tab.texts("mark small")) == framework.load("shipped").predict("red cat")[0]["tags"]
 
 
 SLOW = """

@@ -95,6 +95,9 @@ def test_each_epoch_has_every_row_once_in_a_new_order(monkeypatch):
     [
         ("trainer.max_epochs=3 trainer.max_steps=9", [7, 9]),
         ("trainer.max_steps=0", []),
+        ("trainer.max_epochs=1 data.batch_size=2", [6, 12, 18, 25]),
+        ("trainer.max_steps=10 data.batch_size=2 trainer.val_check_interval=1.0", [10]),
+        ("trainer.max_steps=10 data.batch_size=2 patience=1", [10]),
         ("planned_steps=20", [7, 14, 21]),
         ("trainer.max_epochs=3 trainer.check_val_every_n_epoch=2", [14, 21]),
         ("trainer.max_epochs=2 trainer.val_check_interval=0.5", [3, 6, 10, 13, 14]),

@@ -15,7 +15,9 @@ from framework.core.inputs import ColumnsInput
 from framework.core.messages import notice
 from framework.core.registry import Part, register
 from framework.data.example import Example, label_key
+from framework.data.fields.converter import Converter
 from framework.data.fields.field import Attribution, InputField
+from framework.data.fields.row_form import RowForm
 from framework.data.fields.rows import RowConverter
 from framework.data.reader import Reader
 from framework.data.readers.tabular import TabularReader
@@ -114,7 +116,9 @@ class ColumnsField(InputField):
         for index, learned in enumerate(state["numeric"]):
             values = np.frombuffer(numbers)[index :: len(moments)]
             known = values[~np.isnan(values)]
-            learned |= {"median": float(np.median(known)), "edges": _bin_edges(known)} if len(known) else {}
+            if len(known):
+                usual = np.quantile(known, (0.05, 0.95), method="nearest").tolist()
+                learned |= {"median": float(np.median(known)), "edges": _bin_edges(known), "usual": usual}
         self.restore(state)
 
     def _words_of(self, example: Example) -> set[str]:
@@ -139,6 +143,7 @@ class ColumnsField(InputField):
         self._learned, self._words = state, state.get("words", [])
         if "decimals" in state:
             self._trained["decimals"] = state["decimals"]
+        self._trained["means"] = {column["name"]: column["mean"] for column in state["numeric"]}
         self._means = np.array([column["mean"] for column in state["numeric"]])
         self._deviations = np.array([column["deviation"] for column in state["numeric"]])
         self._edges = [[(edge - c["mean"]) / c["deviation"] for edge in c.get("edges", ())] for c in state["numeric"]]
@@ -171,6 +176,9 @@ class ColumnsField(InputField):
 
     def converter(self, reader: Reader) -> RowConverter:
         return RowConverter(reader)
+
+    def form(self, converter: Converter, columns: Mapping[str, Any]) -> RowForm:
+        return RowForm(converter, columns)
 
     def is_empty(self, example: Example) -> bool:
         has_values = not all(map(math.isnan, example.numbers)) or self._words_of(example)

@@ -9,6 +9,7 @@ from framework.core.arrays import Arrays
 from framework.core.registry import Part
 from framework.data.example import Example
 from framework.data.fields.converter import Converter
+from framework.data.fields.form import Form
 from framework.data.reader import Reader
 from framework.data.store import Row
 from framework.text import Usage
@@ -93,6 +94,10 @@ class InputField:
     def converter(self, reader: Reader) -> Converter:
         """What makes examples of a program's values, a command's arguments and a request."""
         return Converter(reader, self.example)
+
+    def form(self, converter: Converter, columns: Mapping[str, Any]) -> Form:
+        """How the served page asks for it. `columns` is what was learned of any columns beside it."""
+        return Form(converter)
 
     def windows(self, example: Example) -> Windows:
         """An example that is too long for the model, in pieces."""

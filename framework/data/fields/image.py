@@ -20,6 +20,8 @@ from framework.data.datasets import as_image, as_pair, is_image
 from framework.data.example import Example
 from framework.data.fields.converter import Converter
 from framework.data.fields.field import Attribution, InputField
+from framework.data.fields.image_form import ImageForm
+from framework.data.fields.row_form import RowForm
 from framework.data.fields.rows import RowConverter
 from framework.data.fields.source import Inputs, Source
 from framework.data.frames import as_column, columns_of, is_frame, only_column
@@ -204,6 +206,13 @@ class ImageField(InputField):
         if isinstance(reader, TableReader):
             return ImageRowConverter(reader, self.example)
         return ImageConverter(reader, self.example)
+
+    def form(self, converter: Converter, columns: Mapping[str, Any]) -> ImageForm:
+        def seen(example: Example) -> np.ndarray:
+            return self.encode(example)["image"].reshape(self.height, self.width, self.channels)
+
+        column = converter.column if isinstance(converter, ImageRowConverter) else "Image"
+        return ImageForm(converter, seen, column, RowForm(converter, columns) if columns else None)
 
     def explain(self, example: Example, windows: Sequence[Attribution]) -> dict[str, Any]:
         return {"pixels": np.sum([window.of_values("image").sum(0) for window in windows], 0).tolist()}

@@ -14,7 +14,9 @@ from framework.core.registry import Part, register
 from framework.core.series_input import SeriesInput
 from framework.data.buckets import to_bucket
 from framework.data.example import Example
+from framework.data.fields.converter import Converter
 from framework.data.fields.field import Attribution, InputField, Windows, ragged_mask
+from framework.data.fields.series_form import SeriesForm
 from framework.data.fields.series_rows import SeriesConverter
 from framework.data.reader import Reader
 from framework.data.readers.series import SeriesReader
@@ -114,6 +116,7 @@ class SeriesField(InputField):
         self.lookback, self.horizon, self.calendar = state["lookback"], state["horizon"], state["calendar"]
         self.season, self.signed = self.reader.season or state["season"], state["signed"]
         self.mean, self.deviation = np.array(state["mean"]), np.array(state["deviation"])
+        self.reader.trained["means"] = dict(zip(self.names, state["mean"], strict=True))
 
     def encode(self, example: Example) -> Row:
         """The standardized `series`, step after step. To forecast, the parts of its date follow each step's values."""
@@ -135,6 +138,9 @@ class SeriesField(InputField):
 
     def converter(self, reader: Reader) -> SeriesConverter:
         return SeriesConverter(self.reader)
+
+    def form(self, converter: Converter, columns: Mapping[str, Any]) -> SeriesForm:
+        return SeriesForm(self.converter(self.reader), self.state())
 
     def windows(self, example: Example) -> Windows:
         """They overlap, so that each is as long as training's. With `data.lookback`, only the end was asked for."""

@@ -14,7 +14,9 @@ from framework.core.inputs import TextInput
 from framework.core.registry import Part, register
 from framework.data.buckets import to_bucket
 from framework.data.example import Example
+from framework.data.fields.converter import Converter
 from framework.data.fields.field import Attribution, InputField, Windows, ragged_mask
+from framework.data.fields.row_form import RowForm
 from framework.data.fields.rows import RowConverter
 from framework.data.input_readers import TextReader
 from framework.data.reader import Reader
@@ -132,6 +134,9 @@ class TextField(InputField):
 
     def converter(self, reader: Reader) -> RowConverter:
         return RowConverter(reader)
+
+    def form(self, converter: Converter, columns: Mapping[str, Any]) -> RowForm:
+        return RowForm(converter, columns)
 
     def windows(self, example: Example) -> Windows:
         """The longer text is cut into even pieces, each beside the other text, and so on until all fit."""

@@ -89,8 +89,8 @@ class TabularReader(Reader):
     def numbers(self, table: Table, name: str, beside: Sequence[str]) -> NumberColumn:
         """What reads a column's numbers. Those of the training file go by nothing but that file."""
         is_training = table.name == self.trained.get("file")
-        trained = None if is_training else self.trained.get("decimals", {}).get(name)
-        return NumberColumn(table, name, self.decimal, beside, trained)
+        mark, mean = (None if is_training else self.trained.get(key, {}).get(name) for key in ("decimals", "means"))
+        return NumberColumn(table, name, self.decimal, beside, mark, mean or 0.0)
 
     def learn_decimals(self, table: Table, columns: Sequence[NumberColumn]) -> None:
         """Keep the decimal marks of the first table that was read to its end, which is the training file."""

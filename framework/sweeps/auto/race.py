@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from framework.config.overrides import key_of
 from framework.config.resolution import Plan
 from framework.core.errors import TrainingError
-from framework.core.messages import notice, say, silenced
+from framework.core.messages import in_decimals, notice, say, silenced
 from framework.io.storage import read_json, write_json
 from framework.store.run_folder import RACE_RECORD, Run
 from framework.sweeps.auto.deadline import interrupted_after
@@ -169,7 +169,7 @@ class Race:
         trial.update(wall_seconds=time.monotonic() - begun)
         monitor, metrics = trial.record["monitor"], trial.metrics
         steps = f"{int(metrics['steps']):,} of {config['trainer']['max_steps']:,} steps"
-        say(f"  {trial.dir.name}: {monitor} {metrics[monitor]:.4f} after {steps}")
+        say(f"  {trial.dir.name}: {monitor} {in_decimals(metrics[monitor])} after {steps}")
 
     def _choose(self) -> None:
         if finished := self._finished():

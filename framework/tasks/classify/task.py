@@ -22,6 +22,7 @@ from framework.tasks.backends import Network
 from framework.tasks.batches import Parts
 from framework.tasks.classify.baselines import fit_baselines
 from framework.tasks.classify.temperature import Temperature
+from framework.tasks.classify.view import ClassifyView
 from framework.tasks.labels import explained_label, imbalance, odd_labels, taught_probabilities, taught_row
 from framework.tasks.pooled import PooledTask
 from framework.tasks.questions import Question, log_odds
@@ -46,6 +47,7 @@ class Classify(PooledTask):
             validation data best (Guo et al., 2017). The predicted classes stay the same.
     """
 
+    view = ClassifyView
     targets = "label"
     needs = "a label for each example"
     error_unit = "error rate"

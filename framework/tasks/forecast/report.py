@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from framework.core.messages import notice
 from framework.data.series import Series
 from framework.pictures.canvas import label, style
+from framework.pictures.dates import dates_across
 from framework.tasks.reporting import Outcome, Section, short
 
 _MOST_PANELS, _WORST_SERIES = 12, 10
@@ -73,6 +73,6 @@ def forecast_figure(
             )
             axes.set_title(label(target if series.id is None else f"{series.id}: {target}", 60), loc="left")
             if past.dtype.kind == "M":
-                axes.xaxis.set_major_formatter(ConciseDateFormatter(axes.xaxis.get_major_locator()))
+                dates_across(axes)
         figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False)
     return figure

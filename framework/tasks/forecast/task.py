@@ -26,6 +26,7 @@ from framework.tasks.batches import Parts, Rng
 from framework.tasks.forecast import baselines, scores, smoothing
 from framework.tasks.forecast.blending import choose_shares
 from framework.tasks.forecast.intervals import LOWER, UPPER, Interval, sampled_errors
+from framework.tasks.forecast.view import ForecastView
 from framework.tasks.forecast.windows import Windows
 from framework.tasks.questions import Question, place_of
 from framework.tasks.reporting import Outcome, Prediction, Section
@@ -62,6 +63,7 @@ class Forecast(Task):
         quantiles: Levels between 0 and 1 to forecast as well, such as `[0.05,0.5,0.95]`.
     """
 
+    view = ForecastView
     targets = "future"
     needs = "a series to continue"
     error_unit: str = "scaled absolute error"

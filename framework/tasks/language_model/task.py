@@ -18,6 +18,7 @@ from framework.decoding import Search
 from framework.tasks.backends import Network
 from framework.tasks.batches import Parts, Rng
 from framework.tasks.generation import continue_prompts, published_search, tokenizing, written
+from framework.tasks.language_model.view import LanguageModelView
 from framework.tasks.questions import Question, log_odds
 from framework.tasks.reporting import Prediction
 from framework.tasks.task import Loss, Tally, Task
@@ -45,6 +46,7 @@ class LanguageModelling(Task):
             gradient stops there (truncated backpropagation through time).
     """
 
+    view = LanguageModelView
     targets = "stream"
     needs = "running text"
     usage = Usage.STREAM

@@ -24,6 +24,7 @@ from framework.tasks.batches import Parts
 from framework.tasks.labels import explained_label, odd_labels, taught_probabilities, taught_row
 from framework.tasks.multilabel.baselines import fit_baselines
 from framework.tasks.multilabel.thresholds import Thresholds, best_thresholds, default_thresholds, histogram
+from framework.tasks.multilabel.view import MultiLabelView
 from framework.tasks.pooled import PooledTask
 from framework.tasks.questions import Question
 from framework.tasks.reporting import Outcome, Prediction, Section
@@ -50,6 +51,7 @@ class MultiLabel(PooledTask):
     """
 
     ragged = ("labels",)
+    view = MultiLabelView
     targets = "labels"
     needs = "a list of labels for each example"
     error_unit = "wrong labels"

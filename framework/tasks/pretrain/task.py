@@ -19,6 +19,7 @@ from framework.tasks.assembly import Slot
 from framework.tasks.backends import Network
 from framework.tasks.batches import Parts, Rng
 from framework.tasks.generation import tokenizing
+from framework.tasks.pretrain.view import PretrainView
 from framework.tasks.reporting import Prediction
 from framework.tasks.task import Loss, Tally, Task
 from framework.text.scripts import split_sentences
@@ -44,6 +45,7 @@ class Pretrain(Task):
         next_sentence: Also learn whether two sentences are neighbours; without it, sentences come singly.
     """
 
+    view = PretrainView
     targets = "sentences"
     needs = "running text"
     predicts = "token"

@@ -1,14 +1,18 @@
 """A wrongly tagged sentence, twice: as it should be, and as it was predicted."""
 
-from framework.tasks.reporting import Marked, Outcome
+from framework.pages.blocks import Marked
+from framework.tasks.reporting import Outcome
 from framework.tasks.tag.sentences import text_of
 from framework.text.cutting import find_words
 from framework.text.entities import Entity, find_entities
+from framework.text.scripts import chinese_share
 
 
 def marked_sentences(outcome: Outcome, entities: bool) -> tuple[Marked, Marked]:
     """Each with its entities or, for other tags, with those that differ."""
     text = text_of(outcome.example)
+    if text == " ".join(outcome.example.words) and chinese_share(text) > 0.5:  # A file with a character on each line.
+        text = "".join(outcome.example.words)
     places, sides = find_words(text, outcome.example.words), (outcome.example.target, outcome.prediction["tags"])
     if entities:
         true, predicted = map(find_entities, sides)
@@ -17,11 +21,6 @@ def marked_sentences(outcome: Outcome, entities: bool) -> tuple[Marked, Marked]:
         true, predicted = ([Entity(n, n + 1, tags[n]) for n in differing] for tags in sides)
 
     def marked(own: list[Entity], others: list[Entity]) -> Marked:
-        spans, done = [], 0
-        for entity in own:
-            start, end = places[entity.start][0], places[entity.end - 1][1]
-            spans += [(text[done:start], "", False), (text[start:end], entity.label, entity not in others)]
-            done = end
-        return Marked([*spans, (text[done:], "", False)])
+        return Marked.of(text, [(places[e.start][0], places[e.end - 1][1], e.label, e not in others) for e in own])
 
     return marked(true, predicted), marked(predicted, true)

@@ -33,6 +33,7 @@ from framework.tasks.tag.paths import path_loss, viterbi
 from framework.tasks.tag.report import marked_sentences
 from framework.tasks.tag.scheme import TagScheme
 from framework.tasks.tag.sentences import Sentences, text_of
+from framework.tasks.tag.view import TagView
 from framework.tasks.tag.windows import sentence_rows
 from framework.tasks.task import Loss, Metrics, Tally, Task
 from framework.text.cutting import Span, WordCutter, find_words
@@ -56,6 +57,7 @@ _ROWS_AT_ONCE = 64  # Bounds the memory that one long text takes.
 class Tag(Task):
     """Predict a tag for each word, from the mean of the logits of its tokens. Tags like `B-PER` mark entities."""
 
+    view = TagView
     targets = "tags"
     needs = "a tag for each word"
     error_unit = "wrong entities or tags"
@@ -189,11 +191,14 @@ class Tag(Task):
         true, predicted = _by_example(batch, true), _by_example(batch, self._decode(logits, mask, transitions))
         numbers = {name: number for number, name in enumerate(names)}
         pairs = zip(chain(*true), chain(*predicted), strict=True)
+        entities = entity_scores.count(true, predicted) if self.finds_entities else {}
+        if entities and not quick:
+            entities["types"] = entity_scores.confusions(true, predicted)
         return {
             "loss": loss,
             "known": int((tags > 0).sum()),
             "confusion": Counter((numbers.get(right, len(names)), numbers[chosen]) for right, chosen in pairs),
-        } | (entity_scores.count(true, predicted) if self.finds_entities else {})
+        } | entities
 
     def metrics(self, tally: Tally) -> dict[str, float]:
         scores = {"accuracy": confusion.accuracy(tally["confusion"]), "loss": tally["loss"] / max(1, tally["known"])}
@@ -201,7 +206,11 @@ class Tag(Task):
 
     def details(self, model: Network, tally: Tally) -> dict[str, Any]:
         by_type = {"by_class": entity_scores.by_type(tally)} if self.finds_entities else {}
-        return {"confusion": tally["confusion"], "labels": [*self.labels.names, "(unseen)"]} | by_type
+        if not tally.get("types"):
+            return {"confusion": tally["confusion"], "labels": [*self.labels.names, "(unseen)"]} | by_type
+        names = [*(row["label"] for row in by_type["by_class"]), entity_scores.WRONG_ENDS, entity_scores.NO_ENTITY]
+        pairs = {(names.index(true), names.index(said)): count for (true, said), count in tally["types"].items()}
+        return {"confusion": Counter(pairs), "labels": names} | by_type
 
     @cached_property
     def _cutter(self) -> WordCutter:

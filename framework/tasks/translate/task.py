@@ -27,6 +27,7 @@ from framework.tasks.generation import published_search, tokenizing, written
 from framework.tasks.questions import Question, place_of
 from framework.tasks.reporting import Prediction
 from framework.tasks.task import Loss, Tally, Task
+from framework.tasks.translate.view import TranslateView
 from framework.text import Usage
 from framework.text.scripts import chinese_share, unspaced_shares
 
@@ -87,6 +88,7 @@ class Translate(Task):
             spaces, such as Japanese and Thai, and `13a` for the rest.
     """
 
+    view = TranslateView
     targets = "text"
     needs = "a target text for each example"
     error_unit = "100 - chrF"
