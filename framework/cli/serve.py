@@ -34,6 +34,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--examples", metavar="FILE", help="offer this file's first inputs on the page, instead of made-up ones"
     )
+    parser.add_argument(
+        "--min-probability", type=float, metavar="P", help="give no answer whose probability is below this"
+    )
     parser.add_argument("--batch-size", type=int, default=64, metavar="N")
     limits = parser.add_argument_group("limits, whose values GET /health shows")
     for flag, (name, purpose) in _LIMITS.items():
@@ -57,7 +60,8 @@ def run(arguments: Namespace) -> None:
     model = load(arguments.run, plugins=arguments.plugins, device=arguments.device)
     batch_size = check_value("--batch-size", Count, arguments.batch_size)
     examples = [] if arguments.examples is None else examples_in(model, arguments.examples)
-    app = create_app(model, Limits(**given), batch_size, arguments.host, arguments.allow_host, examples)
+    place = arguments.host, arguments.allow_host
+    app = create_app(model, Limits(**given), batch_size, *place, examples, arguments.min_probability)
     with listening(arguments.host, arguments.port) as listener, suppress(KeyboardInterrupt):
         host, port = listener.getsockname()[:2]
         say(f"Serving {arguments.run} at http://{f'[{host}]' if ':' in host else host}:{port}")

@@ -58,8 +58,10 @@ def create_app(
     address: str = "127.0.0.1",
     proxies: Collection[str] = (),
     examples: Sequence[Example] = (),
+    min_probability: float | None = None,
 ) -> fastapi.FastAPI:
     """FastAPI's own pages are left out, because they load scripts from the internet."""
+    model.check(model.task.is_bare, min_probability)
     app = fastapi.FastAPI(title="seqlab", version=VERSION, docs_url=None, redoc_url=None)
     batcher, page = Batcher(model, batch_size, limits.queue), Page(model, limits, examples)
     app.state.batcher = batcher
@@ -67,13 +69,15 @@ def create_app(
 
     def parsed(body: bytes) -> tuple[Any, ...]:
         request = Request.model_validate_json(body)
-        model.check(request.vectors)
+        least = min_probability if request.min_probability is None else request.min_probability
+        model.check(request.vectors, least)
         search = search_of(model, request, limits)
-        return examples_of(model, request.inputs, limits), search, request.vectors
+        return least, examples_of(model, request.inputs, limits), search, request.vectors
 
     async def predictions(body: bytes) -> dict[str, Any]:
-        job = parsed(body) if len(body) < _SMALL_BODY else await asyncio.to_thread(parsed, body)
-        return {"predictions": [line for lines in await batcher.predict(*job) for line in lines]}
+        least, *job = parsed(body) if len(body) < _SMALL_BODY else await asyncio.to_thread(parsed, body)
+        answers = await batcher.predict(*job)
+        return {"predictions": [model.unless_unsure(line, least) for lines in answers for line in lines]}
 
     @app.post("/predict", responses=_ANSWERS, openapi_extra=_BODY)
     async def predict(request: fastapi.Request) -> fastapi.Response:
@@ -109,6 +113,7 @@ def create_app(
                     raise ClientDisconnect
                 batch = received.examples[first : first + batch_size]
                 answers += await batcher.predict(batch, search, model.task.is_bare, first)
+            answers = [[model.unless_unsure(line, min_probability) for line in lines] for lines in answers]
             return {"html": await asyncio.to_thread(page.answer, received, answers)}
 
         return await _respond(request, limits, shown, plainly)

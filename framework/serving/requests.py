@@ -30,7 +30,7 @@ class TooLarge(UserError):
 
 
 class Request(BaseModel):
-    """The inputs, and the options of `predict`. Those after `vectors` are for a model that generates text."""
+    """The inputs, and the options of `predict`. Those from `beam` on are for a model that generates text."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
@@ -39,6 +39,7 @@ class Request(BaseModel):
         "For a model of series, the rows of one table."
     )
     vectors: bool = False
+    min_probability: float | None = None
     beam: int | None = None
     n_best: int | None = None
     length_penalty: float | None = None
@@ -54,7 +55,7 @@ def search_of(model: Model, request: Request, limits: Limits) -> Any:
     for name, most in (("max_tokens", limits.tokens), ("beam", limits.beam), ("n_best", limits.beam)):
         if (dict(request)[name] or 0) > most:
             raise TooLarge(f"{name}: the limit is {most:,}.")
-    options = {name: value for name, value in request if name not in ("inputs", "vectors")}
+    options = {name: value for name, value in request if name not in ("inputs", "vectors", "min_probability")}
     if (own := model.task.search) and not request.max_tokens:
         longest = own.max_tokens or model.config["data"]["max_length"]
         options["max_tokens"] = limits.tokens if longest > limits.tokens else None
