@@ -53,7 +53,7 @@ def image_vectors(train: str, test: str, name: str) -> float:
     prepare, model, arguments = BitImageProcessorPil.from_pretrained(name), Dinov2Model.from_pretrained(name), []
     for folder in (train, test):
         files = sorted(Path(folder).glob("*/*.png"))
-        pixels = prepare([Image.open(file) for file in files], return_tensors="pt")["pixel_values"]
+        pixels = prepare([Image.open(file).convert("RGB") for file in files], return_tensors="pt")["pixel_values"]
         with torch.no_grad():
             vectors = torch.cat([model(batch).pooler_output for batch in pixels.split(16)])
         arguments += [vectors.numpy(), [file.parent.name for file in files]]

@@ -61,11 +61,11 @@ def read(model: Importer) -> None:
 
 def read_dinov2(model: Importer) -> None:
     """It is a ViT whose sub-layers end in a scale for each number. Those go into the layers before them."""
-    encoder = {"name": "transformer", "norm": "before", "summary": "first"}
+    encoder: dict[str, str | int] = {"name": "transformer", "norm": "before", "summary": "first"}
     model.configure(_DINOV2_SETTINGS, embedding={"name": "patches"}, encoder=encoder)
     model.understood |= {"patch_size", "mlp_ratio", "layerscale_value", "drop_path_rate", "use_mask_token"}
     model.understood |= {"stage_names", "out_features", "out_indices", "apply_layernorm", "reshape_hidden_states"}
-    model.move(_tensors() | nested("encoder.blocks.*.", "encoder.layer.*.", _DINOV2_BLOCK))
+    model.move({**_tensors(), **nested("encoder.blocks.*.", "encoder.layer.*.", _DINOV2_BLOCK)})
     model.theirs.pop("embeddings.mask_token", None)
     for scaled, scale in numbered(_DINOV2_SCALES, model.config).items():
         factors = model.theirs.pop(scale)

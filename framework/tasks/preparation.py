@@ -138,9 +138,13 @@ def _key(task: Task) -> str:
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-@cache
 def source_digest(*classes: type) -> str:
     """A hash of the code that prepares data, so that neither an upgrade nor an edited plug-in finds stale data."""
+    return _source_digest(classes)
+
+
+@cache
+def _source_digest(classes: tuple[type, ...]) -> str:
     package = Path(__file__).parent.parent
     files = [file for layer in ("core", "io", "text", "data", "tasks") for file in (package / layer).rglob("*.py")]
     sources = [file.read_bytes() for file in sorted(files)]

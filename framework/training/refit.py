@@ -36,7 +36,8 @@ def plan_refit(first: Fit, run: Run) -> tuple[Run, dict[str, Any]]:
     limits: dict[str, Any] = dict.fromkeys(("max_epochs", "min_epochs", "min_steps", "val_check_interval"))
     limits |= {"max_steps": max(1, round(run.record["best_step"] * growth)), "check_val_every_n_epoch": _NEVER}
     limits |= {"max_time": {"seconds": seconds} if (seconds := job.budget(1).seconds) else None}
-    config = dict(job.config) | {"refit": False, "logger": False, "patience": None, "run_dir": str(run.dir / REFIT)}
+    config: dict[str, Any] = dict(job.config)
+    config |= {"refit": False, "logger": False, "patience": None, "run_dir": str(run.dir / REFIT)}
     config["trainer"] = config["trainer"] | ({} if job.solves else limits)
     config["optimizer"] = config["optimizer"] | run.record.get("chosen", {})
     second = Run(run.dir / REFIT)

@@ -38,7 +38,7 @@ class VectorCache:
 
     def _fingerprint(self) -> str:
         parts = {key: self.task.parts[key].to_config() for key in ("embedding", "encoder", "head")}
-        classes = sorted({type(module) for module in self.model.modules()}, key=str)
+        classes = sorted({type(module) for key in parts for module in self.model.get_submodule(key).modules()}, key=str)
         facts = [parts, self.task.inputs[0].state(), source_digest(type(self.task.inputs[0]), *classes)]
         found = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
         for name, tensor in self.model.state_dict().items():

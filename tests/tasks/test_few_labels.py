@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -20,6 +21,8 @@ from framework.core.inputs import TextInput
 from framework.nn import set_fast
 from framework.nn.embeddings.tf_idf import TfIdfEmbedding
 from framework.nn.encoders import BagEncoder
+from framework.serving.app import create_app
+from framework.serving.requests import Limits
 from framework.text.ngrams import NgramTokenizer
 
 TABLE = "data=table data.train=train.csv data.text=text data.label=label trainer.logger=false".split()
@@ -111,6 +114,12 @@ def test_a_model_abstains_by_every_route(noisy, seqlab):
         "c0",
         None,
     ]
+    strict = TestClient(create_app(model, Limits(), min_probability=level), "http://localhost")
+    for options, answer in (({}, None), ({"min_probability": 0}, plain[1]["prediction"])):
+        assert (
+            strict.post("/predict", json={"inputs": texts} | options).json()["predictions"][1]["prediction"] == answer
+        )
+    assert "No answer" in strict.post("/answer", json={"entries": {"text": texts[1]}}).json()["html"]
     assert "from 0 to 1" in seqlab("predict", noisy.dir, "a", "--min-probability", "50", status=2).err
 
 

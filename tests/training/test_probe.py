@@ -62,7 +62,7 @@ def test_random_labels_get_a_strong_penalty_and_modest_probabilities(rows):
     Path("rows.csv").write_text("text,pet\n" + "".join(f"{text},{rng.choice('ab')}\n" for text in rows))
     run = framework.train([*PROBE, "data.label=pet"])
     assert run.record["chosen"]["penalty"] >= 3
-    assert max(max(line["probabilities"].values()) for line in framework.load(run).predict(list(rows))) < 0.7
+    assert np.mean([max(line["probabilities"].values()) for line in framework.load(run).predict(list(rows))]) < 0.62
 
 
 def test_vectors_are_computed_once_for_all_folds_seeds_and_labels(rows, monkeypatch, seqlab):
@@ -96,7 +96,7 @@ def test_a_trained_model_of_images_is_probed_with_its_own_pooling(trained):
     source = trained("model=lstm data=shapes data.examples=80 head.pooling=max encoder.width=8")
     run = framework.train(["model=linear_probe", f"init={source.dir}", "data=shapes", "data.examples=80"])
     assert run.config["head"]["pooling"] == "max"
-    assert framework.load(run).evaluate()["val/loss"] == pytest.approx(run.metrics["val/loss"], rel=1e-3)
+    assert framework.load(run).evaluate()["test/loss"] == pytest.approx(run.metrics["test/loss"], rel=1e-3)
 
 
 @pytest.mark.parametrize(

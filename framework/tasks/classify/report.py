@@ -81,7 +81,7 @@ def doubtful_labels(labels: Labels, outcomes: Sequence[Outcome]) -> list[tuple[O
     usual = (np.bincount(true, own, count) + own.mean()) / (np.bincount(true, minlength=count) + 1)
     best = probabilities.argmax(1)
     rows = np.flatnonzero((best != true) & (probabilities.max(1) >= np.maximum(0.5, usual[best])))
-    return [(outcomes[row], float(own[row])) for row in sorted(rows, key=own.__getitem__)]
+    return [(outcomes[row], float(own[row])) for row in sorted(rows.tolist(), key=own.__getitem__)]
 
 
 def add_doubtful_labels(page: Section, labels: Labels, outcomes: Sequence[Outcome]) -> None:

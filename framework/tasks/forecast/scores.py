@@ -61,7 +61,7 @@ def metrics_of(tally: dict[str, Any], deviation: np.ndarray) -> dict[str, float]
     def mean(name: str, unit: Any = 1) -> float:
         return float(np.sum(tally[name] * unit) / tally["terms"])
 
-    metrics = {}
+    metrics: dict[str, float] = {}
     for prefix in (prefix for prefix in ("", *(f"{name}_" for name in NAMES)) if f"{prefix}mse" in tally):
         mse, mae = f"{prefix}mse", f"{prefix}mae"
         own = {"mse": mean(mse, deviation**2), "mae": mean(mae, deviation)}

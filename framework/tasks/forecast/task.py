@@ -319,6 +319,6 @@ class Forecast(Task):
         return Question(name, self.inspected_windows(example), lambda forecast: forecast[:, steps, 0].mean(1))
 
 
-def _exact(batch: Batch) -> Arrays:
+def _exact(batch: Batch | Arrays) -> Arrays:
     """A batch without the network's inputs, in 64 bits."""
     return {name: as_array(values).astype(np.float64) for name, values in batch.items() if not name.endswith(_INPUTS)}
