@@ -5,6 +5,7 @@ defaults:
 
 data:
   name: associations
+  filler: "-"
   max_length: 1024
   test_share: 0.1
 planned_steps: 600

@@ -1,5 +1,5 @@
 # @package _global_
-# Generated, offline: a label that depends on one token, data.distance steps before the end.
+# Generated, offline: the last of several colours among letters, data.distance steps before the end.
 data:
   name: recall
   text: text

@@ -4,7 +4,7 @@
 defaults:
   - override /encoder: null
   - override /optimizer: lbfgs
-  - override /data: recall
+  - override /data: keyword
 
 freeze: [embedding, encoder]
 refit: held_out

@@ -4,7 +4,7 @@
 defaults:
   - override /tokenizer: ngrams
   - override /encoder: bag
-  - override /data: recall
+  - override /data: keyword
 
 data: {max_length: 4096}
 tokenizer: {min_count: 1, characters: [3, 4]}

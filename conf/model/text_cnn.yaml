@@ -3,7 +3,7 @@
 defaults:
   - override /encoder: convolutional
   - override /optimizer: adam
-  - override /data: recall
+  - override /data: keyword
 
 embeddings:
   text: {name: learned, width: 64, dropout: 0.1, token_dropout: 0.2}

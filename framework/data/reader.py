@@ -210,6 +210,10 @@ class Reader:
             return self.teaching.taught(labelled) if self.teaching else labelled
         return None if name == "test" and not self.has_test else self._parts[name]
 
+    def is_scored(self, tag: str) -> bool:
+        """Whether a word with this tag counts in the loss and the accuracy."""
+        return True
+
     def train_with_val(self) -> Stream:
         """What a refit learns from."""
         return lambda: chain(self._parts["train"](), self.read_split("val"))

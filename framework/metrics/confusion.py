@@ -22,7 +22,7 @@ class ClassScores(NamedTuple):
 
 def accuracy(confusion: Confusion) -> float:
     """The share that is right."""
-    return sum(count for (true, predicted), count in confusion.items() if true == predicted) / confusion.total()
+    return sum(count for (true, predicted), count in confusion.items() if true == predicted) / (confusion.total() or 1)
 
 
 def by_class(confusion: Confusion) -> dict[int, ClassScores]:

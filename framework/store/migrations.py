@@ -22,6 +22,8 @@ _RENAMED_PARTS = {
 # What a model is taken to have learned, if it is older than a field.
 _ADDED_FIELDS: dict[str, Any] = {"scheme": {}, "cutting": {}, "sentences": {"single": True}}
 _ADDED_FIELDS |= {"temperature": {"value": 1.0}, "blend": {}}
+# The options under which a generated set is what it was before format 3. Null, unlike false, keeps its identity too.
+_EARLIER_ROWS = {"recall": {"distractors": None}, "associations": {"same_values": None, "filler": None}}
 
 
 def check_format(record: Any, path: Path) -> int:
@@ -52,6 +54,8 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
         data["group_repeats"] = "exact"
     if version < 3 and isinstance(data := config.get("data"), dict) and data.get("name") in ("table", "series"):
         data.setdefault("footer", 0)  # Totals and footnotes were rows.
+    if version < 3 and isinstance(data := config.get("data"), dict):
+        config["data"] = _EARLIER_ROWS.get(data.get("name", ""), {}) | data
     return config
 
 
@@ -68,6 +72,8 @@ def migrate_proposal(data: MutableMapping[Any, Any], version: int) -> None:
     for name, value in {"val_share": 0.1, "group_repeats": "exact"}.items():
         if version < 3 and data.get(name) is None:
             data[name] = value
+    if version < 3:
+        data.update(_EARLIER_ROWS.get(data.get("name", ""), {}))
 
 
 def chose_its_model(version: int) -> bool:

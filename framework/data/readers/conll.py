@@ -35,15 +35,22 @@ class ConllReader(TextReader):
         word: The word's column, counted from 0. Null is the first, or the second if the first holds numbers.
         tag: The tag's column, by its CoNLL-U name or counted from 0. Null is `upos` in CoNLL-U, and the
             last column otherwise.
+        filler: A tag that only marks the words about which nothing is asked. They count in neither the loss
+            nor the accuracy, so their predicted tags mean nothing.
     """
 
     offers = ("tags", "stream", "sentences")
 
     word: Natural | None = None
     tag: Literal["upos", "xpos", "lemma", "feats", "deprel"] | Natural | None = None
+    filler: str | None = None
 
     def unused_options(self) -> dict[str, str]:
-        return super().unused_options() | ({} if self.targets == "tags" else {"tag": "this task reads the words alone"})
+        own = dict.fromkeys(() if self.targets == "tags" else ("tag", "filler"), "this task reads the words alone")
+        return super().unused_options() | own
+
+    def is_scored(self, tag: str) -> bool:
+        return tag != self.filler
 
     def read(self, *paths: Path) -> Iterator[Example]:
         path = paths[0]

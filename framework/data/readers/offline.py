@@ -69,33 +69,6 @@ def _in_chinese(number: int) -> str:
     return (_DIGITS[tens] if tens > 1 else "") + ("十" if tens else "") + (_DIGITS[ones] if ones else "")
 
 
-@register("data", "recall")
-@dataclass(eq=False, kw_only=True)
-class Recall(TableReader):
-    """Generated: the label is the one colour word in a row of letters, a fixed distance from the end.
-
-    Options:
-        distance: How many letters follow the colour.
-        classes: How many colours there are.
-        examples: How many to generate.
-    """
-
-    generated, usual_model = True, "gru"
-
-    distance: Natural = 10
-    classes: Annotated[int, Interval(ge=2, le=8)] = 4
-    examples: Count = 4000
-
-    def generate(self) -> Iterator[Example]:
-        rng = random.Random(0)
-        colours = "red green blue yellow black white brown pink".split()[: self.classes]
-        for number in range(self.examples):
-            colour, before = rng.choice(colours), rng.randint(3, 8)
-            words = rng.choices("abcdefghijklmnop", k=before + self.distance)
-            words.insert(before, colour)
-            yield Example((" ".join(words),), target=colour, origin=f"row {number}")
-
-
 @register("data", "survey")
 @dataclass(eq=False, kw_only=True)
 class Survey(TableReader):

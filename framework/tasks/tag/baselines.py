@@ -22,7 +22,8 @@ def fit_baselines(reader: Reader) -> dict[str, Metrics]:
     for split, examples in splits.items():
         true = [list(example.target) for example in examples]
         predicted = [[seen.get(word, overall).most_common(1)[0][0] for word in e.words] for e in examples]
-        pairs: Any = Counter(zip(chain(*true), chain(*predicted), strict=True))
+        both = zip(chain(*true), chain(*predicted), strict=True)
+        pairs: Any = Counter(pair for pair in both if reader.is_scored(pair[0]))
         scores = entity_scores.overall(entity_scores.count(true, predicted)) if marks_entities(overall) else {}
         metrics |= {f"{split}/{n}": v for n, v in (scores | {"accuracy": confusion.accuracy(pairs)}).items()}
     return {"each word's commonest tag": metrics}

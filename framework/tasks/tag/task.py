@@ -151,9 +151,16 @@ class Tag(Task):
         if crf := _crf(model):
             total = crf(logits.float(), (tags - 1).clamp(min=0), tags != 0).where(tags[:, 0] != 0, 0).sum()
         else:
+            tags = self._without_filler(tags)
             targets = (tags - 1).clamp(min=-1).flatten()
             total = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets, ignore_index=-1, reduction="sum")
         return Loss(total, tags.count_nonzero(), self.count_tokens(batch))
+
+    def _without_filler(self, tags: Any) -> Any:
+        """Stored tags, with padding in place of those that are not scored. A CRF needs them, for its whole path."""
+        for number, name in enumerate(self.labels.names, 1):
+            tags = tags if self.reader.is_scored(name) else tags * (tags != number)
+        return tags
 
     def _sentences(self, model: Network, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Logits (sentence, word, tag) with the rows of a long sentence joined, their mask, and any transitions."""
@@ -182,21 +189,22 @@ class Tag(Task):
         logits, mask, transitions = self._sentences(model, batch)
         stored, names = as_array(batch["tags"]), self.labels.names
         tags = _unflattened(stored[stored != 0], mask)
+        known = (self._without_filler(tags) if transitions is None else tags) > 0
         if transitions is None:
-            loss = cross_entropy(logits[tags > 0], tags[tags > 0] - 1)
+            loss = cross_entropy(logits[known], tags[known] - 1)
         else:  # It needs a whole path, so the model's own choice stands in for an unseen tag.
             loss = path_loss(logits, np.where(tags > 0, tags - 1, logits.argmax(-1)), mask, transitions)
         unseen = (tag for row in batch["unseen"].tolist() for tag in json.loads(bytes(filter(None, row))))
         true = [[next(unseen) if tag == _UNSEEN else names[tag - 1] for tag in row if tag] for row in tags.tolist()]
         true, predicted = _by_example(batch, true), _by_example(batch, self._decode(logits, mask, transitions))
         numbers = {name: number for number, name in enumerate(names)}
-        pairs = zip(chain(*true), chain(*predicted), strict=True)
+        pairs = (pair for pair in zip(chain(*true), chain(*predicted), strict=True) if self.reader.is_scored(pair[0]))
         entities = entity_scores.count(true, predicted) if self.finds_entities else {}
         if entities and not quick:
             entities["types"] = entity_scores.confusions(true, predicted)
         return {
             "loss": loss,
-            "known": int((tags > 0).sum()),
+            "known": int(known.sum()),
             "confusion": Counter((numbers.get(right, len(names)), numbers[chosen]) for right, chosen in pairs),
         } | entities
 
@@ -257,9 +265,8 @@ class Tag(Task):
     def error(self, example: Example, prediction: Prediction) -> float:
         if self.finds_entities:  # A missed one and a false one each count.
             return len(set(find_entities(example.target)) ^ set(find_entities(prediction["tags"])))
-        return sum(
-            self.labels.find(a) != self.labels.find(b) for a, b in zip(example.target, prediction["tags"], strict=True)
-        )
+        pairs = zip(example.target, prediction["tags"], strict=True)
+        return sum(self.labels.find(a) != self.labels.find(b) for a, b in pairs if self.reader.is_scored(a))
 
     def answers(self, example: Example, prediction: Prediction) -> tuple[Any, Any]:
         return " ".join(example.target), prediction["prediction"]
