@@ -13,7 +13,7 @@ from framework.core.arrays import as_tensors
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 
-MODELS = list(config_files("model"))
+MODELS = [name for name in config_files("model") if name != "linear_probe"]  # It has no encoder of its own.
 RECURRENT = {name for name in MODELS if name.endswith(("lstm", "rnn", "gru"))}
 STACKS = {"stack", "t5", "min_gru", "xlstm", "mamba", "delta_net"}
 DECODER_ONLY = {"llama", "gpt2"}
@@ -102,3 +102,9 @@ def test_only_a_recurrent_language_model_starts_its_few_tokens_far_apart(overrid
     torch.manual_seed(0)
     spread = task.build().embedding.table.std().item()
     assert spread == pytest.approx(0.03, rel=0.1) if faint else spread > 0.3
+
+
+@pytest.mark.parametrize("name", ["bigrams", "tf_idf"])
+def test_an_embedding_that_looks_at_other_tokens_cannot_write(name):
+    with pytest.raises(ConfigError, match="one token at a time"):
+        plan(["model=lstm", "data=python_docs", f"embedding={name}"])

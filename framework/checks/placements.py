@@ -98,7 +98,7 @@ def _reader(embedding: dict[str, Any], encoder: dict[str, Any], head: dict[str, 
     below = _embedded(embedding, stack)
     middle = stack(below.output_width)
     above = top(middle.output_width, len(_TEXT.tokens), None if top.component.predicts == "token" else 0)
-    if middle.causal and below.reads == "text" and above.predicts == "token":
+    if middle.causal and below.reads == "text" and below.is_tokenwise and above.predicts == "token":
         return LanguageModel(below, middle, above, None)
     return EncoderModel(below, middle, above)
 

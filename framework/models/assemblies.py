@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from framework.core.errors import ConfigError
 from framework.decoding.context import last_in_context, past_to_keep
 from framework.models.stepping import can_cache
 from framework.nn import Batch, Decoder, Embedding, Encoder, Encoding, Head
@@ -81,7 +82,7 @@ class LanguageModel(EncoderModel, Generator):
     """A causal encoder that predicts the next token. With a `context`, it sees at most that many."""
 
     def __init__(self, embedding: Embedding, encoder: Encoder, head: Head, context: int | None) -> None:
-        super().__init__(embedding, encoder, head)
+        super().__init__(_tokenwise(embedding, "embedding"), encoder, head)
         self.context = context
 
     def start(self, prompts: Tensor) -> SearchState:
@@ -121,7 +122,8 @@ class EncoderDecoder(Generator):
         super().__init__()
         self.embedding, self.columns, self.encoder = embedding, columns, encoder
         self.join = nn.Linear(columns.output_width, encoder.output_width) if columns else None
-        self.target_embedding, self.decoder, self.head = target_embedding, decoder, head
+        self.target_embedding = _tokenwise(target_embedding, "target_embedding")
+        self.decoder, self.head = decoder, head
 
     def encode(self, batch: Batch) -> Encoding:
         """The encoder's states and summary. Columns are added to all, so that any decoder sees them."""
@@ -153,3 +155,11 @@ class EncoderDecoder(Generator):
 
 
 SequenceModel = EncoderModel | EncoderDecoder  # What a task builds.
+
+
+def _tokenwise(embedding: Embedding, key: str) -> Embedding:
+    if not embedding.is_tokenwise:
+        raise ConfigError(
+            f"{key}: this one looks at other tokens too, and text is written one token at a time. Try {key}=learned."
+        )
+    return embedding

@@ -30,6 +30,7 @@ class Embedding(nn.Module):
 
     kind: ClassVar[str] = "embedding"
     reads: ClassVar[str]  # A kind of input, such as text, image or columns.
+    is_tokenwise: ClassVar[bool] = True  # False if a token's vector depends on others, so that it cannot write text.
     output_width: int
 
     def forward(self, batch: Batch, offset: int = 0) -> tuple[Tensor, Tensor]:

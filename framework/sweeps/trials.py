@@ -106,6 +106,7 @@ def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float |
         if (pace := run.record.get("pace")) and run.status != "done" and fit.trainer.world_size == 1:
             fit.callbacks.append(Pruner(Pace(**pace).is_hopeless))
 
+    gc.freeze()  # No collection need search the millions of objects that the imports have made.
     try:
         runs.execute(run, config, gpu, add_pruner)
     except Pruned as pruned:
@@ -118,6 +119,7 @@ def attempt(run: Run, config: dict[str, Any], gpu: int | None = None) -> float |
         return None
     finally:
         gc.collect()  # A trainer holds its model in a cycle, and the next trial needs the memory.
+        gc.unfreeze()
     monitor = run.record["monitor"]
     say(f"Done: {monitor} {in_decimals(run.metrics[monitor])}")
     return run.metrics[monitor]

@@ -111,12 +111,15 @@ class Board:
         if lines:
             self.writer.add_text("samples", code_block("\n\n".join(lines)), self.progress.step)
 
-    def finish(self, model: SequenceModel, metrics: Mapping[str, float], details: Mapping[str, Any]) -> None:
-        """Describe the saved model."""
-        self.model = model
+    def finish(self, metrics: Mapping[str, float]) -> None:
+        """The columns that HParams opens on."""
         others = [name for name in metrics if name.startswith("val/") and name != self.monitor and not is_added(name)]
         first = [self.monitor, *others[:1], "parameters", "train_seconds", "steps"]
         self._scalars(_RESULT, {f"{place} {name}": metrics[name] for place, name in enumerate(first, 1)})
+
+    def describe(self, model: SequenceModel, details: Mapping[str, Any]) -> None:
+        """Pictures of the saved model."""
+        self.model = model
         with _optional("confusion matrix"):
             self._confusion(details)
         with _optional("attention"), evaluating(self.model):

@@ -190,7 +190,9 @@ class Fit:
                 model, metrics, details = conclude(learner, data, run, best, device, probe)
                 curves.finish(metrics)
                 if board:
-                    board.finish(model, metrics, details)
+                    board.finish(metrics)
+                if board and run.record.get("role") != "tuning":  # Pictures take longer than a short trial.
+                    board.describe(model, details)
 
     def _learner(self, data: Data, progress: Progress) -> Learner:
         budget = self.job.budget(len(data.plan(0, 0)))

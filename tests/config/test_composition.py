@@ -121,7 +121,7 @@ def test_a_recipe_that_was_tuned_again_still_takes_its_overrides(name):
     typed = ["optimizer.betas=[0.8,0.9]", "optimizer.eps=1e-6", "encoder.width=32", "embedding.width=32"]
     config = plan([f"experiment={name}", *typed, *["encoder.window=5"] * (name == "imdb_best")]).config
     assert (config["optimizer"]["betas"], config["encoder"]["width"]) == ([0.8, 0.9], 32)
-    assert plan([f"experiment={name}", "optimizer=sgd"]).notices == []
+    assert plan([f"experiment={name}", "optimizer=adam"]).notices == []
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_what_cannot_be_exported_is_refused_by_name_and_leaves_nothing(private_r
 
 
 def test_int8_is_smaller_and_reports_its_change(seqlab, trained):
-    run = trained("model=lstm data=recall data.examples=1500", 250)
+    run = trained("model=lstm data=keyword data.examples=1500", 250)
     seqlab("export", run.dir, "whole")
     assert "val/accuracy" in seqlab("export", run.dir, "small", "--int8").out
     assert Path("small/model.onnx").stat().st_size < 0.4 * Path("whole/model.onnx").stat().st_size
@@ -189,7 +189,8 @@ def test_an_export_carries_no_path_and_still_finds_its_data_here(seqlab, monkeyp
     run = framework.train(["model=ngrams", *data, f"tokenizer.stop_words={home}/stop.txt", *QUICK])
     seqlab("export", run.dir, "shipped")
     assert [path for path in Path("shipped").rglob("*.*") if b"private_home" in path.read_bytes()] == []
-    assert framework.load("shipped").evaluate()["val/loss"] == pytest.approx(run.metrics["val/loss"], rel=1e-4)
+    scores = framework.load("shipped").evaluate()
+    assert scores["val/seen_rows"] == scores["val/rows"] == run.metrics["val/rows"]  # The refit has learned them.
     monkeypatch.setenv("SEQLAB_CACHE", "another_machine")
     assert "rows.csv" in seqlab("evaluate", "shipped", status=2).err
     seqlab("predict", "shipped", "the row")

@@ -14,7 +14,7 @@ from framework.insight.gradients import gradient_by_distance
 from tests.conftest import ROOT
 from tests.training.recipes import EVERY_KIND
 
-RECALL = "data=recall data.examples=1500"
+RECALL = "data=keyword data.examples=1500"
 
 
 def validation(model, count=1):
@@ -51,7 +51,7 @@ def test_the_weights_add_up_to_the_change_from_a_blank_input(run_of):
     found = model.explain(*validation(model))
     logits = model.module({"image": torch.zeros_like(batch_of(model, *validation(model))["image"])})[0]
     index = model.task.labels.names.index(found["prediction"])
-    before = log_odds({"probabilities": {"": logits.softmax(0)[index].item()}})
+    before = log_odds({"probabilities": {"": (logits / model.task.temperature.value).softmax(0)[index].item()}})
     assert np.sum(found["pixels"]) == pytest.approx(log_odds(found) - before, rel=0.1, abs=2e-3)
 
 

@@ -165,7 +165,7 @@ def test_an_embedding_treats_each_row_alone(config, scrambled):
     assert vectors.shape == (*mask.shape, embedding.output_width)
     single = embedding({name: values[1:2] for name, values in batch.items()})[0][0]
     torch.testing.assert_close(single, vectors[1], atol=1e-4, rtol=1e-4)  # A convolution's sums vary with the batch.
-    if chosen.component.reads == "text":
+    if chosen.component.reads == "text" and embedding.is_tokenwise:
         later = {name: batch[name][:, 2:] for name in ("tokens", "segments")}
         torch.testing.assert_close(embedding(later, 2)[0], vectors[:, 2:])
     if vectors.requires_grad:

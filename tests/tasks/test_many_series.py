@@ -173,7 +173,7 @@ def test_each_word_of_a_known_column_has_its_own_effect():
     events = [*rng.choice(list(effects), 400, p=[0.7, 0.15, 0.15]), "strike", "", "fair"]
     sold = [100 + effects[event] + rng.normal() for event in events[:400]]
     frame = table({"a": [*sold, *[np.nan] * 3]}, event=events)
-    options = ["data.known=event", "data.horizon=3", "trainer.max_steps=250", "optimizer.lr=0.02"]
+    options = ["data.known=event", "data.horizon=3", "trainer.max_steps=500", "optimizer.lr=0.02"]
     steps = framework.load(framework.train([*OWN, *options])).predict(frame)
     assert column(steps) == pytest.approx([80, 100, 130], abs=6)
 

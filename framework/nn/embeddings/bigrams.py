@@ -25,6 +25,8 @@ class BigramEmbedding(SpelledEmbedding):
         buckets: The rows of the table that all pairs are hashed into.
     """
 
+    is_tokenwise = False
+
     def __init__(
         self,
         text: TextInput,

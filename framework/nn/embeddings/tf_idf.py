@@ -29,7 +29,7 @@ class TfIdfEmbedding(Embedding):
         token_dropout: The share of tokens whose whole vector is zeroed in training.
     """
 
-    reads = "text"
+    reads, is_tokenwise = "text", False
 
     def __init__(
         self,
