@@ -13,7 +13,6 @@ from torch import Tensor
 
 from framework.core.errors import ConfigError, DataError, Stopped
 from framework.core.messages import collected_notices, counted, notice, say
-from framework.data.holdout import ENOUGH_ROWS
 from framework.data.record import RowRecord
 from framework.io.storage import writing
 from framework.nn.tf32 import tf32
@@ -48,6 +47,7 @@ from framework.training.trainer import lightning_scope, make_trainer
 from framework.training.transfer import inherit_rows, inherited_fields, open_source
 
 INHERITED = "inherited.npz"  # The rows that the source of `init=` had seen. A resumed run no longer opens it.
+_ROWS_TO_SELECT = 100  # On fewer validation rows, the last model does better than the one that they would pick.
 _ENDINGS = {"patience": "has reached its patience", "callback": "was stopped by a callback"}
 
 
@@ -108,7 +108,7 @@ class Fit:
         settings, reader, rows = self.job.settings, self.task.reader, self.prepared.surveys["val"].get("rows")
         is_set = reader.val_share or settings.monitor or settings.patience not in (None, Settings.patience)
         is_set = is_set or self.job.solves
-        if reader.train and self.task.rows_are_examples and rows and rows < ENOUGH_ROWS and not is_set:
+        if reader.train and self.task.rows_are_examples and rows and rows < _ROWS_TO_SELECT and not is_set:
             self.job.selects = False
             notice(
                 f"With {counted(rows, 'validation row')}, the last model is kept, and training does not stop early. "
