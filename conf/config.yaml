@@ -4,6 +4,7 @@
 # `settings` and the components are generated from their constructors; `seqlab list` shows them.
 defaults:
   - settings
+  - usual_sweeper
   - _self_
   - tokenizer: word
   - embedding: null
@@ -24,7 +25,6 @@ defaults:
   - model: seq2seq_attention
   - optional tuned: ${model}_${data}
   - experiment: null
-  - override hydra/sweeper: grid
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 

@@ -5,8 +5,9 @@ defaults:
   - override /data: parity
 
 embeddings:
-  text: {name: bigrams, dropout: 0.4}
+  text: {name: bigrams, dropout: 0.6}
 encoder: {width: 96, bidirectional: true}
 heads:
-  token: {name: crf, dropout: 0.4}
+  token: {name: crf, dropout: 0.5}
 optimizer: {lr: 1e-2, weight_decay: 0.1}
+patience: null  # With so much dropout, most of the gain comes as the rate falls.

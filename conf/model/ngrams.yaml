@@ -6,7 +6,7 @@ defaults:
   - override /encoder: bag
   - override /data: keyword
 
-data: {max_length: 4096}
+data: {max_length: 4096, batch_size: 32}
 tokenizer: {min_count: 1, characters: [3, 4]}
 embeddings:
   text: {name: tf_idf}

@@ -104,11 +104,24 @@ def show_leaderboard(runs: Sequence["Run"], output: Path, baselines: bool = True
         notice("These runs differ in their data or in how they were measured, so they are ranked apart.")
     for ranking in comparison.rankings:
         _show_ranking(comparison, ranking)
+    figures = [figure for ranking in comparison.rankings if (figure := _show_axis(comparison, ranking))]
     if comparison.unfinished:
         print_table(*unfinished_table(comparison), title="Not done")
     if lines := warning_lines(comparison):
         print("Warnings", *lines, "", sep="\n")
-    write_files(comparison, output)
+    write_files(comparison, output, figures[0] if figures else "curves")
+
+
+def _show_axis(comparison: "Comparison", ranking: "Ranking") -> str | None:
+    """The verdicts along the main swept number, if there are any. Returns the name of its figure."""
+    from framework.reports.axes import axes_of
+
+    for axis in axes_of(comparison, ranking)[:1]:
+        if verdicts := axis.verdicts():
+            print_table(*axis.table(), title=f"By {axis.key}")
+            print(*verdicts, "", sep="\n")
+        return axis.name
+    return None
 
 
 def _show_ranking(comparison: "Comparison", ranking: "Ranking") -> None:

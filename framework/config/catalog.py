@@ -64,10 +64,12 @@ def publish_components() -> None:
 def config_files(group: str, folder: Path = CONF) -> dict[str, str]:
     """Each config file of a group, with the comment that it opens with."""
     found = {}
-    for path in sorted((folder / group).glob("*.yaml")):
+    for path in sorted((folder / group).rglob("*.yaml")):
         lines = [line for line in read_text(path).splitlines() if "@package" not in line]
         comment = next((index for index, line in enumerate(lines) if not line.startswith("#")), len(lines))
-        found[path.stem] = " ".join(line.lstrip("# ") for line in lines[:comment])
+        found[path.relative_to(folder / group).with_suffix("").as_posix()] = " ".join(
+            line.lstrip("# ") for line in lines[:comment]
+        )
     return found
 
 

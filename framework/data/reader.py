@@ -30,6 +30,7 @@ from framework.io.storage import cache_folder, cached_folder, read_json, write_j
 from framework.io.tables import Table
 
 SPLITS = ("train", "val", "test")
+_USUAL_BATCH, _SMALLEST_BATCH = 32, 8
 Location = Annotated[str | None, Effect.LOCATION]
 
 
@@ -63,7 +64,7 @@ class Reader:
         limit: Train on a fixed sample of this many rows.
         label_map: New names for labels, such as `{0: bad, 1: good}`.
         only_labels: Keep only the rows with these labels, as `label_map` names them, in every split.
-        batch_size: Examples in a batch, on each device.
+        batch_size: Examples in a batch, on each device. Null is 32, and down to 8 for training on under 1,024 rows.
         folder: A named set's folder. Files that are missing there are sought in its archives, or downloaded.
         download: A named set's files: each a `url`, with a `hash` where one is published.
     """
@@ -93,7 +94,7 @@ class Reader:
     limit: Annotated[Count | None, Effect.VIEW] = None
     label_map: dict[str, str] | None = None
     only_labels: list[str] | None = None
-    batch_size: Annotated[Count, Effect.TRAINING] = 32
+    batch_size: Annotated[Count | None, Effect.TRAINING] = None
     folder: Location = None
     download: Annotated[list[dict[str, str]] | None, Effect.LOCATION] = None
 
@@ -209,6 +210,10 @@ class Reader:
             labelled = self.train_with_val() if self.trains_on_val else self._parts["train"]
             return self.teaching.taught(labelled) if self.teaching else labelled
         return None if name == "test" and not self.has_test else self._parts[name]
+
+    def rows_in_a_batch(self, training_rows: int | None = None) -> int:
+        """Few rows get small batches, so that an epoch still has many steps."""
+        return self.batch_size or min(_USUAL_BATCH, max(_SMALLEST_BATCH, (training_rows or 2**31) // _USUAL_BATCH))
 
     def is_scored(self, tag: str) -> bool:
         """Whether a word with this tag counts in the loss and the accuracy."""

@@ -59,6 +59,11 @@ class Ranking:
         """Into how many the data was cut."""
         return self.first.settings.get("data.folds")
 
+    @property
+    def is_fair(self) -> bool:
+        """Whether a fair sweep has tuned each entry."""
+        return all("tuned" in entry.results[0].record for entry in self.entries)
+
     def is_number(self, key: str) -> bool:
         """Whether a setting is a number in the runs that have it."""
         values = [entry.results[0].settings.get(key) for entry in self.entries]
@@ -73,7 +78,7 @@ class Ranking:
         """
         results = [entry.results[0] for entry in self.entries]
         listed = [key for key in self.columns if not any(key in result.record.get("tuned", ()) for result in results)]
-        if all("tuned" in result.record for result in results):
+        if self.is_fair:
             return listed or ["model"]
         models = [key for key in listed if key in _PROMINENT[:2]]
         return models or [key for key in listed if not self.is_number(key)] or self.columns

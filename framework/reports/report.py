@@ -1,13 +1,12 @@
 """The page of a comparison."""
 
-import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from framework.core.errors import DataError
 from framework.core.messages import counted, notice
-from framework.pictures.comparison import COLOURS, Contender, Point, axis_figure, cost_figure, curves_figure
+from framework.pictures.comparison import COLOURS, Contender, axis_figure, cost_figure, curves_figure
+from framework.reports.axes import Axis, axes_of
 from framework.reports.baseline_table import baseline_table
 from framework.reports.comparison import Comparison, Ranking
 from framework.reports.leaderboard import (
@@ -22,11 +21,10 @@ from framework.reports.leaderboard import (
 from framework.reports.links import RunPages
 from framework.reports.more_seeds import MORE_SEEDS, seed_commands
 from framework.reports.page import Page
-from framework.reports.results import Entry, grouped
+from framework.reports.results import Entry
 from framework.reports.run_summary import meanings_of
 from framework.reports.verdicts import verdict
 
-_MOST_AXES = 4
 _WITHOUT_RUN = slice(-1)
 _COLUMNS = {
     "clear": "Whether the difference is larger than chance would make it.",
@@ -94,11 +92,8 @@ def _add_ranking(page: Page, comparison: Comparison, ranking: Ranking, suffix: s
     if differences := differences_table(ranking):
         page.add("aside", "The contenders also differ in:")
         page.table(f"differences{suffix}", *differences)
-    alike = [
-        other for other in comparison.rankings if (other.subject, other.metric) == (ranking.subject, ranking.metric)
-    ]
-    if ranking is alike[0]:
-        _add_axes(page, alike, suffix)
+    for axis in axes_of(comparison, ranking):
+        _add_axis(page, axis, suffix)
     _add_figures(page, ranking, suffix)
     if settings := settings_table(comparison, ranking):
         page.add("heading", "Every setting")
@@ -115,34 +110,13 @@ def add_baselines(page: Page, ranking: Ranking, name: str) -> None:
         page.add("verdict", cheap.sentence)
 
 
-def _add_axes(page: Page, rankings: list[Ranking], suffix: str) -> None:
-    """A plot for each swept number. One that changes the data, such as its length, goes across rankings."""
-    keys = dict.fromkeys(
-        key
-        for ranking in rankings
-        for key in (*ranking.columns, *(setting.partition("=")[0] for setting in ranking.apart))
-        if ranking.is_number(key)
-    )
-    plots = {key: lines for key in keys if max(map(len, (lines := axis_lines(rankings, key)).values()), default=0) > 1}
-    for key, lines in list(plots.items())[:_MOST_AXES]:
-        metric = rankings[0].metric
-        caption = f"{metric} against {key}, at the best of any other settings. Bands are 95% intervals."
-        name = re.sub(r"[^\w.]+", "_", f"by_{key}{suffix}")  # The key comes from a folder that may be someone else's.
-        page.figure(name, axis_figure(lines, key, metric), caption)
-
-
-def axis_lines(rankings: list[Ranking], key: str) -> dict[str, list[Point]]:
-    """For each contender, its best score at each value of a setting."""
-    lines: dict[str, list[Point]] = {}
-    for ranking in rankings:
-        choices = [other for other in ranking.keys if not ranking.is_number(other)] or ["model"]
-        apart = [setting for setting in ranking.apart if not setting.startswith(f"{key}=")]
-        entries = [entry for entry in ranking.entries if entry.results[0].settings.get(key) is not None]
-        for best, *_ in grouped(entries, partial(ranking.name, keys=[key, *choices])):
-            margin = margin_of(best, ranking.metric, ranking.folds) or 0.0
-            point = Point(best.results[0].settings[key], best.score(ranking.metric), margin)
-            lines.setdefault(" ".join([ranking.name(best, choices), *apart]), []).append(point)
-    return lines
+def _add_axis(page: Page, axis: Axis, suffix: str) -> None:
+    caption = f"{axis.metric} against {axis.key}, at the best of any other settings. Bands are 95% intervals."
+    page.figure(axis.name + suffix, axis_figure(axis.lines, axis.key, axis.metric), caption)
+    if verdicts := axis.verdicts():
+        page.table(f"{axis.name}{suffix}_scores", *axis.table())
+        for sentence in verdicts:
+            page.add("verdict", sentence)
 
 
 def _add_figures(page: Page, ranking: Ranking, suffix: str) -> None:

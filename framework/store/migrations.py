@@ -69,7 +69,7 @@ def migrate_run_config(config: dict[str, Any], record: dict[str, Any]) -> dict[s
 
 def migrate_proposal(data: MutableMapping[Any, Any], version: int) -> None:
     """The data of a stored search's next trial, changed in place to hold out the rows that its earlier ones did."""
-    for name, value in {"val_share": 0.1, "group_repeats": "exact"}.items():
+    for name, value in {"val_share": 0.1, "group_repeats": "exact", "batch_size": 32}.items():
         if version < 3 and data.get(name) is None:
             data[name] = value
     if version < 3:

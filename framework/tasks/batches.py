@@ -137,7 +137,7 @@ class BatchMaker:
             if self.reader.fixed_length:
                 lengths = np.full_like(lengths, self.reader.max_length)
             return batching.by_tokens(lengths, self.reader.batch_tokens, rng)
-        return batching.by_count(lengths.sum(1), self.reader.batch_size, rng)
+        return batching.by_count(lengths.sum(1), self.reader.rows_in_a_batch(len(lengths) if rng else None), rng)
 
     def collate(self, split: Split, item: Any, rng: Rng) -> Arrays:
         """One batch of a plan."""

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from framework.io.storage import write_json
+from framework.reports.axes import Axis
 from framework.reports.baseline_table import baseline_table
 from framework.reports.comparison import Comparison
 from framework.reports.leaderboard import differences_table, with_margin
 from framework.reports.more_seeds import seed_commands
-from framework.reports.report import axis_lines
 from framework.reports.verdicts import leads, verdict
 from tests.reports.folders import make, seeds
 from tests.training.recipes import recipe
@@ -148,7 +148,7 @@ def test_a_number_that_changes_the_data_is_an_axis_across_rankings():
         for model, score in (("a", 8), ("b", 4))
         for length in (10, 20)
     ]
-    lines = axis_lines(Comparison(runs).rankings, "data.length")
+    lines = Axis(Comparison(runs).rankings, "data.length").lines
     assert lines == {"a": [(10, 0.8, 0), (20, 0.4, 0)], "b": [(10, 0.4, 0), (20, 0.2, 0)]}
 
 

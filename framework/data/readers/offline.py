@@ -7,12 +7,10 @@ import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
-from annotated_types import Interval
 
-from framework.core.options import Count, Natural
+from framework.core.options import Count
 from framework.core.registry import register
 from framework.data.example import Example
 from framework.data.readers.corpus import CorpusReader

@@ -1,4 +1,4 @@
-"""Generated sets, each of which needs one skill of a sequence model. A row's words, in any order, give no answer away."""
+"""Generated sets, each of which needs one skill of a sequence model. The words of a row, unordered, say nothing."""
 
 import random
 from collections.abc import Iterator

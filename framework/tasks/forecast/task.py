@@ -122,7 +122,8 @@ class Forecast(Task):
         return self._in_batches(rng.permutation(origins) if rng else origins)
 
     def _in_batches(self, origins: np.ndarray) -> list[np.ndarray]:
-        return np.split(origins, range(self.reader.batch_size, len(origins), self.reader.batch_size))
+        size = self.reader.rows_in_a_batch()
+        return np.split(origins, range(size, len(origins), size))
 
     def collate(self, split: Split, item: Any, rng: Rng) -> Arrays:
         return self._for_network(self.cutter.stored(split, item, scored=rng is None))

@@ -96,7 +96,8 @@ class LanguageModelling(Task):
         total, window = len(split.values["tokens"]) - 1, self.reader.max_length
         if total < 1:
             raise DataError("A split of the text has fewer than two tokens. Give more text, or set data.val.")
-        size = max(1, self.reader.batch_tokens // window) if self.reader.batch_tokens else self.reader.batch_size
+        tokens = self.reader.batch_tokens
+        size = max(1, tokens // window) if tokens else self.reader.rows_in_a_batch()
         if rng is None:
             if self.carries:
                 window *= _SCORED_WINDOWS

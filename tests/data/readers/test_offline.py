@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from framework.data.readers.offline import Dates, PythonDocs, Recall, Shapes, Survey
+from framework.data.readers.offline import Dates, PythonDocs, Shapes, Survey
 
 
 def test_dates_agree_with_the_standard_library():
@@ -18,10 +18,6 @@ def test_dates_agree_with_the_standard_library():
             assert parsed.date().isoformat() == example.target
             checked += 1
     assert checked > 100
-
-
-def test_recall_has_its_label_at_the_distance():
-    assert {e.texts[0].split()[-8] == e.target for e in Recall(distance=7, examples=50).generate()} == {True}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+# It stands apart from the root config, whose own choice no experiment could override.
+defaults:
+  - override /hydra/sweeper: grid
