@@ -58,7 +58,7 @@ def test_the_page_on_training_runs_as_written(follow, private_registry):
     own = "model=lstm data=table data.train=reviews.csv data.text=text data.label=label run_dir=RUN".split()
     framework.train([*own, *QUICK])
     printed = follow("docs/training.md", [*QUICK, "data.limit=40"], {"/new/place": str(Path.cwd())})
-    assert len(printed) == 10 and Path("averaged/csv/version_0/metrics.csv").exists()
+    assert len(printed) == 11 and Path("averaged/csv/version_0/metrics.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -73,6 +73,12 @@ def test_the_page_on_training_runs_as_written(follow, private_registry):
 def test_a_page_runs_as_written(follow, page, written):
     follow(f"docs/{page}.md", QUICK[:2], {"--minutes 1": "--minutes 0.01"}, skip="pip |curl |seqlab serve ")
     assert Path(written).exists()
+
+
+def test_the_page_on_few_labels_runs_as_written(follow, save_bert):
+    save_bert("encoder", "BertModel")
+    follow("docs/few_labels.md", swap={"sentence-transformers/all-MiniLM-L6-v2": "encoder"}, skip="seqlab serve ")
+    assert Path("shipped/model.onnx").exists() and Path("probe/report_files/abstention.png").exists()
 
 
 def test_the_commands_on_devices_are_accepted():

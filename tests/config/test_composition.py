@@ -110,7 +110,7 @@ def test_the_data_picks_the_task_and_the_embedding(model, data, embedding, task)
 
 @pytest.mark.parametrize(
     "name",
-    [name for name in config_files("experiment") if "init:" not in (CONF / "experiment" / f"{name}.yaml").read_text()],
+    [path.stem for path in sorted(CONF.glob("experiment/*.yaml")) if "init:" not in path.read_text()],
 )
 def test_every_experiment_composes_with_nothing_dropped(name):
     assert plan([f"experiment={name}"]).notices == []

@@ -12,7 +12,7 @@ import framework
 from framework import DataError
 
 TABLE = ["model=ngrams", "data=table", "data.train=a.csv", "data.text=text", "data.label=label"]
-QUICK = ["trainer.max_steps=2", "trainer.logger=false"]
+QUICK = ["trainer.max_steps=2", "trainer.logger=false", "refit=false"]
 RELEASE = Path(__file__).parents[1] / "compatibility" / "release_2"
 
 

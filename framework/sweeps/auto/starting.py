@@ -96,7 +96,7 @@ def _steps(entrant: Entrant, planned: Plan, selection: Selection) -> int:
     steps: int = planned.config["planned_steps"] or selection.task.usual_steps
     if not selection.task.rows_are_examples:
         return steps
-    per_epoch: int = math.ceil(selection.rows / planned.config["data"]["batch_size"])
+    per_epoch = math.ceil(selection.rows / build_task(planned.config).reader.rows_in_a_batch(selection.rows))
     return per_epoch * max(entrant.epochs, usual_epochs(steps, per_epoch))
 
 
