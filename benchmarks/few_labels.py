@@ -134,7 +134,8 @@ def student() -> None:
     """Of the run that `probe` left. Speed is that of predicting the test split, without loading the model."""
     teacher, texts = Run(SCRATCH / "probe_10"), pd.read_csv(banking(10)[1])["text"]
     taught = [f"teacher={teacher.dir}", f"data.unlabelled={DATA / 'banking77/train.csv.gz'}"]
-    for run in (teacher, ours("student", *taught, *table(*banking(10)))[0]):
+    students = (ours(name, f"model={name}", *taught, *table(*banking(10)))[0] for name in ("ngrams", "text_cnn"))
+    for run in (teacher, *students):
         model, start = framework.load(run), time.process_time()
         model.predict(texts)
         speed = len(texts) / (time.process_time() - start)
