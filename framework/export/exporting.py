@@ -43,6 +43,7 @@ def export_model(saved: SavedModel, folder: Path, int8: bool = False, format: st
         raise DataError(f"{saved.folder} is an export, which can only predict. Name the run that it came from.")
     model = Model(saved, "cpu", fast=False)
     task, module = model.task, model.module.requires_grad_(False)
+    task.fold_into_forward()
     facts = task.layer_facts() | {"format": format, "int8": int8}
     with new_folder(folder, "export") as partial, torch.no_grad():
         if format == "onnx":
@@ -87,6 +88,7 @@ def _save_tasks(saved: SavedModel, folder: Path, facts: dict[str, Any]) -> None:
     for number, member in enumerate(saved.members, 1):
         _save_tasks(member, folder / MEMBERS / str(number), facts)
     task = saved.task()
+    task.fold_into_forward()
     needed = [part for part in plugin_parts(task) if part.startswith(("task=", "data=", "tokenizer="))]
     if needed:
         notice(f"{', '.join(needed)} is Python, so the export needs its plug-in too.")

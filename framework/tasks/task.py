@@ -147,6 +147,9 @@ class Task(Assembler):
         """All that scoring and predicting need of a model that does not generate. It becomes an export's graph."""
         return {"logits": model(batch)}
 
+    def fold_into_forward(self) -> None:
+        """Before an export, move into `forward` what a program that calls the graph should not have to apply."""
+
     def token_loss(self, model: SequenceModel, batch: Batch) -> Tensor:
         """What scoring needs of a model that generates: the summed loss, without smoothing."""
         return self.loss(model, batch).total

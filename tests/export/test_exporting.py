@@ -127,9 +127,14 @@ while wanted:
         have.add(name)
         wanted += metadata.requires(name) or []
 assert not have & {"torch", "lightning", "hydra-core"}
-for module, owners in metadata.packages_distributions().items():
-    if not have & set(map(canonicalize_name, owners)) and module not in sys.modules:
-        sys.modules[module] = None
+owned = metadata.packages_distributions().items()
+absent = {module for module, owners in owned if not have & set(map(canonicalize_name, owners))}
+from importlib.machinery import PathFinder
+class Installed(PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return None if name in absent else super().find_spec(name, path, target)
+sys.meta_path[sys.meta_path.index(PathFinder)] = Installed
 from framework.cli import main
 import framework.serving.app, uvicorn
 sys.exit(max(main(arguments) for arguments in json.loads(sys.argv[1])))

@@ -65,7 +65,7 @@ class Classify(PooledTask):
         self.reports = {"accuracy": True, "f1": True, "loss": False}
         self.labels = self.fields["labels"] = Labels()
         self.class_weights, self.label_smoothing = class_weights, label_smoothing
-        self.temperature = Temperature()
+        self.temperature, self._folded = Temperature(), 1.0
         if temperature_scaling:
             self.fields["temperature"] = self.temperature
 
@@ -96,6 +96,13 @@ class Classify(PooledTask):
 
     def build(self) -> SequenceModel:
         return self.build_pooled(len(self.labels.names))
+
+    def forward(self, model: SequenceModel, batch: Batch) -> Batch:
+        return {"logits": model(batch) / self._folded}
+
+    def fold_into_forward(self) -> None:
+        """The softmax of the graph's logits is then the prediction's probabilities."""
+        self._folded, self.temperature.value = self._folded * self.temperature.value, 1.0
 
     def loss(self, model: SequenceModel, batch: Batch, state: Any = None) -> Loss:
         from torch.nn import functional as F
