@@ -77,7 +77,7 @@ def test_rows_of_filler_are_zero_and_reach_nothing(onednn, mask_of, assert_same)
     ],
 )
 def test_a_model_has_the_loss_and_gradients_of_its_plain_definition(onednn, assert_same, overrides):
-    learner, data = framework.build([*overrides.split(), "data.limit=200"])
+    learner, data = framework.build([*overrides.split(), "data.limit=200", "data.batch_size=32"])
     model, batch = learner.model.eval(), next(iter(data.train_dataloader()))
     plain = learner.job.task.loss(set_fast(model, False), batch)
     assert not onednn
