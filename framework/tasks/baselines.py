@@ -48,7 +48,7 @@ class Baselines:
         """The best of some linear models on any text or pixels, and boosted trees on any columns."""
         found, train = {}, self.splits["train"]
         if any(_words(" ".join(example.texts)) for example in train):
-            found["TF-IDF, linear"] = self._best(_tf_idf(self.splits), linear)
+            found["TF-IDF, linear"] = self._best(tf_idf(self.splits), linear)
         if train[0].image is not None:
             sample = self._sample(_MOST_IMAGES)
             found["pixels, linear"] = sample._best(_pixels(sample.splits), linear)
@@ -79,7 +79,7 @@ def _words(text: str) -> list[str]:
     return split_words(re.sub(r"<br\s*/?>", " ", text.lower()), segment_chinese=False)
 
 
-def _tf_idf(splits: Splits) -> Features:
+def tf_idf(splits: Splits) -> Features:
     """Words and pairs of them, and in a small set runs of characters. In Chinese each character is a word."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_union

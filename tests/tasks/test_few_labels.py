@@ -130,10 +130,11 @@ def test_a_model_without_probabilities_cannot_abstain(run_of):
 
 def test_the_report_lists_labels_that_are_truly_wrong(noisy, seqlab):
     seqlab("report", noisy.dir, "--output", "page.html")
-    with open("page_files/doubtful_labels.csv", encoding="utf-8-sig", newline="") as file:
-        listed = [(row["input"], row["likelier label"]) for row in csv.DictReader(file)]
-    truth = {text: f"c{row % 12}" for row, (text, _) in enumerate(made_up(1200, 2, 0.3))}
-    assert len(listed) == 30 and sum(truth[text] == label for text, label in listed) >= 28
+    for table, rows in (("labels", made_up(1200, 2, 0.3)), ("training_labels", made_up(900, 1, 0.3))):
+        with open(f"page_files/doubtful_{table}.csv", encoding="utf-8-sig", newline="") as file:
+            listed = [(row["input"], row["likelier label"]) for row in csv.DictReader(file)]
+        truth = {text: f"c{row % 12}" for row, (text, _) in enumerate(rows)}
+        assert len(listed) == 30 and sum(truth[text] == label for text, label in listed) >= 28
     assert Path("page_files/abstention.png").exists()
 
 

@@ -1,4 +1,4 @@
-"""How good predicted probabilities are, what abstaining would gain, and which labels they cast doubt on."""
+"""How good predicted probabilities are, and what abstaining would gain."""
 
 from collections.abc import Sequence
 
@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 from framework.data.fields import Labels
 from framework.pictures.canvas import label, plain_axes, style
 from framework.pictures.comparison import COLOURS
-from framework.tasks.reporting import Outcome, Section, short
+from framework.tasks.reporting import Outcome, Section
 
 _BINS = 10
 _THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.95)
-_MOST_DOUBTS = 30
 
 
 def add_probability_figures(
@@ -67,35 +66,6 @@ def abstention_figure(right: np.ndarray, confidence: np.ndarray) -> Figure:
         axes.margins(y=0.12)
         plain_axes(axes, "share that is answered", "accuracy")
     return figure
-
-
-def doubtful_labels(labels: Labels, outcomes: Sequence[Outcome]) -> list[tuple[Outcome, float]]:
-    """The rows whose label is probably wrong, each with that label's probability, the least likely first.
-
-    The model finds another class at least as likely for them as it does, on average, for the rows that have that
-    class (Northcutt et al., 2021).
-    """
-    probabilities = np.array([list(outcome.prediction["probabilities"].values()) for outcome in outcomes])
-    true = np.array([labels.index(outcome.true, outcome.place) for outcome in outcomes])
-    own, count = probabilities[np.arange(len(true)), true], len(labels.names)
-    usual = (np.bincount(true, own, count) + own.mean()) / (np.bincount(true, minlength=count) + 1)
-    best = probabilities.argmax(1)
-    rows = np.flatnonzero((best != true) & (probabilities.max(1) >= np.maximum(0.5, usual[best])))
-    return [(outcomes[row], float(own[row])) for row in sorted(rows.tolist(), key=own.__getitem__)]
-
-
-def add_doubtful_labels(page: Section, labels: Labels, outcomes: Sequence[Outcome]) -> None:
-    """A table of them, if there are any."""
-    if not (doubts := doubtful_labels(labels, outcomes)):
-        return
-    page.add("heading", "Labels that are probably wrong")
-    page.add(
-        "aside",
-        f"In {len(doubts):,} of {len(outcomes):,} rows, the model is as sure of another class as it usually is when "
-        "it is right. Read them before you change any. With data.folds=5, every row is judged in one fold's report.",
-    )
-    rows = [[o.shown, short(o.true), f"{p:.2g}", short(o.predicted), o.place] for o, p in doubts[:_MOST_DOUBTS]]
-    page.table("doubtful_labels", ["input", "label", "its probability", "likelier label", "where"], rows)
 
 
 def precision_recall_figure(true: np.ndarray, probabilities: np.ndarray, names: Sequence[str]) -> Figure:

@@ -174,12 +174,13 @@ class Classify(PooledTask):
         return fit_baselines(reader)
 
     def report(self, page: Section, outcomes: Sequence[Outcome]) -> None:
-        from framework.tasks.classify.report import add_abstention, add_doubtful_labels, add_probability_figures
+        from framework.tasks.classify.doubts import add_doubtful_labels
+        from framework.tasks.classify.report import add_abstention, add_probability_figures
 
         advice = "" if "temperature" in self.fields else " task.temperature_scaling=true can mend a gap."
         add_probability_figures(page, self.labels, outcomes, False, advice)
         add_abstention(page, outcomes, [self.confidence(outcome.prediction) for outcome in outcomes])
-        add_doubtful_labels(page, self.labels, outcomes)
+        add_doubtful_labels(page, self.labels, outcomes, self.reader)
 
     def mistake(self, outcome: Outcome) -> dict[str, object]:
         answers = {"input": outcome.shown, "true": short(outcome.true), "predicted": short(outcome.predicted)}
