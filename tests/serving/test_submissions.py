@@ -75,7 +75,7 @@ def test_made_up_series_suit_each_layout(table, options):
     assert len(examples) == 3 and "secret" not in client.get("/").text
     answer = send(client, entries=examples[1])
     assert "warning" not in answer
-    assert 'class="shares"' in answer if "classify" in options else re.search(r"<span>1,\d\d\d to ", answer)
+    assert 'class="shares"' in answer if "classify" in options else re.search(r"<span>1,\d\d\d</span>", answer)
 
 
 def test_an_image_beside_columns_is_never_named_by_a_path():

@@ -5,9 +5,8 @@ import pytest
 
 
 @pytest.fixture
-def tiny(monkeypatch):
-    """Data that trains in a moment. Collecting garbage after each trial would take longer."""
-    monkeypatch.setattr("framework.sweeps.trials.gc", SimpleNamespace(collect=lambda: 0))
+def tiny():
+    """Data that trains in a moment."""
     return ["data=recall", "data.examples=60", "data.distance=2", "trainer.max_steps=2", "trainer.logger=false"]
 
 

@@ -54,8 +54,9 @@ def test_the_blend_is_a_run_like_any_other(seqlab):
     texts = ["a4 x 1 x b3", "a0 x 2 x b1"]
     logits = 0
     for name, share in best.record["members"].items():
-        found = framework.load(f"best/trials/{name}").predict(texts)
-        logits += share * np.log([[*prediction["probabilities"].values()] for prediction in found])
+        member = framework.load(f"best/trials/{name}")
+        weight = share * member.task.temperature.value / framework.load("best").task.temperature.value
+        logits += weight * np.log([[*prediction["probabilities"].values()] for prediction in member.predict(texts)])
     expected = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
     seqlab("export", "best", "shipped")
     for folder in ("best", "shipped"):
