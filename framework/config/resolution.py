@@ -83,6 +83,8 @@ def resolve(
         config = resolver.config()
         job = Job(config)
         job.dry_run()
+        if (job.options.max_steps or 0) > 0 and not resolver.is_typed("data", "batch_size"):
+            config["data"]["batch_size"] = job.task.reader.rows_in_a_batch()  # Smaller ones would only learn less.
         check_teacher(config["teacher"], job.task)
         if config["parameters"]:
             solve_widths(config, resolver.is_typed)

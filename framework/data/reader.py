@@ -64,7 +64,8 @@ class Reader:
         limit: Train on a fixed sample of this many rows.
         label_map: New names for labels, such as `{0: bad, 1: good}`.
         only_labels: Keep only the rows with these labels, as `label_map` names them, in every split.
-        batch_size: Examples in a batch, on each device. Null is 32, and down to 8 for training on under 1,024 rows.
+        batch_size: Examples in a batch, on each device. Null is 32, and down to 8 for training on under 1,024 rows
+            with no `trainer.max_steps`.
         folder: A named set's folder. Files that are missing there are sought in its archives, or downloaded.
         download: A named set's files: each a `url`, with a `hash` where one is published.
     """

@@ -161,6 +161,8 @@ def _short_limits(plan: Plan) -> dict[str, Any]:
     limits: dict[str, Any] = {}
     if budget.steps:
         limits["trainer.max_steps"] = max(1, budget.steps // SHORTER)
+        if not (job.task.reader.batch_size or plan.config["data"].get("batch_tokens")):
+            limits["data.batch_size"] = "null"  # As in the full trials, it follows the rows.
     if budget.seconds:
         limits["trainer.max_time"] = f"{{seconds:{budget.seconds / SHORTER}}}"
     if (warmup := plan.config["schedule"].get("warmup", 0)) >= 1:

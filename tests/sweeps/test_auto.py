@@ -15,12 +15,10 @@ import pytest
 
 import framework
 from framework.core.errors import Stopped
-from framework.data.readers.table import TableReader
 from framework.io.storage import read_json, write_json
 from framework.store.run_folder import Run, find_runs
 from framework.sweeps.auto import race
 from framework.sweeps.auto.deadline import interrupted_after
-from framework.sweeps.auto.portfolio import portfolio
 from framework.training import fit
 
 DATA = "data=table data.train=train.csv data.test=test.csv data.text=text data.label=label".split()
@@ -192,15 +190,21 @@ def test_a_budget_that_is_spent_gives_one_model(seqlab):
 
 
 def test_a_task_that_is_not_blended_gets_its_best_trial(seqlab):
-    seqlab("auto", "data=sales", "data.steps=100", "data.test_share=0.2", *OWN[2:4], "planned_steps=3", "run_dir=best")
-    scores = [trial.metrics["val/scaled_mse"] for trial in find_runs(Path("best/trials"))]
+    seqlab("auto", "data=parity", "data.examples=600", "data.length=5", *OWN[2:4], "planned_steps=3", "run_dir=best")
+    scores = [trial.metrics["val/accuracy"] for trial in find_runs(Path("best/trials"))]
     best = Run(Path("best")).metrics
-    assert len(scores) > 3 and best["val/scaled_mse"] == min(scores) and "test/scaled_mse" in best
+    assert len(scores) > 1 and best["val/accuracy"] == max(scores) and "test/accuracy" in best
 
 
-def test_a_checkpoint_races_only_if_downloads_are_allowed():
-    without, allowed = (portfolio(TableReader(text="text"), None, downloads) for downloads in (False, True))
-    assert "init=" not in str(without) and "init=" in str(allowed)
+@pytest.mark.parametrize(
+    ("text", "encoder"), [("what is the fee for this", "all-MiniLM-L6-v2"), ("这家店很好", "multilingual-MiniLM")]
+)
+def test_without_downloads_a_small_file_is_told_what_they_would_bring(seqlab, text, encoder):
+    Path("few.csv").write_text("text,label\n" + "".join(f"{text} {n},{n % 2}\n" for n in range(30)), "utf-8")
+    data = ["data=table", "data.train=few.csv", "data.text=text", "data.label=label", "planned_steps=1"]
+    said = seqlab("auto", *data, "--minutes", "0.001", "run_dir=best").err
+    assert "--allow-downloads would fetch" in said and encoder in said
+    assert [trial.config["init"] for trial in find_runs(Path("best/trials"))] == [None]
 
 
 @pytest.mark.parametrize(

@@ -144,7 +144,10 @@ def test_images_have_a_baseline_that_looks_at_them(seqlab):
     assert float(line.split()[-1]) > 0.9
 
 
-@pytest.mark.parametrize(("rows", "typed", "steps"), [(80, [], 10), (640, [], 32), (80, ["data.batch_size=32"], 3)])
+@pytest.mark.parametrize(
+    ("rows", "typed", "steps"),
+    [(80, [], 10), (640, [], 32), (80, ["data.batch_size=32"], 3), (80, ["trainer.max_steps=99"], 3)],
+)
 def test_few_rows_get_small_batches(rows, typed, steps):
     data = ["data=keyword", f"data.limit={rows}", "trainer.max_epochs=1", "trainer.logger=false"]
     assert framework.train(["model=gru", "encoder.width=4", *data, *typed]).metrics["steps"] == steps

@@ -24,7 +24,7 @@ def add_doubtful_labels(page: Section, labels: Labels, outcomes: Sequence[Outcom
     """Held-out rows are judged by the model. It has learned the training rows by heart, so a cheap one judges those."""
     judged = {"doubtful_labels": (outcomes, "rows, the model")}
     with suppress(UserError, ValueError), collected_notices():  # The file may be gone, or hold no word.
-        if 0 < len(train := list(islice(reader.read_split("train"), _MOST_JUDGED))) and train[0].texts:
+        if len(train := list(islice(reader.read_split("train"), _MOST_JUDGED))) > 0 and train[0].texts:
             judge = "training rows, a linear model on TF-IDF that has learned from all the others"
             judged["doubtful_training_labels"] = _each_left_out(labels, train), judge
     doubted = {name: doubts for name, (rows, _) in judged.items() if (doubts := doubtful_labels(labels, rows))}
