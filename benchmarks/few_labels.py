@@ -1,6 +1,6 @@
 """Few labels: seqlab's defaults beside the short scripts that people write instead.
 
-    python -m benchmarks.few_labels [ngrams] [probe] [chinese] [images] [student] [entities]
+    python -m benchmarks.few_labels [ngrams] [probe] [pairs] [chinese] [images] [student] [entities]
 
 It needs the data sets in `$SEQLAB_DATA`, the model hub, and for `entities` the package `python-crfsuite`. Each side is
 a process of its own, whose CPU seconds count from its start. The checkpoints are fetched and converted beforehand.
@@ -106,6 +106,15 @@ def probe() -> None:
         print(f"Calibration error {calibration_error(run[0]):.3f}")
 
 
+def pairs() -> None:
+    """MiniLM, fine-tuned."""
+    import_to_cache(MINILM)
+    for rows in (5, 10):
+        run, seconds = ours(f"setfit_{rows}", "model=setfit", f"init={MINILM}", *table(*banking(rows)))
+        print(f"| Banking77, {rows} a class, setfit | {100 * run.metrics['test/accuracy']:.1f} | {seconds:.0f} | | |")
+        print(f"Calibration error {calibration_error(run):.3f}", flush=True)
+
+
 def chinese() -> None:
     """32 reviews."""
     import_to_cache(MULTILINGUAL)
@@ -148,7 +157,7 @@ def entities() -> None:
     row("resume_ner, 300 sentences", run, script("crf", "data=resume_ner", "data.limit=300"), "entity_f1")
 
 
-WORK: list[Callable[[], None]] = [ngrams, probe, chinese, images, student, entities]
+WORK: list[Callable[[], None]] = [ngrams, probe, pairs, chinese, images, student, entities]
 
 if __name__ == "__main__":
     os.environ["SEQLAB_CACHE"] = str(SCRATCH / "cache")

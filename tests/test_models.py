@@ -13,7 +13,7 @@ from framework.core.arrays import as_tensors
 from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 
-MODELS = [name for name in config_files("model") if name != "linear_probe"]  # It has no encoder of its own.
+MODELS = [name for name in config_files("model") if name not in ("linear_probe", "setfit")]  # They need init=.
 RECURRENT = {name for name in MODELS if name.endswith(("lstm", "rnn", "gru"))}
 STACKS = {"stack", "t5", "min_gru", "xlstm", "mamba", "delta_net"}
 DECODER_ONLY = {"llama", "gpt2"}

@@ -84,6 +84,13 @@ class Job:
             )
         learned = (name for name, parameter in model.named_parameters() if parameter.requires_grad)
         others = [name for name in learned if not name.startswith(("head.output.", "head.query", "head.attention."))]
+        if self.optimizer().pair_epochs:
+            if self.task.targets != "label" or not others or self.settings.teacher:
+                raise ConfigError(
+                    "optimizer.pair_epochs: that takes one label for each row, an encoder that is not in `freeze`, and "
+                    "no teacher. Use model=setfit as it is, or else model=linear_probe."
+                )
+            others = [name for name in others if not name.startswith(("embedding.", "encoder."))]
         if others or type(model.head) is not PooledHead or self.lora or self.callbacks:
             what = "callbacks" if self.callbacks else others[0] if others else "this head"
             raise ConfigError(

@@ -13,7 +13,7 @@ from torch import Tensor
 from framework.core.arrays import as_tensors
 from framework.core.errors import DataError
 from framework.core.messages import collected_notices, counted, notice, say
-from framework.data.store import padded
+from framework.data.store import Split, padded
 from framework.io.storage import write_json
 from framework.models import EncoderModel, SequenceModel
 from framework.store.run_folder import Run
@@ -23,6 +23,7 @@ from framework.tasks.task import Tally
 from framework.training.control import Observer
 from framework.training.datamodule import Data
 from framework.training.module import Learner
+from framework.training.pairs import tune_on_pairs
 from framework.training.solver import LinearSolver
 from framework.training.vectors import VECTOR, OnVectors, VectorCache
 
@@ -44,13 +45,21 @@ class Probe:
         """Each penalty on the way to the chosen one is a point of the run's curves."""
         start, splits = time.monotonic(), self.data.prepared.splits
         train, cache = splits["train"], VectorCache(self.task, self.model)
-        cache.add_to([split for name, split in splits.items() if name == "train" or len(self.data.scoring_plan(name))])
-        vectors = torch.from_numpy(train.values[VECTOR].reshape(len(train), -1))
+        vectors = self._vectors(cache, [train])
         names = train.values.keys() - {VECTOR, *cache.inputs}
         self.targets = as_tensors({name: padded([train.get(name, row) for row in range(len(train))]) for name in names})
         bias = torch.zeros(self.layer.out_features)
         penalty = self._penalty(vectors, bias)
         run.update(chosen={"penalty": penalty})
+        if self.solver.pair_epochs or self.task.reader.inheritance:  # An encoder that knows the labels is too sure.
+            self.held_out = {}
+        if self.solver.pair_epochs:
+            tune_on_pairs(
+                self.task, self.model, train, self.solver.pair_epochs, self.solver.pair_lr, self.job.settings.seed
+            )
+            cache = VectorCache(self.task, self.model)
+        scored = [split for name, split in splits.items() if name != "train" and len(self.data.scoring_plan(name))]
+        vectors = self._vectors(cache, [train, *scored])
         limits = [limit for limit in (self.job.options.max_steps, self.job.options.max_epochs) if (limit or 0) > 0]
         for found in self.solver.path(vectors, self._loss, bias, penalty, min(filter(None, limits), default=None)):
             self.layer.load_state_dict({"weight": found.weight, "bias": found.bias})
@@ -61,6 +70,12 @@ class Probe:
         self.progress.tokens = len(train.values["tokens"]) if "tokens" in train.values else len(train)
         self.progress.ended = "steps"
         write_json(run.dir / "history.json", self.progress.history)
+
+    @staticmethod
+    def _vectors(cache: VectorCache, splits: Sequence[Split]) -> Tensor:
+        """Each split gets its own, and those of the first are returned."""
+        cache.add_to(splits)
+        return torch.from_numpy(splits[0].values[VECTOR].reshape(len(splits[0]), -1))
 
     def _loss(self, outputs: Tensor, rows: Tensor) -> Tensor:
         """The task's own, with its weights of classes. A pooled task only calls its model."""

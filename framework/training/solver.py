@@ -8,7 +8,7 @@ import torch
 from annotated_types import Ge
 from torch import Tensor
 
-from framework.core.options import Positive
+from framework.core.options import Natural, Positive
 from framework.core.registry import register
 
 # The summed loss of the outputs, (row, output), for the training rows with these numbers.
@@ -77,10 +77,19 @@ class LinearSolver:
         penalty: Half of this times the squared weights is added to the summed loss, for vectors that are centred and
             scaled to a mean square length of 1. Null chooses it by cross-validation on the training rows.
         folds: The folds of that cross-validation, which also calibrates the probabilities.
+        pair_epochs: First fine-tune the encoder for so many epochs, to bring the rows of each class together.
+        pair_lr: The learning rate of that.
     """
 
-    def __init__(self, *, penalty: Positive | None = None, folds: Annotated[int, Ge(2)] = 5) -> None:
-        self.penalty, self.folds = penalty, folds
+    def __init__(
+        self,
+        *,
+        penalty: Positive | None = None,
+        folds: Annotated[int, Ge(2)] = 5,
+        pair_epochs: Natural = 0,
+        pair_lr: Positive = 1e-4,
+    ) -> None:
+        self.penalty, self.folds, self.pair_epochs, self.pair_lr = penalty, folds, pair_epochs, pair_lr
 
     def cross_validate(
         self, vectors: Tensor, loss: RowLoss, bias: Tensor, folds: np.ndarray

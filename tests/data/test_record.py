@@ -38,7 +38,7 @@ def accuracy(run, rows):
 @pytest.fixture
 def run():
     write(noise(300))
-    return framework.train([*TABLE, "data.test_share=0.2", "trainer.max_epochs=6", "trainer.logger=false", "run_dir=r"])
+    return framework.train([*TABLE, "data.test_share=0.2", "trainer.max_epochs=6", *QUICK[1:], "run_dir=r"])
 
 
 def test_an_edited_file_is_scored_on_the_rows_that_were_held_out(seqlab, run):

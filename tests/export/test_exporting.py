@@ -47,7 +47,7 @@ def export_and_compare(run, **options):
     return model, shipped
 
 
-@pytest.mark.parametrize("name", sorted(config_files("model").keys() - {"linear_probe"}))  # It needs init=.
+@pytest.mark.parametrize("name", sorted(config_files("model").keys() - {"linear_probe", "setfit"}))  # They need init=.
 def test_every_model_file(name):
     """Each on a small share of its own data. The deep ones repeat one layer, so they are cut to two."""
     own = plan([f"model={name}"]).config

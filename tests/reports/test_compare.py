@@ -184,6 +184,7 @@ def test_a_run_of_the_first_release_is_a_seed_of_an_equal_new_one(name, change):
         planned = plan([*old.record["overrides"], *more])
         for option in ("keep", "val_share", "batch_size"):  # Their defaults have changed since.
             planned.config["data"][option] = old.config["data"][option]
+        planned.config["task"] |= old.config["task"]
         new.append(runs.create(planned, Path(more[0]).absolute()))
         new[-1].update(status="done", data=old.record["data"])
         write_json(new[-1].dir / "metrics.json", old.metrics)

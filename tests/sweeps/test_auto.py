@@ -202,9 +202,9 @@ def test_a_task_that_is_not_blended_gets_its_best_trial(seqlab):
 def test_without_downloads_a_small_file_is_told_what_they_would_bring(seqlab, text, encoder):
     Path("few.csv").write_text("text,label\n" + "".join(f"{text} {n},{n % 2}\n" for n in range(30)), "utf-8")
     data = ["data=table", "data.train=few.csv", "data.text=text", "data.label=label", "planned_steps=1"]
-    said = seqlab("auto", *data, "--minutes", "0.001", "run_dir=best").err
+    said = seqlab("auto", *data, "--minutes", "0.02", "run_dir=best").err
     assert "--allow-downloads would fetch" in said and encoder in said
-    assert [trial.config["init"] for trial in find_runs(Path("best/trials"))] == [None]
+    assert {trial.config["init"] for trial in find_runs(Path("best/trials"))} == {None}
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from tests.training.pretend_device import DEVICE, Elsewhere, moved, pretending
 from tests.training.recipes import TASKS, recipe
 
 # The base models differ only in size, and a probe has no layers of its own.
-MODELS = [name for name in config_files("model") if not name.endswith(("_base", "_probe"))]
+MODELS = [name for name in config_files("model") if not name.endswith(("_base", "_probe", "setfit"))]
 BRIEF = ["data.batch_size=3", "data.limit=40"]
 OTHERS = [
     "model=stack data=dates encoder.mixers=[gru,attention] positions=rotary mlp=swiglu normalization=rms",

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,10 @@ def standard_vectors(run, rows):
     return vectors / np.sqrt((vectors**2).sum(1).mean())
 
 
+def encoded(done):
+    return sum(map(int, re.findall(r"Encoding (\d+) input", done.err)))
+
+
 def test_it_is_logistic_regression_on_all_rows(rows):
     run = framework.train([*PROBE, "data.label=pet", "task.temperature_scaling=false"])
     penalty, vectors = run.record["chosen"]["penalty"], standard_vectors(run, rows)
@@ -66,7 +71,7 @@ def test_random_labels_get_a_strong_penalty_and_modest_probabilities(rows):
 
 
 def test_vectors_are_computed_once_for_all_folds_seeds_and_labels(rows, monkeypatch, seqlab):
-    assert "Encoding 160 inputs" in seqlab("train", *PROBE, "data.label=pet", "data.max_length=31").err
+    assert encoded(seqlab("train", *PROBE, "data.label=pet", "data.max_length=31")) == 160
     monkeypatch.setattr("framework.training.conclusion._operations", lambda *_: {})
     monkeypatch.setattr(TransformerEncoder, "forward", None)
     other = ["data.labels=pets", "data.folds=3", "data.fold=2", "seed=5", "data.numeric=size", "data.max_length=31"]
@@ -80,7 +85,7 @@ def test_other_weights_do_not_find_those_vectors(rows, seqlab):
     framework.train([*PROBE, "data.label=pet"])
     tuned = ["init=encoder", *PROBE[2:], "data.label=pet", "trainer.max_steps=2", "run_dir=tuned"]
     framework.train(tuned)
-    assert "Encoding 160 inputs" in seqlab("train", PROBE[0], "init=tuned", *PROBE[2:], "data.label=pet").err
+    assert encoded(seqlab("train", PROBE[0], "init=tuned", *PROBE[2:], "data.label=pet")) == 160
 
 
 def test_it_is_a_run_like_any_other(rows, seqlab):
@@ -90,6 +95,24 @@ def test_it_is_a_run_like_any_other(rows, seqlab):
     ours, exported = (json.loads(seqlab("predict", folder, "the cat", "--json").out) for folder in ("run", "shipped"))
     assert exported["probabilities"] == pytest.approx(ours["probabilities"], abs=1e-3)
     assert [token["token"] for token in framework.load("run").explain("the cat")["tokens"]] == ["the", "cat"]
+
+
+def test_pairs_bring_a_class_together_where_the_frozen_encoder_does_not(rows):
+    common = [*PROBE[1:], "data.label=pet", "data.test_share=0.3"]
+    frozen = framework.train([PROBE[0], *common])
+    tuned = framework.train(
+        [
+            "model=setfit",
+            *common,
+            "optimizer.pair_epochs=60",
+            "optimizer.pair_lr=3e-3",
+            "encoder.dropout=0",
+            "encoder.attention_dropout=0",
+            "embedding.dropout=0",
+        ]
+    )
+    assert tuned.metrics["test/accuracy"] > frozen.metrics["test/accuracy"] + 0.1
+    assert framework.load(tuned).evaluate()["test/loss"] == pytest.approx(tuned.metrics["test/loss"], rel=1e-3)
 
 
 def test_a_trained_model_of_images_is_probed_with_its_own_pooling(trained):
@@ -106,6 +129,7 @@ def test_a_trained_model_of_images_is_probed_with_its_own_pooling(trained):
         (["trainer.precision=bf16-mixed"], "has no effect"),
         (["optimizer.lr=0.1"], "no such option"),
         (["head.hidden=8"], "no use for head.hidden"),
+        (["optimizer.pair_epochs=1"], "not in `freeze`"),
         (["task=tag"], "has no linear probe"),
     ],
 )
