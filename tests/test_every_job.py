@@ -25,7 +25,7 @@ from framework.config.composition import plan
 from framework.core.registry import components
 
 WHOLE_MATRIX = bool(os.environ.get("SEQLAB_TEST_MATRIX"))
-MODELS = list(config_files("model"))
+MODELS = [name for name in config_files("model") if name not in ("linear_probe", "setfit")]  # They need init=.
 TASKS = [name for name, task in components("task").items() if task.__module__.startswith("framework.")]
 TEXT = "red cat 小猫 runs"
 
@@ -156,8 +156,9 @@ def use(seqlab, run, task, kind):
 
     seqlab("export", run, f"{run}_export")
     assert [p.keys() for p in answers("predict", f"{run}_export", *given)] == [p.keys() for p in predictions]
-    (exported,) = answers("evaluate", f"{run}_export", "--split", "val")
-    assert exported["val/loss"] == pytest.approx(scores["val/loss"], rel=1e-3)
+    split = "train" if Path(run, "validated").exists() else "val"  # After a refit, those are of another model.
+    (ours,), (exported,) = (answers("evaluate", folder, "--split", split) for folder in (run, f"{run}_export"))
+    assert exported[f"{split}/loss"] == pytest.approx(ours[f"{split}/loss"], rel=1e-3)
 
 
 def test_every_task_and_kind_of_input_is_accepted_by_some_model():

@@ -60,7 +60,7 @@ def refuse_loop_options(parts: PartResolver) -> None:
 def refuse_other_model(parts: PartResolver) -> None:
     """A typed model of another kind would only lend its name to the result, unless it brings the decoder."""
     asked, found = (_kind_of(config.get("encoder")) for config in (parts.composed, parts.resolved))
-    if parts.composed.get("encoder") and asked != found and "decoder" not in parts.resolved:
+    if "name" in (parts.composed.get("encoder") or ()) and asked != found and "decoder" not in parts.resolved:
         parts.refusals["model"] = (
             f"model: with init=, the encoder comes from that model, and it is {found}, not {asked}. Leave model= out."
         )

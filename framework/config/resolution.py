@@ -124,7 +124,7 @@ class _Resolver(PartResolver):
         self._complete("data", data)
 
         source = open_source(settings.init) if settings.init else None
-        if not (source or self.composed.get("encoder")):
+        if not (source or self.names_encoder):
             raise ConfigError(
                 "init: this model has no encoder of its own. Name a run or a published checkpoint, as in "
                 "init=sentence-transformers/all-MiniLM-L6-v2 or init=facebook/dinov2-small."
@@ -147,7 +147,7 @@ class _Resolver(PartResolver):
                     node.update({name: self.composed[key][name] for name in self.experiment[key]})
             else:
                 node = self._node(key, slot)
-            if key == "head" and not self.composed.get("encoder"):
+            if key == "head" and not self.names_encoder:
                 node = fine_tuning.linear_head(self, node)
             if key == "encoder" and isinstance(node, dict) and node.get("causal", False) is None:
                 node = node | {"causal": task.component.needs_causal}
@@ -167,6 +167,11 @@ class _Resolver(PartResolver):
             top["init"] = absolute(settings.init)
         top["teacher"] = settings.teacher and absolute(settings.teacher)
         return self.resolved | {"trainer": self.composed.get("trainer")} | top
+
+    @property
+    def names_encoder(self) -> bool:
+        """A probe has only options for that of `init=`."""
+        return "name" in (self.composed.get("encoder") or ())
 
     def _task_for(self, data: Part[Any]) -> Any:
         """The chosen task or the one that replaces it on this data, with the options that were meant for that one."""

@@ -122,6 +122,8 @@ class Board:
         self.model = model
         with _optional("confusion matrix"):
             self._confusion(details)
+        if self.data.job.solves:  # The rest would show the encoder of `init=`, and take longer than the run.
+            return
         with _optional("attention"), evaluating(self.model):
             self._attention()
         with _optional("projector"), evaluating(self.model):

@@ -9,9 +9,11 @@ import sys
 import time
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import framework
 from framework.core.errors import Stopped
@@ -19,6 +21,7 @@ from framework.io.storage import read_json, write_json
 from framework.store.run_folder import Run, find_runs
 from framework.sweeps.auto import race
 from framework.sweeps.auto.deadline import interrupted_after
+from framework.sweeps.auto.few_rows import first_unless_beaten
 from framework.training import fit
 
 DATA = "data=table data.train=train.csv data.test=test.csv data.text=text data.label=label".split()
@@ -182,6 +185,17 @@ def test_a_trial_that_overruns_is_stopped_and_the_race_ends_well(seqlab, monkeyp
     assert "out of time" in seqlab("auto", *DATA, *OWN).err
     assert [trial.status for trial in find_runs(Path("best/trials"))].count("done") == 1
     assert "test/accuracy" in Run(Path("best")).metrics
+
+
+@pytest.mark.parametrize(("rows", "wins"), [(8, False), (48, True)])
+def test_on_few_rows_a_lucky_trial_does_not_win(rows, wins):
+    def trial(right):
+        low, high = binomtest(round(right * rows), rows).proportion_ci(method="wilson")
+        metrics = {"val/accuracy": right, "val/lower_accuracy": low, "val/upper_accuracy": high}
+        return SimpleNamespace(metrics=metrics, record={"monitor": "val/accuracy", "higher": True})
+
+    trials = [trial(0.625), trial(1.0)]
+    assert first_unless_beaten(trials) is trials[wins]
 
 
 def test_a_budget_that_is_spent_gives_one_model(seqlab):

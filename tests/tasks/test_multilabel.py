@@ -156,7 +156,7 @@ def test_the_three_forms_of_file_give_one_model():
 
 
 def test_a_stopped_run_predicts_and_then_resumes_exactly(seqlab):
-    overrides = [*SMALL, "trainer.max_epochs=3"]
+    overrides = [*SMALL, "trainer.max_epochs=3", "data.batch_size=32"]
     framework.train([*overrides, "run_dir=whole"])
     stop_at(7, [*overrides, "run_dir=stopped"])
     best = max(epoch["val/macro_f1"] for epoch in json.loads(Path("stopped/history.json").read_text()))

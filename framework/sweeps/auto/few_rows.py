@@ -13,8 +13,9 @@ def is_too_few(trial: Run) -> bool:
 
 
 def first_unless_beaten(trials: Sequence[Run]) -> Run:
-    """The portfolio is in the order of what does best on few rows. Another must lead by more than its own interval."""
+    """The portfolio is in the order of what does best on few rows. Another wins only if their intervals lie apart."""
     first, best = trials[0], min(trials, key=standing)
-    name, higher = best.record["monitor"].removeprefix("val/"), best.record["higher"]
-    bound = best.metrics.get(f"val/{'lower' if higher else 'upper'}_{name}")
-    return best if bound is not None and (-bound if higher else bound) < standing(first)[0] else first
+    name = best.record["monitor"].removeprefix("val/")
+    better, worse = (best, first) if best.record["higher"] else (first, best)
+    low, high = better.metrics.get(f"val/lower_{name}"), worse.metrics.get(f"val/upper_{name}")
+    return best if low is not None and high is not None and low > high else first
