@@ -63,7 +63,7 @@ def _add_training(page: Page, comparison: Comparison) -> None:
         if comparison.baselines:
             add_baselines(page, ranking, "baselines")
         curves = curves_figure([contender(ranking, ranking.entries[0], 1)], ranking.monitor)
-        page.figure("curves", curves, "Learning curves. The saved model is that of the best validation.")
+        page.figure("curves", curves, "Learning curves, with a point for each validation.")
 
 
 def _add_predictions(page: Page, model: Model, split: str, run: Run | None, folder: Path) -> None:
