@@ -45,6 +45,8 @@ def shallow(model):
 def reason_to_refuse(model, task):
     if model == "resnet":
         return "embeds image"
+    if model == "bilstm_crf" and task == "pretrain":
+        return "needs task=tag"
     if model == "ngrams" and task in ("translate", "language_model"):
         return "cannot be put together again"
     if task == "translate" and model not in WITH_DECODER | CAUSAL:

@@ -64,6 +64,11 @@ def recipe(task, *more):
     return list({override.partition("=")[0]: override for override in overrides}.values())
 
 
+def uncalibrated(task):
+    """With these overrides, a saved model's loss is that of its curve."""
+    return ["task.temperature_scaling=false"] * (task in ("classify", "images", "text_and_columns"))
+
+
 def stop_at(step, overrides, **arguments):
     """Train in this process, as if SIGTERM came during that step."""
     from framework.training.control import ControlCallback

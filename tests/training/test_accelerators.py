@@ -10,7 +10,7 @@ import torch
 import framework
 from framework.config.catalog import CONF
 from framework.store.run_folder import Run
-from tests.training.recipes import TASKS, checkpoint, recipe, stop_at
+from tests.training.recipes import TASKS, checkpoint, recipe, stop_at, uncalibrated
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 ON_DEVICE = f"trainer.accelerator={DEVICE}"
@@ -62,6 +62,8 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(seqlab):
 def test_two_gpus_report_what_one_computes(seqlab):
     if torch.cuda.device_count() < 2:
         pytest.skip("needs two CUDA GPUs")
-    run = framework.train(recipe("images", ON_DEVICE, "trainer.devices=2", "trainer.max_epochs=1"))
+    run = framework.train(
+        recipe("images", ON_DEVICE, "trainer.devices=2", "trainer.max_epochs=1", *uncalibrated("images"))
+    )
     assert run.history[-1]["val/loss"] == pytest.approx(run.metrics["val/loss"], rel=1e-3)
     assert score(seqlab, run, "cuda") == pytest.approx(run.metrics["test/loss"], rel=1e-3)

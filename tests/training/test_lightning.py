@@ -16,7 +16,7 @@ from torch.utils.data import DataLoader
 
 import framework
 from framework.store.weights import snapshot
-from tests.training.recipes import QUICK, TASKS, assert_same_outcome, checkpoint, recipe, stop_at
+from tests.training.recipes import QUICK, TASKS, assert_same_outcome, checkpoint, recipe, stop_at, uncalibrated
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 
@@ -168,7 +168,8 @@ def test_ema_saves_the_moving_average():
 
     by_hand = Average()
     run = framework.train(
-        recipe("classify", "trainer.max_steps=7", "callbacks=[{name:ema,decay:0.4}]"), callbacks=by_hand
+        recipe("classify", "trainer.max_steps=7", "callbacks=[{name:ema,decay:0.4}]", *uncalibrated("classify")),
+        callbacks=by_hand,
     )
     saved = load_file(run.model_dir / "model.safetensors")
     torch.testing.assert_close(saved, by_hand.mean)

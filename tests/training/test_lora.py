@@ -14,7 +14,7 @@ from framework.tasks import build_task
 from framework.tasks.preparation import prepare
 from framework.training.lora import Adapted, add_adapters, merged
 from framework.training.settings import LoRAOptions
-from tests.training.recipes import TASKS, assert_same_outcome, recipe, stop_at
+from tests.training.recipes import TASKS, assert_same_outcome, recipe, stop_at, uncalibrated
 
 
 @pytest.mark.parametrize("name", ["translate", "classify", "images"])
@@ -44,7 +44,7 @@ def test_adapters_compute_learn_and_merge_as_pefts_do(name):
 def test_a_run_changes_its_matrices_by_the_rank_and_saves_a_plain_model(name):
     source = framework.train(recipe(name, "trainer.max_steps=0"))
     tuning = [item for item in recipe(name, "trainer.max_steps=3") if not item.startswith("tokenizer")]
-    run = framework.train([*tuning, f"init={source.dir}", "lora.rank=1", "optimizer.lr=0.05"])
+    run = framework.train([*tuning, f"init={source.dir}", "lora.rank=1", "optimizer.lr=0.05", *uncalibrated(name)])
     before, after = (load_file(each.model_dir / "model.safetensors") for each in (source, run))
     changes = {key: after[key] - before[key] for key in before if not torch.equal(after[key], before[key])}
     assert before.keys() == after.keys() and changes and not any("table" in key for key in changes)

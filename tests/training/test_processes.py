@@ -18,7 +18,7 @@ from framework.store.run_folder import Run, find_runs
 from framework.tasks.scoring import is_added
 from framework.training import processes
 from tests.training.forks import PATIENCE_SECONDS, Fault, Fork
-from tests.training.recipes import TASKS, assert_same_outcome, checkpoint, recipe
+from tests.training.recipes import TASKS, assert_same_outcome, checkpoint, recipe, uncalibrated
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
 SIGKILL = 9
@@ -100,7 +100,7 @@ HARDSHIPS = {
 # The sweep below does regression, and the cold workers classify.
 @pytest.mark.parametrize("task", [task for task in TASKS if task not in ("regress", "classify")])
 def test_two_processes_report_what_one_computes_from_their_model(seqlab, workers, task):
-    seqlab("train", *recipe(task, *TWO, *HARDSHIPS[task], "run_dir=run"))
+    seqlab("train", *recipe(task, *TWO, *HARDSHIPS[task], *uncalibrated(task), "run_dir=run"))
     first, second = workers.started
     assert "2 processes" in first.output and "Training" not in second.output
     assert "Preparing" not in first.output and "UserWarning" not in first.output
@@ -202,7 +202,7 @@ def test_cold_workers_load_plugins_but_nothing_from_the_working_folder(seqlab):
         encoding="utf-8",
     )
     command = ["train", *recipe("classify", *TWO, *HARDSHIPS["classify"], "run_dir=run")]
-    command += ["plugins=[mylab]", "schedule=worker_test"]
+    command += ["plugins=[mylab]", "schedule=worker_test", *uncalibrated("classify")]
     # In a process of its own, so that the plug-in does not stay registered in this one.
     said = Fork(command).ends_with(0)
     assert said.count("Training lstm") == 1 and "2 processes" in said
