@@ -121,6 +121,11 @@ class Run:
         return status if status in ("done", "failed", "pruned") else "stopped"
 
     @property
+    def only_tunes(self) -> bool:
+        """Whether it is a trial that chooses settings. Under torchrun or Slurm, a run's workers have no record."""
+        return (self.dir / RECORD).is_file() and self.record.get("role") == "tuning"
+
+    @property
     def is_settled(self) -> bool:
         """Whether a sweep needs no more of this trial. Tuning learns from one that fails, too."""
         return self.status in ("done", "pruned") or (self.status == "failed" and self.record.get("role") == "tuning")

@@ -71,7 +71,7 @@ class ControlCallback(Checkpoint):
         self._validates = self._saves = self._epoch_ended = False  # What follows the present step.
         # Nobody reads the curve of a trial that only tunes, and a short patience was meant for whole epochs.
         is_patient = (self.job.settings.patience or math.inf) > CURVE_POINTS
-        self._curve_steps = self.budget.curve_steps() if is_patient and run.record.get("role") != "tuning" else set()
+        self._curve_steps = self.budget.curve_steps() if is_patient and not run.only_tunes else set()
 
     def fit(self, trainer: lightning.Trainer) -> None:
         """Train, from the place in `Progress` on."""

@@ -191,7 +191,7 @@ class Fit:
                 curves.finish(metrics)
                 if board:
                     board.finish(metrics)
-                if board and run.record.get("role") != "tuning":  # Pictures take longer than a short trial.
+                if board and not run.only_tunes:  # Pictures take longer than a short trial.
                     board.describe(model, details)
 
     def _learner(self, data: Data, progress: Progress) -> Learner:

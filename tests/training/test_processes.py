@@ -219,7 +219,7 @@ def slurm_tasks(commands, fault=None):
 
 def test_slurm_tasks_train_one_run_and_resume_it(seqlab):
     Path("hpc_ckpt_1.ckpt").write_text("Lightning would load this", encoding="utf-8")
-    command = ["train", *recipe("classify", "trainer.max_epochs=2", "run_dir=run")]
+    command = ["train", *recipe("classify", "trainer.max_epochs=2", *uncalibrated("classify"), "run_dir=run")]
     first, second = slurm_tasks([command] * 2, Fault(2, [SIGTERM], rank=1))
     assert "2 processes" in first.ends_with(143) and "seqlab resume run" in first.output
     second.ends_with(143)
