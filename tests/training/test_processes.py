@@ -256,7 +256,7 @@ def test_only_a_launcher_makes_a_process_one_of_many(monkeypatch, variables, exp
 def test_two_torchrun_nodes_on_loopback_finish_one_run(seqlab):
     launch = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
     launch += ["--master-addr=127.0.0.1", f"--master-port={free_port()}", "--local-addr=127.0.0.1"]
-    command = ["-m", "framework", "train", *recipe("classify", "trainer.max_epochs=2")]
+    command = ["-m", "framework", "train", *recipe("classify", "trainer.max_epochs=2", *uncalibrated("classify"))]
     options = {"env": os.environ | LOOPBACK, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     nodes = [subprocess.Popen([*launch, f"--node-rank={rank}", *command], **options) for rank in (0, 1)]
     try:
