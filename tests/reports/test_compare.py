@@ -182,8 +182,8 @@ def test_a_run_of_the_first_release_is_a_seed_of_an_equal_new_one(name, change):
     new = []
     for more in (["seed=2"], ["seed=3", change]):
         planned = plan([*old.record["overrides"], *more])
-        for option in ("keep", "val_share", "batch_size"):  # Their defaults have changed since.
-            planned.config["data"][option] = old.config["data"][option]
+        for option in {"keep", "val_share", "batch_size", "distractors"} & old.config["data"].keys():
+            planned.config["data"][option] = old.config["data"][option]  # Its default has changed since.
         planned.config["task"] |= old.config["task"]
         new.append(runs.create(planned, Path(more[0]).absolute()))
         new[-1].update(status="done", data=old.record["data"])
