@@ -112,9 +112,14 @@ class Job:
         if not any(parameter.requires_grad for parameter in model.parameters()):
             raise ConfigError("freeze: no part of the model is left to train.")
 
+    @property
+    def planned_steps(self) -> int:
+        """A teacher's probabilities say more than labels do, so a student goes on gaining for longer."""
+        return self.settings.planned_steps or self.task.usual_steps * (3 if self.settings.teacher else 1)
+
     def budget(self, batches: int) -> Budget:
         """The limits for epochs of so many batches. A refit takes half of any time."""
-        budget = Budget.plan(self.options, batches, self.settings.planned_steps or self.task.usual_steps)
+        budget = Budget.plan(self.options, batches, self.planned_steps)
         return replace(budget, seconds=budget.seconds / 2) if self.refits and budget.seconds else budget
 
     def batch_limit(self, split: str) -> float | None:

@@ -127,7 +127,7 @@ class Learner(lightning.LightningModule):
         if steps:
             return schedule(step, steps)
         # With no end in sight there is nothing to decay towards, so the rate stays where the warm-up leaves it.
-        planned = self.job.settings.planned_steps or self.job.task.usual_steps
+        planned = self.job.planned_steps
         return schedule(min(step, int(schedule.warmup_steps(planned))), planned)
 
     def carried_tensors(self) -> list[Tensor]:

@@ -89,9 +89,7 @@ class Probe:
             if not self.solver.penalty:
                 notice(f"The rows are too few to cross-validate, so optimizer.penalty is {_UNTRIED_PENALTY}.")
             return self.solver.penalty or _UNTRIED_PENALTY
-        penalty, rows, outputs = self.solver.cross_validate(
-            vectors, self._loss, bias, folds, "temperature" in self.task.fields
-        )
+        penalty, rows, outputs = self.solver.cross_validate(vectors, self._loss, bias, folds)
         batch: dict[str, Any] = {name: values[rows].numpy() for name, values in self.targets.items()}
         self.held_out = self.task.count(outputs.numpy(), batch, False)
         main = self.task.main_metric

@@ -53,7 +53,7 @@ class Settings:
             or `entity_f1` for tags that mark entities.
         patience: Stop after this many validations without a better model; null never stops early.
         planned_steps: With no `trainer` limit, train for the epochs (2 to 50) that come nearest to this many
-            steps; null is the task's default.
+            steps; null is the task's default, and three times that with a `teacher`.
         refit: Once validation has chosen the length of training, train again with the validation rows too. With
             `held_out`, only if those were cut from `data.train`, and there is no `data.limit` or `data.folds`.
         checkpoint_minutes: Besides each epoch, save the state this often.

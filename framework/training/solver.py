@@ -17,7 +17,6 @@ RowLoss = Callable[[Tensor, Tensor], Tensor]
 PENALTIES = tuple(10 ** (power / 2) for power in range(4, -9, -1))  # From strong to weak.
 _MOST_ITERATIONS = 40  # For one penalty, from the solution for the one before.
 _ENOUGH_ROWS = 2000  # Once so many have been held out, further folds would choose the same penalty.
-_SCALES = tuple(1.15**power for power in range(9))
 _LEAST_GAIN = 0.003  # The share of the held-out loss that a weaker penalty must save.
 
 
@@ -93,12 +92,9 @@ class LinearSolver:
         self.penalty, self.folds, self.pair_epochs, self.pair_lr = penalty, folds, pair_epochs, pair_lr
 
     def cross_validate(
-        self, vectors: Tensor, loss: RowLoss, bias: Tensor, folds: np.ndarray, is_rescaled: bool
+        self, vectors: Tensor, loss: RowLoss, bias: Tensor, folds: np.ndarray
     ) -> tuple[float, Tensor, Tensor]:
-        """The best penalty, the rows that were held out, and their outputs. `folds` has each row's, or 0 for none.
-
-        If a model `is_rescaled` by a temperature later, a strong penalty is not blamed for making it too unsure.
-        """
+        """The best penalty, the rows that were held out, and their outputs. `folds` has each row's, or 0 for none."""
         held = [torch.from_numpy(np.flatnonzero(folds == fold)) for fold in np.unique(folds[folds > 0])]
         held = held[: 1 + int(np.searchsorted(np.cumsum([len(rows) for rows in held]), _ENOUGH_ROWS))]
         everything, rows = torch.arange(len(vectors)), torch.cat(held)
@@ -107,7 +103,7 @@ class LinearSolver:
         for penalty in _down_to(self.penalty):
             solved = zip((problem.solve(penalty) for problem in problems), held, strict=True)
             outputs = torch.cat([vectors[own] @ found.weight.T + found.bias for found, own in solved])
-            total = min(float(loss(scale * outputs, rows)) for scale in (_SCALES if is_rescaled else [1]))
+            total = float(loss(outputs, rows))
             # Under the strongest penalties nothing is learned yet, so a small gain ends the search only later.
             if best and not self.penalty and total > best[0] * (1 - _LEAST_GAIN * (penalty < 1)) and penalty < 10:
                 break

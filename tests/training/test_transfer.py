@@ -54,7 +54,9 @@ def test_a_new_task_keeps_the_body_and_the_pooler(save_bert, tune):
     expected = model.bert(**tokenizer(*pair, return_tensors="pt"))
     prediction = ours.predict([pair], vectors=True)[0]
     assert prediction["vector"] == pytest.approx(expected.last_hidden_state[0, 0].tolist(), abs=1e-5)
-    probabilities = ours.module.head.output(expected.pooler_output).softmax(-1)[0].tolist()
+    probabilities = (
+        (ours.module.head.output(expected.pooler_output) / ours.task.temperature.value).softmax(-1)[0].tolist()
+    )
     assert prediction["probabilities"] == pytest.approx(
         dict(zip(["bad", "good"], probabilities, strict=True)), abs=1e-5
     )
