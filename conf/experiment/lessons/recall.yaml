@@ -5,16 +5,22 @@ defaults:
   - override /model: stack
   - override /hydra/sweeper: fair
 
-data: {val_share: 0.02, test_share: 0.02}
+data: {symbols: 16, val_share: 0.02, test_share: 0.02}
 embedding: {width: 32, init_std: 1, dropout: 0}
-encoder: {width: 32, causal: true, heads: 1, feed_forward: 0, dropout: 0}
-trainer: {max_steps: 500, check_val_every_n_epoch: null, val_check_interval: 250}
+encoder:
+  # The convolution puts each key beside its value, so that the second block has only to remember.
+  mixers: [{name: convolution, window: 2}, attention]
+  width: 32
+  causal: true
+  heads: 1
+  feed_forward: 0
+  dropout: 0
+trainer: {max_steps: 800, check_val_every_n_epoch: null, val_check_interval: 400}
 patience: null
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      # The convolution puts each key beside its value, so that the second block has only to remember.
-      encoder.mixers: "[convolution,attention],[convolution,mamba],[convolution,lstm]"
-      data.pairs: 2,6,18
+      encoder.mixers.1: attention,mamba,lstm
+      data.pairs: 3,8
