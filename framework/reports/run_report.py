@@ -17,12 +17,12 @@ from framework.reports.leaderboard import with_margin
 from framework.reports.links import link_to_sweep
 from framework.reports.page import Page
 from framework.reports.report import add_baselines, contender
-from framework.reports.run_summary import add_config, add_summary
+from framework.reports.run_summary import add_config, add_summary, own_scores
 from framework.store.run_folder import RECORD, Run
 from framework.store.saved_model import SavedModel
 from framework.tasks import Task
 from framework.tasks.reporting import Outcome
-from framework.tasks.scoring import in_words, is_added
+from framework.tasks.scoring import in_words
 
 _WORST, _COMMONEST = 20, 10
 _CLASS_COLUMNS = {
@@ -69,7 +69,7 @@ def _add_training(page: Page, comparison: Comparison) -> None:
 def _add_predictions(page: Page, model: Model, split: str, run: Run | None, folder: Path) -> None:
     task, scores = model.task, score(model.task, model.module, split)
     page.add("heading", f"{_SPLIT_NAMES[split]} split")
-    own = {name.partition("/")[2]: with_margin(value) for name, value in scores.metrics.items() if not is_added(name)}
+    own = {name.partition("/")[2]: with_margin(value) for name, value in own_scores(type(task), scores.metrics).items()}
     stored = {name: with_margin(value) for name, value in (run.metrics if run else {}).items()}
     if any(stored.get(f"{split}/{name}") != value for name, value in own.items()):  # Otherwise they stand above.
         page.table("split_metrics", ["metric", split], list(own.items()))

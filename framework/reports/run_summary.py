@@ -15,6 +15,7 @@ from framework.reports.commands import command, plugin_flags, training_command, 
 from framework.reports.leaderboard import duration, with_margin
 from framework.reports.page import Page
 from framework.reports.results import Result
+from framework.tasks import Task
 from framework.tasks.scoring import in_words, is_added
 
 
@@ -42,13 +43,19 @@ def add_summary(page: Page, result: Result) -> None:
     metrics = result.metrics
     page.add("heading", "Scores")
     page.add("aside", f"{metrics['parameters']:,.0f} parameters, trained for {duration(metrics['train_seconds'])}.")
-    names = dict.fromkeys(name.partition("/")[2] for name in metrics if "/" in name and not is_added(name))
+    names = dict.fromkeys(name.partition("/")[2] for name in own_scores(task_of(result.settings), metrics))
     splits = dict.fromkeys(name.partition("/")[0] for name in metrics if "/" in name)
     rows = [[n, *(with_margin(metrics[f"{s}/{n}"]) if f"{s}/{n}" in metrics else "" for s in splits)] for n in names]
     page.table("metrics", ["metric", *splits], rows)
     for line in in_words(metrics):
         page.add("aside", line)
     page.terms(meanings_of(result.settings, names))
+
+
+def own_scores(task: type[Task], metrics: Mapping[str, float]) -> dict[str, float]:
+    """Without the intervals, the costs, and any baselines' scores, which all have places of their own."""
+    scores = {name: value for name, value in metrics.items() if "/" in name and not is_added(name)}
+    return {name: value for name, value in scores.items() if not task.baselines_in({name: value})}
 
 
 def meanings_of(settings: Mapping[str, Any], metrics: Iterable[str]) -> dict[str, str]:

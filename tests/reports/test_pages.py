@@ -18,8 +18,8 @@ from framework.data.series import Series
 from framework.metrics.entity_scores import confusions
 from framework.pictures.canvas import render
 from framework.pictures.narrow import make_narrow
+from framework.reports.run_summary import own_scores
 from framework.tasks.forecast.report import forecast_figure
-from framework.tasks.scoring import is_added
 from tests.browser import PHONE
 from tests.reports.folders import make, seeds
 from tests.training.recipes import EVERY_KIND, QUICK, write_data
@@ -96,9 +96,7 @@ def test_a_comparison_writes_into_no_run_and_links_unfinished_ones_too(tab, seql
 @pytest.mark.parametrize("kind", EVERY_KIND)
 def test_each_metric_has_a_line_that_says_what_it_means(run_of, kind):
     task = framework.load(run_of(kind)).task
-    names = {
-        name.removeprefix("val/") for name in run_of(kind).metrics if name.startswith("val/") and not is_added(name)
-    }
+    names = {name.partition("/")[2] for name in own_scores(type(task), run_of(kind).metrics)}
     assert [name for name in {*names, *task.reports} if not task.view.meaning(name)] == []
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from framework.core.messages import notice
+from framework.core.messages import in_digits, notice
 from framework.data.series import Series
 from framework.pictures.canvas import label, style
 from framework.pictures.dates import dates_across
@@ -35,7 +35,7 @@ def add_worst_series(page: Section, outcomes: Sequence[Outcome]) -> None:
     for mase, name in ranked[:_WORST_SERIES]:
         true, predicted = np.array([(outcome.true, outcome.predicted) for outcome in by_id[name]]).swapaxes(0, 1)
         means = (np.nanmean(values) for values in (abs(predicted - true), true, predicted[~np.isnan(true)]))
-        rows.append([short(name), f"{mase:.3g}", *(f"{mean:,.6g}" for mean in means)])
+        rows.append([short(name), f"{mase:.3g}", *map(in_digits, means)])
     page.add("heading", "The worst series")
     page.add(
         "aside",

@@ -32,15 +32,6 @@ class ForecastView(View):
         "coverage": "The share of true values that fell within the 80% range. It should be near 0.8.",
     }
 
-    @classmethod
-    def meaning(cls, metric: str) -> str:
-        """A baseline's metric has the baseline's name in front."""
-        words = metric.split("_")
-        for place in range(len(words)):
-            if line := super().meaning(own := "_".join(words[place:])):
-                return f'The {own} of the baseline "{" ".join(words[:place])}".' if place else line
-        return ""
-
     def purpose(self) -> str:
         field = self.task.fields["series"]
         what = "a series" if field.reader.layout else in_a_list(field.targets)
