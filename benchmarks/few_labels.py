@@ -143,8 +143,7 @@ def student() -> None:
     """Of the run that `probe` left. Speed is that of predicting the test split, without loading the model."""
     teacher, texts = Run(SCRATCH / "probe_10"), pd.read_csv(banking(10)[1])["text"]
     taught = [f"teacher={teacher.dir}", f"data.unlabelled={DATA / 'banking77/train.csv.gz'}"]
-    students = (ours(name, f"model={name}", *taught, *table(*banking(10)))[0] for name in ("ngrams", "text_cnn"))
-    for run in (teacher, *students):
+    for run in (teacher, ours("student", "model=text_cnn", *taught, *table(*banking(10)))[0]):
         model, start = framework.load(run), time.process_time()
         model.predict(texts)
         speed = len(texts) / (time.process_time() - start)

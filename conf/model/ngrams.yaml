@@ -7,11 +7,11 @@ defaults:
   - override /data: keyword
 
 data: {max_length: 4096, batch_size: 32}
-tokenizer: {min_count: 1, characters: [3, 4]}
+tokenizer: {min_count: null, characters: [3, 4]}
 embeddings:
   text: {name: tf_idf}
 heads:
   sequence: {name: pooled, dropout: 0.0}
 # With so large an epsilon, Adam moves a rare word only as far as its few rows give reason to.
-optimizer: {lr: 5e-2, eps: 1e-2, weight_decay: 0.1}
+optimizer: {lr: 1.5e-2, eps: 2e-3, weight_decay: 0.1}
 refit: held_out

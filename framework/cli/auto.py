@@ -42,4 +42,4 @@ def finish(race: "Race") -> int:
     elif not (result.dir / TRIALS / (only := next(iter(shares)))).is_dir():
         print_text(f"\nNo network improved on the baseline {only}, so that is the model.")
     print_text(f"\nTo train the best single model yourself:\n  {race.command}")
-    return conclude(result.dir)
+    return conclude(result.dir, fits_baselines=False)  # Its minutes are spent.

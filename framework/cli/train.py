@@ -77,7 +77,7 @@ def run(arguments: Namespace) -> int:
     return conclude(swept) if swept else 0
 
 
-def conclude(folder: Path) -> int:
+def conclude(folder: Path, fits_baselines: bool = True) -> int:
     """Show the result of a run or a sweep, and what to type next. Returns the exit status."""
     from framework.cli.compare import show_leaderboard
     from framework.runs import command, shown
@@ -104,7 +104,7 @@ def conclude(folder: Path) -> int:
         print(record["signature"])
     for line in in_words(finished.metrics, task.reader.target_kind.unit):
         say(line)
-    if not config["trainer"].get("fast_dev_run"):
+    if task.baselines_in(finished.metrics) or (fits_baselines and not config["trainer"].get("fast_dev_run")):
         _show_baselines(finished, task.main_metric, task.reports)
     example = task.converter.usage
     say(f"\nSaved in {shown(folder)}. Next:")

@@ -16,6 +16,7 @@ from framework.text.vocabulary import SPECIAL_NAMES, Vocabulary
 
 _PIECE = "##"  # It starts a run of characters, which no word can be mistaken for.
 _MOST_PIECES = 32  # Of one word.
+_MANY = 500_000
 _PLENTY = 2_000_000  # Words and runs in the training texts. With more, whole words say all that their pieces would.
 
 
@@ -25,13 +26,14 @@ class NgramTokenizer(SplittingTokenizer):
     """Each word and each run of neighbouring words, once however often it occurs. In Chinese a character is a word.
 
     Options:
+        min_count: The fewest texts that a token must occur in. Null is 1, and 2 once they hold 500,000 tokens.
         order: The most words in a run.
         characters: The lengths of the runs of characters that are learned too, such as `[3,4]`. An unknown word is
             read as those, and `embedding=tf_idf` adds them to a known one. A million words or more need none.
     """
 
     vocab_size: VocabularySize | None = 300_000
-    min_count: Count = 2
+    min_count: Count | None = 2  # type: ignore[assignment]
     unknown: Literal["keep", "drop"] = "drop"
     order: Count = 2
     characters: list[Count] | None = None
@@ -66,10 +68,11 @@ class NgramTokenizer(SplittingTokenizer):
         for text in texts:
             counts.update(self.split(text))
             self._texts += 1
+        least = self.min_count or (1 if counts.total() < _MANY else 2)
         if self.characters and counts.total() <= _PLENTY:
             for token, count in list(counts.items()):
                 counts.update(dict.fromkeys(self._pieces(token), count))
-        vocabulary = Vocabulary.from_counts(counts, self.vocab_size, self.min_count)
+        vocabulary = Vocabulary.from_counts(counts, self.vocab_size, least)
         self._counts = [min(counts[token], self._texts) for token in vocabulary.ordinary]
         return vocabulary
 
