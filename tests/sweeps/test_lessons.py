@@ -19,7 +19,7 @@ SMALL = {
     "forgetting": "data.distance=2",
     "pretraining": "data=keyword init=null data.limit=9",
     "recall": "data.pairs=2",
-    "stacking": "data.limit=9",
+    "stacking": "data=shapes data.limit=9",
     "transformer": "",
     "vit": "data.limit=9",
 }
