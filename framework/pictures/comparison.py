@@ -101,6 +101,8 @@ def axis_figure(lines: Mapping[str, Sequence[Point]], across: str, metric: str) 
             drawn += axes.plot(values, scores, "o-", color=colour, linewidth=1.4, markersize=4)
             axes.fill_between(values, scores - margins, scores + margins, color=colour, alpha=0.15, linewidth=0)
             axes.vlines(values, scores - margins, scores + margins, color=colour, alpha=0.4, linewidth=1)
+        if metric.endswith(("accuracy", "f1", "exact_match")):  # An interval from few seeds may pass what is possible.
+            axes.set_ylim(*np.clip(axes.get_ylim(), -0.02, 1.02))
         ticks = sorted({point.value for points in lines.values() for point in points})
         if ticks[-1] >= 8 * ticks[0] > 0:
             axes.set_xscale("log")

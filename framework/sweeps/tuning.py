@@ -77,6 +77,8 @@ class Tuner:
         if RATE in self.scales and self.scales[RATE].log:
             if len(short) < SHORT_TRIALS and not full and (probe := self._step(Probe(RATE, start, True), short, 2)):
                 return probe
+            if len(full) == 1 < self.per_option and full[0][0].positions != start and _learned_nothing(tried):
+                return Probe(RATE, start)
             if quick := best_of(short):
                 start, highest = quick.positions | {RATE: quick.positions[RATE] - 1}, quick.positions[RATE]
         for key in self.scales:
@@ -132,6 +134,13 @@ def _ties_to_the_higher(short: Tried) -> Tried:
     least = min((standing[0] for _, standing in short), default=math.inf)
     level = least + _LEVEL * abs(least) if math.isfinite(least) else -math.inf
     return [(probe, (least, -probe.positions[RATE]) if own[0] <= level else own) for probe, own in short]
+
+
+def _learned_nothing(tried: Tried) -> bool:
+    """Whether the short trials at the three lowest rates have as low a loss as any trial, even a full one."""
+    lowest = sorted((probe.positions[RATE], standing[-1]) for probe, standing in tried if probe.short)[:3]
+    least = min(standing[-1] for _, standing in tried)
+    return math.isfinite(least) and all(loss <= least + _LEVEL * abs(least) for _, loss in lowest)
 
 
 def _positions(line: Mapping[float, Standing], start: float, stride: float) -> Iterator[float]:

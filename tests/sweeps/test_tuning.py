@@ -71,3 +71,10 @@ def test_of_rates_with_a_perfect_score_the_least_extreme_is_chosen():
     found, tried = tune(tuner := Tuner({RATE: Scale(0.003, RATE_STEP, log=True)}, 3), loss)
     rates = [tuner.values(probe)[RATE] for probe, _ in tried if not probe.short]
     assert found[RATE] == min(rates) > 0.003
+
+
+def test_if_no_run_learns_anything_the_default_rate_is_tried():
+    def loss(values, short):
+        return (0.693,) if short or values[RATE] > 0.01 else (0.5 + abs(math.log10(values[RATE] / 0.001)) / 20,)
+
+    assert tune(Tuner({RATE: Scale(0.001, RATE_STEP, log=True)}, 3), loss)[0] == {RATE: 0.001}

@@ -16,4 +16,4 @@ hydra:
     params:
       model: simple_rnn,lstm,gru,self_attention_rnn,self_attention_rnn
       cell: simple,lstm,gru,simple,lstm
-      data.distance: 4,16,48
+      data.distance: 4,12,32

@@ -15,4 +15,4 @@ hydra:
   sweeper:
     params:
       encoder.layers: 1,3
-      data.limit: 300,2400,19200
+      data.limit: 300,19200
