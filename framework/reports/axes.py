@@ -73,7 +73,7 @@ class Axis:
 
 
 def axes_of(comparison: Comparison, ranking: Ranking) -> list[Axis]:
-    """Those with the most values come first. Rankings that share their axes show them with the first of them."""
+    """Those with the most values come first, and then the data's. Rankings that share them show them with the first."""
     alike = [
         other for other in comparison.rankings if (other.subject, other.metric) == (ranking.subject, ranking.metric)
     ]
@@ -86,4 +86,4 @@ def axes_of(comparison: Comparison, ranking: Ranking) -> list[Axis]:
         if own.is_number(key) and not (own.is_fair and key in own.first.record["tuned"])
     )
     axes = [axis for axis in (Axis(alike, key) for key in keys) if any(len(line) > 1 for line in axis.lines.values())]
-    return sorted(axes, key=lambda axis: -len(axis.values))[:_MOST_AXES]
+    return sorted(axes, key=lambda axis: (-len(axis.values), not axis.key.startswith("data.")))[:_MOST_AXES]

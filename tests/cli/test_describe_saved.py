@@ -5,7 +5,7 @@ from framework.io.storage import read_yaml, write_yaml
 
 
 def test_a_run_or_its_model_is_described_as_its_overrides_are(seqlab, trained):
-    overrides = "model=lstm data=recall data.examples=60"
+    overrides = "model=lstm data=recall data.examples=60 data.batch_size=32"
     run, planned = trained(overrides), seqlab("describe", *overrides.split()).out
     assert seqlab("describe", run.dir).out == seqlab("describe", run.model_dir).out == planned
     assert "either" in seqlab("describe", run.dir, "encoder.width=3", status=2).err
