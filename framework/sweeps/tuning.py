@@ -140,7 +140,8 @@ def _learned_nothing(tried: Tried) -> bool:
     """Whether the short trials at the three lowest rates have as low a loss as any trial, even a full one."""
     lowest = sorted((probe.positions[RATE], standing[-1]) for probe, standing in tried if probe.short)[:3]
     least = min(standing[-1] for _, standing in tried)
-    return math.isfinite(least) and all(loss <= least + _LEVEL * abs(least) for _, loss in lowest)
+    by_loss = all(len(standing) == 1 for probe, standing in tried if probe.short)  # A task may report none.
+    return by_loss and math.isfinite(least) and all(loss <= least + _LEVEL * abs(least) for _, loss in lowest)
 
 
 def _positions(line: Mapping[float, Standing], start: float, stride: float) -> Iterator[float]:
