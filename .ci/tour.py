@@ -214,8 +214,8 @@ def searching() -> None:
         f"train -m hydra/sweeper=optuna hydra.sweeper.n_trials=3 model=ngrams {REVIEWS} tokenizer.spelling=true "
         "'optimizer.lr=interval(1e-3,1e-1)' trainer.max_steps=20 run_dir=search"
     )
-    trials = [path.parent for path in Path("search").glob("*/metrics.json")]
-    assert len(trials) >= 3, trials
+    expect(len(list(Path("search").glob("*/run.json"))), 3)
+    trials = [path.parent for path in Path("search").glob("*/metrics.json")]  # Some may have been pruned.
     expect(*(answer(f"predict {trials[0]} 'The soup was {word}'")["probabilities"] for word in ("terible", "terrible")))
 
 
