@@ -14,6 +14,7 @@ from tests.training.recipes import TASKS, checkpoint, recipe, stop_at, uncalibra
 
 DEVICE = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else None
 ON_DEVICE = f"trainer.accelerator={DEVICE}"
+NEED_INIT = {"linear_probe", "setfit"}
 pytestmark = pytest.mark.skipif(DEVICE is None, reason="needs a CUDA or Apple GPU")
 
 
@@ -22,7 +23,7 @@ def score(seqlab, run, device):
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
-@pytest.mark.parametrize("model", sorted(path.stem for path in (CONF / "model").glob("*.yaml")))
+@pytest.mark.parametrize("model", sorted({path.stem for path in (CONF / "model").glob("*.yaml")} - NEED_INIT))
 def test_every_model_trains_in_mixed_precision(model, precision):
     from framework.training.precision import mixed_precisions
 
@@ -67,3 +68,11 @@ def test_two_gpus_report_what_one_computes(seqlab):
     )
     assert run.history[-1]["val/loss"] == pytest.approx(run.metrics["val/loss"], rel=1e-3)
     assert score(seqlab, run, "cuda") == pytest.approx(run.metrics["test/loss"], rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["bidirectional_rnn", "llama"])
+def test_a_prediction_is_explained_as_on_the_cpu(trained, model):
+    run = trained(f"model={model} data=keyword")
+    text = next(iter(framework.load(run).task.reader.split("val")()))
+    cpu, gpu = (framework.load(run, device=device).explain(text)["tokens"] for device in ("cpu", DEVICE))
+    assert [part["weight"] for part in gpu] == pytest.approx([part["weight"] for part in cpu], abs=1e-4)
