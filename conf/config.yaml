@@ -1,5 +1,5 @@
-# The root config. Later entries win: components, then the task, the data, the model, what is tuned for that model
-# on that data, and an experiment.
+# The root config. Later entries win: components, then the task, the data, the model, the rate that suits it for that
+# task and optimizer, what is tuned for it on that data, and an experiment.
 # If nothing is said of the model, one that suits the task and the input takes the place of that below.
 # `settings` and the components are generated from their constructors; `seqlab list` shows them.
 defaults:
@@ -23,6 +23,7 @@ defaults:
   - task: classify
   - data: dates
   - model: seq2seq_attention
+  - optional tuned/rate: ${model}_${task}_${optimizer}
   - optional tuned: ${model}_${data}
   - experiment: null
   - override hydra/hydra_logging: none

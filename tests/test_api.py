@@ -1,6 +1,7 @@
 """The public names, and the forms in which `train` takes its settings and its data."""
 
 import importlib
+import os
 import re
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def test_seqlab_is_framework_under_another_name():
         "framework.nn; from seqlab.nn.cells.lstm import LSTMCell; assert Cell is framework.nn.Cell and "
         "seqlab.train is framework.train and LSTMCell.__module__.startswith('framework.')"
     )
-    environment = {"PYTHONPATH": str(Path(__file__).parents[1])}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])}
     assert subprocess.run([sys.executable, "-c", program], env=environment, check=False).returncode == 0
 
 

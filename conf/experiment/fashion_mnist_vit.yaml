@@ -1,10 +1,12 @@
 # @package _global_
-# The small ViT on Fashion-MNIST. Mirrored images, smoothed labels and weight decay let it train for longer.
+# A ViT on Fashion-MNIST, with overlapping patches. Shifted and mirrored images let it train for longer.
 defaults:
   - override /data: fashion_mnist
   - override /model: vit
 
-data: {flip: true, batch_size: 128}
+data: {flip: true, crop: 1, batch_size: 256}
+embedding: {width: 96, patch: 7, stride: 3}
+encoder: {width: 96, feed_forward: 192}
 task: {label_smoothing: 0.1}
-optimizer: {lr: 3e-3, weight_decay: 0.1}
-trainer: {max_epochs: 20}
+optimizer: {lr: 6e-3, weight_decay: 0.1}
+trainer: {max_epochs: 30, check_val_every_n_epoch: 5}

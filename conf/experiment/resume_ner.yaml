@@ -1,16 +1,13 @@
 # @package _global_
-# Entities in Chinese résumés, by a bidirectional LSTM and a CRF over characters. Nothing is pre-trained.
+# Entities in Chinese résumés, by a bidirectional LSTM and a CRF over characters and their pairs. Nothing is pre-trained.
 defaults:
   - override /data: resume_ner
-  - override /model: bidirectional_rnn
+  - override /model: bilstm_crf
   - override /tokenizer: word  # Each word of this data is one character.
-  - override /head: crf
+  - override /optimizer: muon
 
 data: {batch_size: 32}
-tokenizer: {vocab_size: null, min_count: 2}
-embedding: {width: 128, dropout: 0.4, token_dropout: 0.1, init_std: 0.1}
+embedding: {width: 128, pair_width: 64, dropout: 0.5}
 encoder: {width: 128}
-head: {dropout: 0.4}
-optimizer: {lr: 1e-2, weight_decay: 0.1}
+optimizer: {weight_decay: 0.3}
 trainer: {max_epochs: 20}
-patience: null

@@ -5,6 +5,7 @@ defaults:
   - override /mixer: delta_net
   - override /normalization: rms
   - override /mlp: swiglu
+  - override /optimizer: muon
 
 embeddings:
   text: {width: 96, init_std: 0.1, dropout: 0.0}

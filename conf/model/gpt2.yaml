@@ -4,6 +4,7 @@ defaults:
   - override /score: scaled_dot
   - override /encoder: stack
   - override /positions: learned
+  - override /optimizer: muon
   - override /data: python_docs
 
 embeddings:
@@ -13,3 +14,5 @@ heads:
   token: {name: token, bias: false}
 optimizer:
   lr: 6e-3
+trainer:
+  precision: auto

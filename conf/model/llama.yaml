@@ -7,6 +7,7 @@ defaults:
   - override /positions: rotary
   - override /normalization: rms
   - override /mlp: swiglu
+  - override /optimizer: muon
   - override /data: python_docs
 
 embeddings:
@@ -17,3 +18,5 @@ heads:
   token: {name: token, bias: false}
 optimizer:
   lr: 6e-3
+trainer:
+  precision: auto

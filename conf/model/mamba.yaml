@@ -4,6 +4,7 @@ defaults:
   - stack
   - override /mixer: mamba
   - override /normalization: rms
+  - override /optimizer: muon
 
 embeddings:
   text: {width: 96, init_std: 0.1, dropout: 0.0}

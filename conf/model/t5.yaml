@@ -7,6 +7,7 @@ defaults:
   - override /positions: relative
   - override /normalization: rms
   - override /mlp: geglu
+  - override /optimizer: muon
   - override /data: dates
 
 embeddings:
@@ -23,3 +24,5 @@ heads:
   token: {name: token, bias: false}
 optimizer:
   lr: 6e-3
+trainer:
+  precision: auto

@@ -4,6 +4,7 @@ defaults:
   - override /score: scaled_dot
   - override /encoder: transformer
   - override /decoder: transformer
+  - override /optimizer: muon
   - override /data: dates
 
 embeddings:
@@ -14,3 +15,5 @@ optimizer:
   lr: 2e-3
 schedule:
   warmup: 0.15
+trainer:
+  precision: auto

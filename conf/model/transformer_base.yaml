@@ -2,6 +2,7 @@
 # The base Transformer of Vaswani et al. (2017): 6 + 6 blocks of width 512, with LayerNorm after each sum.
 defaults:
   - transformer
+  - override /optimizer: adamw
 
 embeddings:
   text: {width: 512}

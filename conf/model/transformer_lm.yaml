@@ -3,6 +3,7 @@
 defaults:
   - override /score: scaled_dot
   - override /encoder: transformer
+  - override /optimizer: muon
   - override /data: python_docs
 
 embeddings:
@@ -10,3 +11,5 @@ embeddings:
 encoder: {width: 128, layers: 4, heads: 4, causal: true, activation: gelu, dropout: 0.0}
 optimizer:
   weight_decay: 0.1
+trainer:
+  precision: auto

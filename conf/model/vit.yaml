@@ -3,6 +3,7 @@
 defaults:
   - override /score: scaled_dot
   - override /encoder: transformer
+  - override /optimizer: muon
   - override /data: shapes
 
 embeddings:
@@ -13,3 +14,5 @@ heads:
 optimizer:
   lr: 2e-3
   weight_decay: 0.05
+trainer:
+  precision: auto

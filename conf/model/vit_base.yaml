@@ -2,6 +2,7 @@
 # ViT-B/16 of Dosovitskiy et al. (2021): 12 blocks of width 768. It is meant for data.size=224.
 defaults:
   - vit
+  - override /optimizer: adamw
 
 embeddings:
   image: {patch: 16, width: 768}

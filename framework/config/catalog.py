@@ -75,7 +75,8 @@ def config_files(group: str, folder: Path = CONF) -> dict[str, str]:
 
 def config_texts(folder: Path) -> dict[Path, str]:
     """The text of each config file in a folder, by its place there."""
-    paths = [*folder.glob("*.yaml"), *folder.glob("*/*.yaml"), *folder.glob("hydra/*/**/*.yaml")]
+    paths = [*folder.glob("*.yaml"), *folder.glob("*/*.yaml"), *folder.glob("tuned/*/*.yaml")]
+    paths += folder.glob("hydra/*/**/*.yaml")
     return {path.relative_to(folder): read_text(path) for path in sorted(paths)}
 
 

@@ -19,7 +19,7 @@ from framework.config.hydra_private import make_hydra
 from framework.config.overrides import as_typed, for_hydra, key_of, quoted, several_values, value_of
 from framework.config.replacing import replacements
 from framework.config.resolution import Plan, resolve
-from framework.config.usual_model import usual_model
+from framework.config.usual_model import usual_model, usual_optimizer
 from framework.core.errors import ConfigError, SeqlabError, suggest
 from framework.core.plugins import load_plugins
 from framework.io.storage import read_yaml
@@ -33,6 +33,7 @@ class Request:
     """Typed overrides made ready for Hydra, with the plug-ins that they name loaded, and the `hydra` to give them to.
 
     `name` and `root` are those of the root config. Where nothing is said of the model, it `chooses_model` by the data.
+    The files in `earlier` take the place of the packaged ones.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Request:
         name: str = "config",
         root: Path = CONF,
         chooses_model: bool = True,
+        earlier: Path | None = None,
     ) -> None:
         self.name, self.config_dir = name, user_configs(config_dir) if config_dir else None
         named = [*plugins, *self._plugins_in_files(typed), *(p for item in typed for p in _named_plugins(item))]
@@ -54,8 +56,10 @@ class Request:
         publish_components()
         winners = replacements(self.config_dir) if root == CONF else None
         before = {"replacements": winners} if winners else {}
+        before |= {"earlier": earlier} if earlier and root == CONF else {}
         after = {"command-line": self.config_dir} if self.config_dir else {}
-        self.hydra = make_hydra(root, before, after, usual_model if chooses_model and root == CONF else None)
+        implied = [usual_model, usual_optimizer] if chooses_model and root == CONF else []
+        self.hydra = make_hydra(root, before, after, implied)
 
     def _plugins_in_files(self, typed: Sequence[str]) -> Iterator[str]:
         """A file that chooses a plug-in's component cannot be composed until the plug-in is loaded."""

@@ -15,20 +15,25 @@ from hydra.core.utils import JobReturn, JobStatus
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 
+Implied = Callable[[DictConfig], str | None]  # Gives an override, if the config calls for one.
+
 
 class _Loader(ConfigLoaderImpl):
-    """Composes a run a second time, if the first result implies another choice. That does not count as typed."""
+    """Composes a run again whenever the result implies another choice. That does not count as typed."""
 
-    implied: Callable[[DictConfig], str | None] = staticmethod(lambda _: None)
+    implied: Sequence[Implied] = ()
 
     def load_configuration(
         self, config_name: str | None, overrides: list[str], run_mode: RunMode, *more: Any, **options: Any
     ) -> DictConfig:
         config = super().load_configuration(config_name, overrides, run_mode, *more, **options)
-        if run_mode != RunMode.RUN or not (choice := self.implied(config)):
-            return config
-        config = super().load_configuration(config_name, [*overrides, choice], run_mode, *more, **options)
-        config.hydra.overrides.task.pop()
+        choices: list[str] = []
+        for implied in self.implied if run_mode == RunMode.RUN else ():
+            if choice := implied(config):
+                choices.append(choice)
+                config = super().load_configuration(config_name, [*overrides, *choices], run_mode, *more, **options)
+                for _ in choices:
+                    config.hydra.overrides.task.pop()
         return config
 
 
@@ -36,7 +41,7 @@ def make_hydra(
     root: Path,
     before: Mapping[str, Path],
     after: Mapping[str, Path],
-    implied: Callable[[DictConfig], str | None] | None = None,
+    implied: Sequence[Implied] = (),
 ) -> Hydra:
     """What `hydra.main` runs, without its `sys.argv` and its global instance.
 
@@ -47,7 +52,7 @@ def make_hydra(
         for provider, folder in folders.items():
             search_path.prepend(provider, f"file://{folder}", SearchPathQuery(provider=anchor))
     loader = _Loader(search_path)
-    loader.implied = implied or loader.implied
+    loader.implied = implied
     return Hydra("seqlab", loader)
 
 

@@ -52,8 +52,8 @@ def for_hydra(typed: str, groups: Collection[str], own_groups: Collection[str] =
     prefix, key, value = match.groups()
     if prefix == "~":
         return _removal(typed, key)
-    if key == "tuned":  # The group is optional, so Hydra would pass over a misspelt name in silence.
-        raise ConfigError("tuned: the file follows from model= and data=. To do without it, write '~tuned'.")
+    if key in ("tuned", "tuned/rate"):  # The group is optional, so Hydra would pass over a misspelt name in silence.
+        raise ConfigError(f"{key}: the file follows from the other choices. To do without it, write '~{key}'.")
     if key in groups:
         prefix = ""  # Every group is in the defaults list already, so Hydra would refuse a +.
     elif not (key in own_groups or key.startswith("hydra") or "/" in key or "@" in key):

@@ -35,7 +35,7 @@ def replacements(config_dir: Path | None) -> Path | None:
             notice(f"Your {winner} is used in place of the built-in config, which is {group}={_BUILT_IN}{name.stem}.")
             texts[name] = _extending_built_ins(own[name], [name.stem])
             texts[name.with_stem(_BUILT_IN + name.stem)] = _extending_built_ins(text, lost)
-        elif name.parent.name == "tuned" and any(_is_tuned_for(name.stem, other) for other in own):
+        elif name.parts[0] == "tuned" and any(_is_tuned_for(name.stem, other) for other in own):
             texts[name] = "# @package _global_\n"  # It was tuned for the built-in one.
         elif lost:
             texts[name] = _extending_built_ins(text, lost)
@@ -53,9 +53,11 @@ def _own_components() -> dict[Path, str]:
 
 
 def _is_tuned_for(pair: str, name: Path) -> bool:
-    """Whether a `tuned` file, named MODEL_DATA, is for this model or this data."""
+    """Whether a `tuned` file, named MODEL_DATA or MODEL_TASK_OPTIMIZER, is for this model or this data."""
     if name.parent.name == "model":
-        return any(pair == f"{name.stem}_{data.stem}" for data in (CONF / "data").glob("*.yaml"))
+        endings = [data.stem for data in (CONF / "data").glob("*.yaml")]
+        endings += [f"{task}_{optimizer}" for task in components("task") for optimizer in components("optimizer")]
+        return any(pair == f"{name.stem}_{ending}" for ending in endings)
     return name.parent.name == "data" and pair.endswith(f"_{name.stem}")
 
 

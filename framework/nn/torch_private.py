@@ -12,6 +12,7 @@ from torch.nn.modules import module as _modules
 sigmoid_slope = torch.ops.aten.sigmoid_backward  # (factor, s) -> factor * s * (1 - s)
 tanh_slope = torch.ops.aten.tanh_backward  # (factor, t) -> factor * (1 - t * t)
 layer_norm_backward = torch.ops.aten.native_layer_norm_backward
+multiply_each, lerp_each, subtract_each = torch._foreach_mul_, torch._foreach_lerp_, torch._foreach_sub_  # In place.
 NormWithStatistics = nn.modules.batchnorm._NormBase  # Batch and instance normalization, of any rank.
 
 

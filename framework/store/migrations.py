@@ -60,10 +60,13 @@ def migrate_config(config: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def migrate_run_config(config: dict[str, Any], record: dict[str, Any]) -> dict[str, Any]:
-    """The same for a run. Before format 3, `precision: auto` was float16 on a GPU without bfloat16."""
-    was_float16 = record["format_version"] < 3 and str(record.get("hardware")).endswith(", 16-mixed")
-    if was_float16 and config["trainer"].get("precision") == "auto":
-        config["trainer"]["precision"] = "16-mixed"
+    """The same for a run. Before format 3, `precision: auto` was float32 on a CPU, and float16 on an older GPU."""
+    if record["format_version"] < 3 and (config.get("trainer") or {}).get("precision") == "auto":
+        hardware = str(record.get("hardware"))
+        if hardware.endswith(", 16-mixed"):
+            config["trainer"]["precision"] = "16-mixed"
+        elif hardware.startswith("CPU") and "bf16" not in hardware:
+            config["trainer"]["precision"] = "32-true"
     return migrate_config(config, record["format_version"])
 
 
@@ -79,6 +82,11 @@ def migrate_proposal(data: MutableMapping[Any, Any], version: int) -> None:
 def chose_its_model(version: int) -> bool:
     """Whether a search that named no model got one that suits its data. Before format 3 it got the root config's."""
     return version >= 3
+
+
+def earlier_configs(version: int) -> Path | None:
+    """The packaged files that have changed, as a stored search knew them. Its new trials must match its old ones."""
+    return Path(__file__).with_name("format_2") if version < 3 else None
 
 
 def migrate_fields(states: dict[str, Any], wanted: Iterable[str]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from framework.core.errors import SeqlabError
 from framework.core.messages import notice, say
 from framework.io.storage import read_json, write_json
 from framework.store.inputs import refuse_unknown_files
-from framework.store.migrations import check_format, chose_its_model, migrate_proposal
+from framework.store.migrations import check_format, chose_its_model, earlier_configs, migrate_proposal
 from framework.store.run_folder import SWEEP_RECORD
 from framework.sweeps.amending import amend
 from framework.sweeps.execution import TrialJob
@@ -89,14 +89,15 @@ def _unfinished_search(
         return None
     config_dir = options["config_dirs"][-1] if options["config_dirs"] else None
     root = options["config_name"], Path(options.get("config_path") or CONF)
-    request = Request([], config_dir, plugins, *root, chooses_model=chose_its_model(record["format_version"]))
+    version = record["format_version"]
+    request = Request([], config_dir, plugins, *root, chose_its_model(version), earlier_configs(version))
 
     def compose(overrides: list[str]) -> DictConfig:
         config = request.compose(overrides)
         config.hydra.sweep.subdir = options.get("subdir", "${hydra.job.num}")
         with open_dict(config.data):
             config.data.pop("download", None)
-            migrate_proposal(config.data, record["format_version"])
+            migrate_proposal(config.data, version)
         return config
 
     return kind(options, request.hydra.config_loader, Planner(compose, Path(options["started_in"])))
@@ -105,10 +106,10 @@ def _unfinished_search(
 def stored_launcher(stored: Any) -> list[str]:
     """The overrides for the launcher in a sweep's record, as far as it can be trusted. An old sweep has none."""
     if not isinstance(stored, dict) or not isinstance(stored.get("options"), dict):
-        return []
+        return ["hydra/launcher=basic"]
     if (name := stored.get("name")) not in LAUNCHERS.values():
         notice(f'The trials run one after the other. To use the launcher "{name}" again, add hydra/launcher=NAME.')
-        return []
+        return ["hydra/launcher=basic"]
     overrides = [f"hydra/launcher={name}"]
     for option, value in stored["options"].items():
         if option in _RESOURCES and isinstance(value, str | int | float | None) and _PLAIN.fullmatch(str(value)):

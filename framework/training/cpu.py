@@ -62,7 +62,11 @@ def set_threads(count: int) -> None:
 def _flush_denormals(flush: bool) -> None:
     """A vanishing gradient passes through numbers so small that some CPUs take a hundred cycles over each."""
     torch.set_flush_denormal(flush)
-    # Each thread has the flag, and inherits it when it starts. So OpenMP's idle threads must start again.
+    end_idle_threads()  # Each thread has the flag, and inherits it when it starts.
+
+
+def end_idle_threads() -> None:
+    """OpenMP starts them again when it next needs them."""
     if os.name == "posix":
         with suppress(AttributeError):  # Not every build of torch has OpenMP 5.
             ctypes.CDLL(None).omp_pause_resource_all(1)

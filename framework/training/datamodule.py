@@ -124,6 +124,11 @@ class Data(lightning.LightningDataModule):
         start = rank * share % len(plan)  # A stretch, so that a language model's text runs on.
         return limited(plan[start : start + share], overfit or self.job.batch_limit("train"))
 
+    def typical_batch(self) -> Batch:
+        """A training batch, the same one for every seed and process."""
+        plan = self.job.task.plan(self.prepared.splits["train"], np.random.default_rng(0))
+        return self.batches("train")[Order(plan[0], [0])]
+
     def scoring_plan(self, split: str) -> Sequence[Any]:
         """The batches that a split is scored on."""
         plan = self.job.task.plan(self.prepared.splits[split], None)

@@ -14,7 +14,9 @@ from torch import Tensor
 from framework.core.errors import ConfigError, DataError, Stopped
 from framework.core.messages import collected_notices, counted, notice, say
 from framework.data.record import RowRecord
+from framework.insight.cost import operations
 from framework.io.storage import writing
+from framework.models import SequenceModel
 from framework.nn.tf32 import tf32
 from framework.store.migrations import migrate_fields
 from framework.store.run_folder import Run
@@ -36,7 +38,7 @@ from framework.training.devices import describe_devices
 from framework.training.distillation import engage_teacher
 from framework.training.job import Job
 from framework.training.module import Learner
-from framework.training.precision import automatic_precision
+from framework.training.precision import LEAST_OPERATIONS, automatic_precision
 from framework.training.probe import Probe
 from framework.training.processes import is_worker, launched_by_cluster, process_rank
 from framework.training.progress import Budget, Progress
@@ -169,6 +171,7 @@ class Fit:
             progress = self.checkpoint["progress"] if self.checkpoint else Progress()
             data = Data(self.job, self.prepared, process_rank(), self.trainer.world_size)
             learner = self._learner(data, progress)
+            self._spare_small_steps(learner.model, data)
             self._announce(learner)
             loggers, curves, board = [], None, None
             if data.rank == 0:
@@ -222,6 +225,17 @@ class Fit:
                 notice(f"The number of processes was {len(carried)}, so batches will differ from an unbroken run's.")
         return learner
 
+    def _spare_small_steps(self, model: SequenceModel, data: Data) -> None:
+        """On a CPU, `precision=auto` is float32 where converting would take longer than bfloat16 saves."""
+        on_cpu = self.trainer.strategy.root_device.type == "cpu"
+        if self.job.options.precision != "auto" or not on_cpu or self.trainer.precision == "32-true":
+            return
+        batch = data.typical_batch()
+        if self.job.solves or operations(model, lambda: self.task.loss(model, batch)) < LEAST_OPERATIONS:
+            self.job.small_steps = True
+            with collected_notices():
+                self.trainer = make_trainer(self.job)
+
     def _announce(self, learner: Learner) -> None:
         if process_rank():
             return
@@ -236,8 +250,8 @@ class Fit:
             f"{verb} {names['model']} ({count_parameters(learner.model):,} parameters{share}) "
             f"on {names['data']} ({size}); task {self.task.parts['task'].name}; {hardware}"
         )
-        quicker = automatic_precision(self.trainer.strategy.root_device.type)
-        if self.trainer.precision == "32-true" != quicker:
+        device = self.trainer.strategy.root_device.type
+        if device == "cuda" and self.trainer.precision == "32-true" != (quicker := automatic_precision(device)):
             say(f"Float32 leaves this GPU's tensor cores idle. trainer.precision={quicker} uses them.")
 
     def _fit(

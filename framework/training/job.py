@@ -29,6 +29,7 @@ class Job:
         self.task = build_task(config)
         self.monitor, self.higher = self.task.monitored(self.settings.monitor)
         self.selects = True  # Whether validation picks the model to keep. If not, that is the last.
+        self.small_steps = False  # Whether they turn out to be too small to gain from bfloat16 on a CPU.
         self.optimizer = Part.from_config("optimizer", config.get("optimizer"))
         self.solves = issubclass(self.optimizer.component, LinearSolver)  # In place of gradient descent.
         self.schedule = Part.from_config("schedule", config.get("schedule"))()
@@ -40,7 +41,7 @@ class Job:
         self.refits = bool(wanted) and not self.options.fast_dev_run  # Whether a second run follows this one.
         self.sharded = self.lightning_arguments.get("strategy") in SHARDED
         if self.sharded and self.optimizer.name == "muon":
-            raise ConfigError("optimizer: muon needs each matrix whole, so it cannot train a sharded model.")
+            raise ConfigError("optimizer: muon needs each matrix whole, so it cannot train a sharded model. Use adamw.")
         self.lora = lora_options(self.settings.lora)
         self.callbacks = parts_from_config("callback", self.settings.callbacks or [], "callbacks")
         loggers = parts_from_config("logger", self.settings.logger or [], "logger")
@@ -59,8 +60,8 @@ class Job:
         Job.__init__(self, config)
         self.task.adopt(fields)
 
-    def dry_run(self) -> None:
-        """Build the model without data or memory, to find the options that do not fit together."""
+    def dry_run(self) -> int:
+        """Build the model without data or memory, to find the options that do not fit. Returns its size so far."""
         try:
             self.task.reader.check()
         except OptionError as error:
@@ -75,6 +76,7 @@ class Job:
         for part in [*self.callbacks, *self.loggers]:
             if issubclass(part.component, Stock):
                 part.component.check(part.options, self.task.reports)
+        return sum(parameter.numel() for parameter in model.parameters())
 
     def _check_solvable(self, model: nn.Module) -> None:
         if not isinstance(self.task, PooledTask):

@@ -10,6 +10,7 @@ from torch.optim.adamw import adamw
 from framework.core.options import Count, NonNegative, Positive, Rate
 from framework.core.registry import register
 from framework.nn import Embedding, Head
+from framework.nn.torch_private import lerp_each, multiply_each, subtract_each
 from framework.training.optimizers import Betas
 from framework.training.precision import mixed_precisions
 
@@ -56,26 +57,25 @@ class Muon(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:
-            alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = {}  # Matrices of one shape share their products.
-            others = []
-            for parameter in (parameter for parameter in group["params"] if parameter.grad is not None):
-                state = self.state[parameter]
-                if not state:
-                    state["mean"] = torch.zeros_like(parameter)
-                if parameter.ndim > 1:
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                if parameter in self._hidden:
-                    mean = state["mean"].lerp_(parameter.grad, 1 - group["momentum"])
-                    ahead = parameter.grad.lerp(mean, group["momentum"])  # Nesterov's.
-                    alike.setdefault(parameter.shape, []).append((parameter, ahead))
-                else:
-                    others.append(parameter)
-            self._adam(others, group["lr"])
-            for shape, pairs in alike.items():
-                updates = orthogonalized(torch.stack([ahead for _, ahead in pairs]), self._iterations)
-                for (parameter, _), update in zip(pairs, updates, strict=True):
-                    parameter.sub_(update, alpha=group["lr"] * 0.2 * max(shape) ** 0.5)
+            learning = [parameter for parameter in group["params"] if parameter.grad is not None]
+            for parameter in (parameter for parameter in learning if not self.state[parameter]):
+                self.state[parameter]["mean"] = torch.zeros_like(parameter)
+            if matrices := [parameter for parameter in learning if parameter.ndim > 1]:
+                multiply_each(matrices, 1 - group["lr"] * group["weight_decay"])
+            self._adam([parameter for parameter in learning if parameter not in self._hidden], group["lr"])
+            alike: dict[torch.Size, list[Any]] = {}  # Matrices of one shape share their products.
+            for parameter in filter(self._hidden.__contains__, learning):
+                alike.setdefault(parameter.shape, []).append(parameter)
+            for parameters in alike.values():
+                self._muon(parameters, group["lr"], group["momentum"])
         return loss
+
+    def _muon(self, matrices: list[Any], lr: float, momentum: float) -> None:
+        means, gradients = [self.state[matrix]["mean"] for matrix in matrices], [matrix.grad for matrix in matrices]
+        lerp_each(means, gradients, 1 - momentum)
+        ahead = torch.stack(gradients).lerp_(torch.stack(means), momentum)  # Nesterov's.
+        updates = orthogonalized(ahead, self._iterations).unbind()
+        subtract_each(matrices, updates, alpha=lr * 0.2 * max(matrices[0].shape) ** 0.5)
 
     def _adam(self, parameters: list[Any], lr: float) -> None:
         states = [self.state[parameter] for parameter in parameters]

@@ -6,6 +6,8 @@ from framework.core.messages import notice
 from framework.nn.torch_private import cpu_has_bfloat16
 
 _PRECISIONS = {"32": "32-true", "16": "16-mixed", "bf16": "bf16-mixed"}
+# Of a forward pass. On a CPU, a step of 40 million took 1.4 times as long in bfloat16, and one of 900 million 0.8.
+LEAST_OPERATIONS = 500_000_000
 
 
 def mixed_precisions(device: str) -> list[str]:
@@ -22,7 +24,7 @@ def mixed_precisions(device: str) -> list[str]:
 
 def automatic_precision(device: str) -> str:
     """Never float16. Its numbers end at 65,504, and nothing at the start of a run shows that it will stay below."""
-    return "bf16-mixed" if device == "cuda" and "bf16-mixed" in mixed_precisions(device) else "32-true"
+    return "bf16-mixed" if device in ("cuda", "cpu") and "bf16-mixed" in mixed_precisions(device) else "32-true"
 
 
 def choose_precision(wanted: str | int, device: str) -> str:

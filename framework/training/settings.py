@@ -105,8 +105,8 @@ class TrainerOptions:
         accelerator: `auto`, `cpu`, `gpu`, `cuda`, `mps`, `tpu`, or one that a plug-in registers with Lightning.
         devices: How many devices on each machine, or which, or `auto` for all.
         num_nodes: How many machines, under `torchrun` or Slurm.
-        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto`: `bf16-mixed` on a CUDA GPU that has it, else
-            `32-true`.
+        precision: `32-true`, `bf16-mixed`, `16-mixed`, or `auto`: `bf16-mixed` on a CUDA GPU that has it, and
+            for large steps on a CPU that has it, else `32-true`.
         accumulate_grad_batches: Batches in one optimizer step.
         gradient_clip_val: The largest gradient; null or 0 for no clipping.
         gradient_clip_algorithm: Clip the `norm` or each `value`.

@@ -54,7 +54,7 @@ def make_trainer(
     try:
         probe = lightning.Trainer(plugins=[devices.environment()], logger=False, **arguments)
         device = devices.root_device(probe, arguments["devices"])
-        precision: Any = choose_precision(options.precision, device.type)
+        precision: Any = choose_precision("32-true" if job.small_steps else options.precision, device.type)
         if job.sharded and precision == "16-mixed":
             raise ValueError("strategy=fsdp cannot train in 16-mixed. Set trainer.precision to auto or 32-true.")
         # Given only its name, Lightning would set mixed precision up for CUDA on a plug-in's device.

@@ -23,7 +23,7 @@ def test_numbers_are_not_rounded_and_stay_numbers(seqlab):
     assert frame["prediction"].nunique() == 40
     assert list(map(float, seqlab("predict", "run", "-i", "a.csv").out.split())) == list(frame["prediction"])
     readers = {
-        "p.csv": lambda name: pd.read_csv(name, dtype={"id": str}).to_dict("records"),
+        "p.csv": lambda name: pd.read_csv(name, dtype={"id": str}, float_precision="round_trip").to_dict("records"),
         "p.jsonl": lambda name: list(map(json.loads, Path(name).read_text().splitlines())),
         "p.parquet": lambda name: pd.read_parquet(name).to_dict("records"),
         "p.xlsx": lambda name: pd.read_excel(name, dtype=object).to_dict("records"),
@@ -48,7 +48,7 @@ def test_json_in_a_table_is_a_column_for_each_field(seqlab, trained):
     seqlab("predict", trained(LSTM).dir, "a red", "--json", "-o", "p.csv")
     (expected,) = framework.load(trained(LSTM).dir).predict("a red")
     chances = {f"probabilities.{label}": chance for label, chance in expected["probabilities"].items()}
-    (row,) = pd.read_csv("p.csv").to_dict("records")
+    (row,) = pd.read_csv("p.csv", float_precision="round_trip").to_dict("records")
     assert row == {"input": "a red", "prediction": expected["prediction"], **chances}
 
 

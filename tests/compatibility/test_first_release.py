@@ -35,7 +35,7 @@ def test_a_stored_model_predicts_as_it_did(name, fast, private_registry):
 def test_a_stored_run_goes_on_as_it_would_have(seqlab, name, private_registry):
     shutil.copytree(RELEASE, ".", dirs_exist_ok=True)
     expected = {key: value for key, value in EXPECTED[name]["resumed"].items() if key != "seconds"}
-    seqlab("resume", name, f"trainer.max_steps={expected['step']}", "--plugins", PLUGINS)
+    seqlab("resume", name, f"trainer.max_steps={expected['step']}", "trainer.accelerator=cpu", "--plugins", PLUGINS)
     assert_same(json.loads(Path(name, "history.json").read_text())[-1], expected)
 
 

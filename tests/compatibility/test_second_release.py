@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 import framework
+from framework.config.composition import Request, plan_composed
+from framework.store.migrations import earlier_configs, migrate_run_config
+from framework.store.run_folder import Run
 from tests.compatibility.test_first_release import assert_same
 
 RELEASE = Path(__file__).parent / "release_2"
@@ -61,3 +64,27 @@ def test_a_stored_search_goes_on(seqlab, no_report):
 def test_a_stored_run_gets_its_report(seqlab, name):
     seqlab("report", name, "--no-baselines")
     assert "The worst mistakes" in Path(name, "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("model", ["llama", "transformer_lm", "lstm"])
+def test_trials_added_to_a_stored_sweep_get_the_defaults_of_its_time(seqlab, no_report, model):
+    search = {"overrides": ["data=python_docs", f"model={model}", "seed=1", "trainer.max_steps=1"], "size": 1}
+    search |= {"config_name": "config", "config_dirs": [], "started_in": "."}
+    Path("old").mkdir()
+    Path("old/sweep.json").write_text(json.dumps({"format_version": 2, "sweeper": "grid", "search": search}))
+    seqlab("resume", "old", "trainer.limit_val_batches=1", "trainer.limit_test_batches=0")
+    config = Run(next(Path("old").glob("*/run.json")).parent).config
+    assert (config["optimizer"]["name"], config["trainer"]["precision"]) == ("adamw", "32-true")
+    assert config["optimizer"]["lr"] == (6e-3 if model == "llama" else 3e-3)
+
+
+@pytest.mark.parametrize("file", sorted(earlier_configs(2).glob("*/*.yaml")), ids=lambda file: file.stem)
+def test_every_file_of_that_time_still_composes(file):
+    config = Request([f"{file.parent.name}={file.stem}"], earlier=earlier_configs(2)).compose()
+    planned = plan_composed(config, config.hydra)
+    assert planned.config["optimizer"]["name"] == "adamw" and not planned.unused
+
+
+def test_automatic_precision_on_a_cpu_stays_float32():
+    record = {"format_version": 2, "hardware": "CPU, 2 processes"}
+    assert migrate_run_config({"trainer": {"precision": "auto"}}, record)["trainer"]["precision"] == "32-true"

@@ -1,6 +1,7 @@
 """What a command line comes to, and what is refused before any data is read."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from framework.config.catalog import CONF, config_files
 from framework.config.composition import plan
 from framework.config.overrides import parse, quoted, value_of
+from framework.core.registry import components
 
 TABLE = ["model=lstm", "data=table", "data.train=nowhere.csv", "data.text=a", "data.label=b"]
 
@@ -61,7 +63,7 @@ def test_what_is_tuned_for_a_pair_beats_the_model_file_and_yields_to_the_command
     def rate(*overrides):
         return plan(["model=transformer", *overrides]).config["optimizer"]["lr"]
 
-    assert (rate(), rate("data=dates"), rate("data=multi30k"), rate("optimizer.lr=0.01")) == (7e-4, 7e-4, 2e-3, 0.01)
+    assert (rate(), rate("data=dates"), rate("data=multi30k"), rate("optimizer.lr=0.01")) == (7e-4, 7e-4, 6e-3, 0.01)
     assert rate("data=dates", "~tuned") == 2e-3
 
 
@@ -70,9 +72,10 @@ def test_an_unknown_key_is_offered_each_choice_once(seqlab):
     assert "data" in offered and len(offered) == len(set(offered))
 
 
-def test_every_tuned_file_names_a_model_and_a_data_set():
+def test_every_tuned_file_names_choices_that_exist():
     pairs = {f"{model}_{data}" for model in config_files("model") for data in config_files("data")}
-    assert set() < set(config_files("tuned")) <= pairs
+    parts = config_files("model"), components("task"), components("optimizer")
+    assert set() < set(config_files("tuned")) <= pairs | {"rate/" + "_".join(names) for names in product(*parts)}
 
 
 def test_one_override_changes_encoder_and_decoder_alike():

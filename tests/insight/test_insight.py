@@ -56,7 +56,7 @@ def test_the_weights_add_up_to_the_change_from_a_blank_input(run_of):
 
 
 def test_a_bidirectional_models_token_weights_add_up_too(trained):
-    model = framework.load(trained(f"model=bidirectional_rnn {RECALL}"))
+    model = framework.load(trained(f"model=bidirectional_rnn {RECALL}"), device="cpu")
     (example,) = validation(model)
     found, module = model.explain(example), model.module.eval()
     tokens = batch_of(model, example)["tokens"]
@@ -113,7 +113,7 @@ def test_an_lstms_gates_are_those_of_its_equations(run_of):
 
 
 def test_a_backward_cell_is_shown_in_the_order_of_the_text(trained):
-    model = framework.load(trained(f"model=bidirectional_rnn cell=coupled {RECALL}"))
+    model = framework.load(trained(f"model=bidirectional_rnn cell=coupled {RECALL}"), device="cpu")
     batch = batch_of(model, *validation(model))
     _, backward = trace_cells(model.module, batch)
     assert list(backward.gates) == ["forget gate", "output gate"]
@@ -129,7 +129,7 @@ def test_a_users_cell_shows_its_gates_with_no_code(seqlab, private_registry, run
 
 
 def test_the_gradient_of_a_linear_recurrence_falls_by_its_gain(trained):
-    model = framework.load(trained(f"model=simple_rnn {RECALL}"))
+    model = framework.load(trained(f"model=simple_rnn {RECALL}"), device="cpu")
     cell = model.module.encoder.cells[0]
     with torch.no_grad():
         cell.recurrent.weight.copy_(0.5 * torch.eye(cell.width))

@@ -181,7 +181,7 @@ def test_a_run_of_the_first_release_is_a_seed_of_an_equal_new_one(name, change):
     old = Run(Path(__file__).parents[1] / "compatibility/release_1" / name)
     new = []
     for more in (["seed=2"], ["seed=3", change]):
-        planned = plan([*old.record["overrides"], *more])
+        planned = plan([*old.record["overrides"], "optimizer=adamw", "trainer.precision=32-true", *more])
         for option in {"keep", "val_share", "batch_size", "distractors"} & old.config["data"].keys():
             planned.config["data"][option] = old.config["data"][option]  # Its default has changed since.
         planned.config["task"] |= old.config["task"]

@@ -110,7 +110,7 @@ def test_no_impossible_transition_is_predicted(request, run):
 
 
 def test_unknown_words_differ_by_their_spelling(beginner):
-    model = framework.load(beginner)
+    model = framework.load(beginner, device="cpu")
     rows = [model.task.encode(Example(words=(word,), target=("O",)))[0] for word in ("ЖЖ", "ЩЩ")]
     batch = as_tensors(model.task.stack(rows))
     vectors, _ = model.module.embedding(batch)

@@ -76,3 +76,11 @@ def test_a_prediction_is_explained_as_on_the_cpu(trained, model):
     text = next(iter(framework.load(run).task.reader.split("val")()))
     cpu, gpu = (framework.load(run, device=device).explain(text)["tokens"] for device in ("cpu", DEVICE))
     assert [part["weight"] for part in gpu] == pytest.approx([part["weight"] for part in cpu], abs=1e-4)
+
+
+def test_a_gpu_with_idle_tensor_cores_is_told(seqlab):
+    if DEVICE != "cuda" or not torch.cuda.is_bf16_supported(including_emulation=False):
+        pytest.skip("needs a CUDA GPU with bfloat16")
+    overrides = recipe("classify", "trainer.max_steps=1")
+    assert "tensor cores" not in seqlab("train", *overrides).err
+    assert "trainer.precision=bf16-mixed uses them" in seqlab("train", *overrides, ON_DEVICE).err

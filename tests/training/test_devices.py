@@ -81,7 +81,8 @@ def test_a_notebook_can_ask_for_several_devices(monkeypatch, strategy):
         ("bf16", "xpu", True, "bf16-mixed", False),
         ("bf16", "xla", True, "32-true", True),
         ("bf16", "cuda", False, "32-true", True),
-        ("auto", "cpu", True, "32-true", False),
+        ("auto", "cpu", True, "bf16-mixed", False),
+        ("auto", "cpu", False, "32-true", False),
         ("bf16-mixed", "cpu", True, "bf16-mixed", False),
         ("bf16-mixed", "cpu", False, "32-true", True),
         (16, "cpu", True, "32-true", True),
@@ -138,13 +139,6 @@ def test_validation_is_in_float32_where_training_may_use_tf32(monkeypatch):
     monkeypatch.setattr("framework.training.fit.tf32", lambda _: tf32(True))
     framework.train(recipe("classify", "trainer.max_steps=1"), callbacks=[switches := Switches()])
     assert {(True, True, True), (False, False, False)} <= switches.seen
-
-
-def test_a_gpu_with_idle_tensor_cores_is_told(seqlab, monkeypatch):
-    overrides = recipe("classify", "trainer.max_steps=1")
-    assert "tensor cores" not in seqlab("train", *overrides).err
-    monkeypatch.setattr("framework.training.fit.automatic_precision", lambda _: "bf16-mixed")
-    assert "trainer.precision=bf16-mixed uses them" in seqlab("train", *overrides).err
 
 
 def test_an_overflow_in_float16_is_named(monkeypatch):

@@ -3,6 +3,7 @@
 defaults:
   - override /data: dates
   - override /model: transformer
+  - override /optimizer: adamw  # The same for all contenders, as the precision is.
   - override /hydra/sweeper: fair
 
 parameters: 120k
@@ -10,7 +11,7 @@ monitor: exact_match
 encoder: {layers: 1}
 decoder: {layers: 1}
 task: {beam: 1}
-trainer: {max_steps: 800, check_val_every_n_epoch: null, val_check_interval: 200}
+trainer: {precision: 32-true, max_steps: 800, check_val_every_n_epoch: null, val_check_interval: 200}
 patience: null
 
 hydra:

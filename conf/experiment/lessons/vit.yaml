@@ -3,10 +3,11 @@
 defaults:
   - override /data: shapes
   - override /model: vit
+  - override /optimizer: adamw  # The same for all contenders, as the precision is.
   - override /hydra/sweeper: fair
 
 parameters: 37k
-trainer: {max_steps: 300, check_val_every_n_epoch: null, val_check_interval: 100}
+trainer: {precision: 32-true, max_steps: 300, check_val_every_n_epoch: null, val_check_interval: 100}
 patience: null
 
 hydra:

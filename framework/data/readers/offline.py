@@ -186,5 +186,6 @@ class Sales(SeriesReader):
                 promotion = int(rng.random() < 0.1)
                 level = size * (1 + day / 1000 + 0.1 * math.sin(day / 58))
                 sales = level * week[day % 7] * (1 + 0.4 * promotion) * rng.normal(1, 0.04)
-                rows.append([shop, str(np.datetime64("2023-01-01") + day), str(promotion), f"{sales:.0f}"])
+                date = np.datetime64("2023-01-01") + np.timedelta64(day, "D")
+                rows.append([shop, str(date), str(promotion), f"{sales:.0f}"])
         return self.examples_in(Table("sales", ["shop", "date", "promotion", "sales"], lambda: enumerate(rows, 1)))
