@@ -33,12 +33,13 @@ _TRAINED = {
     "model=mamba data=shakespeare": ["chunks"],
     "model=delta_net data=shakespeare": ["chunks"],
     "model=xlstm data=shakespeare": ["chunks", "sLSTM loop"],
-    "model=llama data=shakespeare": ["fused attention", "RMSNorm"],
+    "model=llama data=shakespeare": ["fused attention", "RMSNorm", "rotary", "joined projections"],
     "model=llama mlp=experts data=shakespeare": ["chosen experts"],
     "model=vit data=fashion_mnist": ["fused attention", "last block"],
     "model=bert data=wikitext": ["last block", "dropout"],
     "model=transformer_encoder data=waimai": ["packed stack"],
     "experiment=speed_transformer": ["packed stack", "fused loss"],
+    "experiment=multi30k_quick": ["rotary", "joined projections"],
     "experiment=speed_lstm": ["fused loss"],
 }
 _SEARCHED = ["shared source", "cache in place", "hopeless beams"]
@@ -49,7 +50,7 @@ _BATCHES, _SENTENCES = 16, 64
 def training(overrides: str, device: str) -> tuple[Work, int]:
     """A training step on one of the first batches, and the bytes of the weights and the optimizer's state."""
     with silenced():
-        learner, data = framework.build(overrides.split())
+        learner, data = framework.build([*overrides.split(), "optimizer=adamw"])
     model, task = learner.model.to(device).train(), learner.job.task
     batches = [
         {key: part.to(device) for key, part in batch.items()} for batch in islice(data.train_dataloader(), _BATCHES)

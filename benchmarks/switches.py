@@ -15,10 +15,12 @@ from framework.nn.attention import Attention
 from framework.nn.dropout import Dropout
 from framework.nn.experts import Experts
 from framework.nn.fast import attention, beam_cache, compiled, stack
+from framework.nn.fast.linear import linear
 from framework.nn.fast.packing import UNPACKED
 from framework.nn.mixers.min_gru import MinGRU
 from framework.nn.mixers.recurrent import RecurrentMixer
 from framework.nn.mixers.slstm import SLSTM
+from framework.nn.positions import RotaryPositions
 from framework.nn.stack import Stack, TransformerDecoder
 
 Switch = Callable[[], AbstractContextManager[Any]]
@@ -59,6 +61,8 @@ SWITCHES: dict[str, Switch] = {
     "packed stack": _unpacked,
     "last block": _plain(EncoderModel.encode_for),
     "RMSNorm": _replaced(stack, "rms_norm", lambda norm, x: norm(x)),
+    "rotary": _plain(RotaryPositions.rotate),
+    "joined projections": _replaced(stack, "linears", lambda layers, x: [linear(layer, x) for layer in layers]),
     "fused loss": _plain(Head.loss),
     "dropout": _plain(Dropout.drop),
     "chosen experts": _plain(Experts.combine),

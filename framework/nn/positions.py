@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from framework.core.errors import OptionError
 from framework.core.options import Positive, Share
 from framework.core.registry import Part, register
+from framework.nn.dispatch import has_fast_path
 
 # An embedding's `positions`: `auto`, or the name of added positions, alone or with their options.
 PositionKind = str | dict[str, Any]
@@ -152,8 +153,13 @@ class RotaryPositions(AttentionPositions):
         quick, slow = (2 * math.pi / wavelength for wavelength in self.stretch_between)
         return torch.lerp(rates / self.stretch, rates, ((rates - slow) / (quick - slow)).clamp(0, 1))
 
+    def angles(self, offset: int, time: int, device: torch.device) -> Tensor:
+        """How far each pair has turned, (time, pairs)."""
+        return _angles(offset, time, self.rates(device))
+
+    @has_fast_path
     def rotate(self, x: Tensor, offset: int) -> Tensor:
-        angles = _angles(offset, x.size(2), self.rates(x.device))  # (time, pairs)
+        angles = self.angles(offset, x.size(2), x.device)
         cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
         first, second, rest = x.split([self.pairs, self.pairs, x.size(-1) - 2 * self.pairs], -1)
         return torch.cat([first * cos - second * sin, second * cos + first * sin, rest], -1)

@@ -13,9 +13,11 @@ from framework.core.registry import Part
 from framework.nn import processor, set_fast
 from framework.nn.attention import Attention, Memory
 from framework.nn.fast import products
+from framework.nn.fast.linear import linears
 from framework.nn.fast.packing import Packing
 from framework.nn.fast.rms_norm import rms_norm
 from framework.nn.normalizations import RMSNorm
+from framework.nn.positions import RotaryPositions
 
 
 @pytest.fixture
@@ -51,7 +53,7 @@ def test_it_is_left_alone_in_other_types_and_when_onednn_is_off(onednn, monkeypa
 
 def test_few_numbers_of_rows_remain_and_little_is_added(onednn):
     rounded = {rows: products.rounded_rows(rows) for rows in range(256, 8193)}
-    assert len(set(rounded.values())) < 50
+    assert len({found for rows, found in rounded.items() if rows % 64}) < 50
     assert all(
         rows <= found <= rows * 9 / 8 and products.rounded_rows(found) == found for rows, found in rounded.items()
     )
@@ -111,3 +113,19 @@ def test_fused_attention_equals_the_plain_one(lengths, key_heads, time, causal, 
         fast, plain = (set_fast(attention, fast).attend(queries, memory, causal) for fast in (True, False))
     assert kernel.call_count == 1
     assert_same(fast, plain, [queries, both])
+
+
+@pytest.mark.parametrize("offset", [0, 5])
+def test_the_fast_turn_equals_the_definition_in_two_derivatives(assert_same, offset):
+    positions, x = RotaryPositions(3, 8, True), torch.randn(2, 7, 3, 8, requires_grad=True)
+    sides = [set_fast(positions, fast).rotate(x.transpose(1, 2), offset) for fast in (True, False)]
+    assert "_Turn" in sides[0].grad_fn.next_functions[0][0].name()
+    assert_same(*sides, [x], 1e-5)
+    assert_same(*(torch.autograd.grad(y.pow(3).mean(), x, create_graph=True) for y in sides), [x], 1e-4)
+
+
+@pytest.mark.parametrize("biases", [(True, True, True), (False, False, False), (True, False, True)])
+def test_joined_layers_equal_each_alone(onednn, assert_same, biases):
+    layers = torch.nn.ModuleList(torch.nn.Linear(7, width, bias) for width, bias in zip((6, 2, 2), biases, strict=True))
+    x = torch.randn(3, 11, 7, requires_grad=True)
+    assert_same(tuple(linears(layers, x)), tuple(layer(x) for layer in layers), [x, *layers.parameters()], 1e-4)

@@ -1,7 +1,9 @@
 """Linear layers whose products go to oneDNN, where `products.py` finds that quicker."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -14,6 +16,16 @@ from framework.nn.heads import TokenHead
 def linear(layer: nn.Linear, x: Tensor) -> Tensor:
     """`layer(x)` for a plain `nn.Linear`."""
     return product(x, layer.weight, layer.bias)
+
+
+def linears(layers: Sequence[nn.Linear], x: Tensor) -> Sequence[Tensor]:
+    """Each of several plain layers on the same input. In training they are one product, and have one gradient."""
+    biases = [layer.bias for layer in layers if layer.bias is not None]
+    learn = torch.is_grad_enabled() and all(layer.weight.requires_grad for layer in layers)
+    if not learn or 0 < len(biases) < len(layers):
+        return [linear(layer, x) for layer in layers]
+    joined = product(x, torch.cat([layer.weight for layer in layers]), torch.cat(biases) if biases else None)
+    return joined.split([layer.out_features for layer in layers], -1)
 
 
 @fast_path(ConvolutionalEncoder.apply_filters)

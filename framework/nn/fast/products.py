@@ -15,11 +15,12 @@ from framework.nn.processor import onednn_in_float32
 from framework.nn.torch_private import onednn_linear
 
 LEAST_MULTIPLICATIONS = 1 << 22  # A smaller product is done before oneDNN has started.
+_RECURRING = 64  # Batches of images and of windows have a multiple of so many rows, and always the same one.
 
 
 def rounded_rows(rows: int) -> int:
     """The number of rows to compute on, in place of so many. Of many rows, at most an eighth more."""
-    if not (onednn_in_float32() or torch.is_autocast_enabled("cpu")):
+    if rows % _RECURRING == 0 or not (onednn_in_float32() or torch.is_autocast_enabled("cpu")):
         return rows
     return rows + -rows % (1 << max(4, rows.bit_length() - 4))
 
@@ -35,7 +36,7 @@ def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear(x, weight, bias)`."""
     if not suits_onednn(x, weight):
         return F.linear(x, weight, bias)
-    compute = F.linear if torch.is_autocast_enabled("cpu") else _Linear.apply
+    compute = F.linear if torch.is_autocast_enabled("cpu") else _linear
     rows = x.flatten(0, -2)
     if filler := rounded_rows(len(rows)) - len(rows):
         result = compute(F.pad(rows, (0, 0, 0, filler)), weight, bias)[:-filler]
@@ -52,8 +53,12 @@ def weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
         gradient, x = (F.pad(rows, (0, 0, 0, filler)) for rows in (gradient, x))
     # oneDNN reads its second matrix as it lies, and copies the first. So the narrower goes first.
     if gradient.size(1) <= x.size(1):
-        return _Linear.apply(gradient.T, x.T, None)
-    return _Linear.apply(x.T, gradient.T, None).T
+        return _linear(gradient.T, x.T, None)
+    return _linear(x.T, gradient.T, None).T
+
+
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return (_Linear.apply if torch.is_grad_enabled() else onednn_linear)(x, weight, bias)
 
 
 class _Linear(torch.autograd.Function):
@@ -68,7 +73,7 @@ class _Linear(torch.autograd.Function):
         for_x, for_weight, for_bias = ctx.needs_input_grad
         gradient = gradient.contiguous()
         return (
-            _Linear.apply(gradient, weight.T, None) if for_x else None,
+            _linear(gradient, weight.T, None) if for_x else None,
             weight_gradient(gradient, x) if for_weight else None,
             gradient.sum(0) if for_bias else None,
         )

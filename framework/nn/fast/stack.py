@@ -9,7 +9,7 @@ from framework.nn.blocks import Block, CrossAttentionLayer, FeedForwardLayer, Mi
 from framework.nn.contracts import Encoder
 from framework.nn.dispatch import Exactly, all_built_in, fast_path, is_plain_linear
 from framework.nn.dropout import Dropout
-from framework.nn.fast.linear import linear
+from framework.nn.fast.linear import linear, linears
 from framework.nn.fast.packing import Packing
 from framework.nn.fast.rms_norm import rms_norm
 from framework.nn.mixers.self_attention import SelfAttention
@@ -77,7 +77,7 @@ def _feed_forward(layer: nn.Module, x: Tensor) -> Tensor:
 def _packed_block(block: Any, x: Tensor, mask: Tensor, state: Any, source: Any, packing: Packing) -> tuple[Tensor, Any]:
     layer, mixer = block.mixing, block.mixing.mixer
     normed = _norm(layer.before, x)
-    projected = [packing.unpack(linear(project, normed)) for project in (mixer.query, mixer.key, mixer.value)]
+    projected = map(packing.unpack, linears([mixer.query, mixer.key, mixer.value], normed))
     contexts, state = mixer.mix(*projected, mask, state)
     x = _add(layer, x, linear(mixer.output, packing.pack(contexts)))
     if layer := block.cross_attention:
