@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import cells, encoders, mixers, paths, recipes, shipping, translation, waiting
+from benchmarks import cells, encoders, mixers, paths, shipping, sweeps, translation, waiting
 from benchmarks.bench import Bench, BenchmarkError
 from benchmarks.report import HEADER
 from framework.core.errors import SeqlabError
@@ -18,7 +18,7 @@ ROWS = {
     row.__name__: row
     for row in (
         *(translation.transformer, translation.bfloat16, translation.lstm, translation.beam),
-        *(recipes.recipes, cells.cells, mixers.mixers, paths.paths, paths.search_paths),
+        *(sweeps.sweep, sweeps.tuning, cells.cells, mixers.mixers, paths.paths, paths.search_paths),
         *(encoders.bert, encoders.vit, encoders.llama, waiting.startup, waiting.preparation),
         *(shipping.export, shipping.minilm, shipping.server),
     )

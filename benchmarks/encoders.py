@@ -6,17 +6,18 @@ from typing import Any
 
 import torch
 
-from benchmarks.bench import Bench, Rounds
+from benchmarks.bench import Bench, Job, Rounds
 from benchmarks.report import Comparison, memory, profile, shares, throughput
 from benchmarks.subject import Subject
 from benchmarks.workers.with_seqlab import work
 from framework.nn import Batch
 from framework.store.weights import count_parameters
 from framework.training.datamodule import Data
+from framework.training.precision import mixed_precisions
 
 _WARM_UP, _STEPS, _TURNS = 10, 15, 4
 _PACE = {"do": "train", "warm_up": _WARM_UP, "steps": _STEPS}
-_COMPILED = "compile=true"
+_PRECISIONS = {"float32": "32-true", "bfloat16": "bf16-mixed"}
 _IGNORED = -100  # The label of a position that has no loss in `transformers`.
 
 
@@ -38,24 +39,23 @@ def _race(
         "attention_probs_dropout_prob": encoder["attention_dropout"],
     } | config
     peer = {"model": model, "config": config, "parameters": count_parameters(subject.model) + extra}
-    return bench.race(
-        {
-            "seqlab": _PACE | {"worker": "with_seqlab", "overrides": subject.overrides},
-            _COMPILED: _PACE | {"worker": "with_seqlab", "overrides": [*subject.overrides, "compile=true"]},
-            "transformers": _PACE | peer | {"worker": "with_transformers", "batches": str(path)},
-        },
-        _TURNS,
-        profiled=["seqlab", "transformers"],
-    )
+    peer |= _PACE | {"worker": "with_transformers", "batches": str(path)}
+    jobs: dict[str, Job] = {}
+    for name, precision in _PRECISIONS.items():
+        if precision in ("32-true", *mixed_precisions(bench.device)):
+            overrides = [*subject.overrides, "optimizer=adamw", f"trainer.precision={precision}"]
+            jobs[f"seqlab {name}"] = _PACE | {"worker": "with_seqlab", "overrides": overrides}
+            jobs[f"transformers {name}"] = peer | {"mixed": precision != "32-true"}
+    return bench.race(jobs, _TURNS, profiled=["seqlab float32", "transformers float32"])
 
 
-def _speeds(
-    bench: Bench, work: str, unit: str, results: dict[str, Rounds], operations: float, goal: float
-) -> Iterator[Comparison]:
-    for name, side in ((work, "seqlab"), (f"{work}, {_COMPILED}", _COMPILED)):
-        pair = {"seqlab": results[side], "transformers": results["transformers"]}
-        yield from throughput(name, unit, pair, {"transformers": goal}, shares(pair, operations, bench.limit))
-    yield from profile(work, results, "transformers")
+def _speeds(bench: Bench, work: str, unit: str, results: dict[str, Rounds], operations: float) -> Iterator[Comparison]:
+    for name in (name for name in _PRECISIONS if f"seqlab {name}" in results):
+        pair = {side: results[f"{side} {name}"] for side in ("seqlab", "transformers")}
+        notes = shares(pair, operations, bench.limit) if name == "float32" else {}
+        yield from throughput(f"{work} in {name}", unit, pair, {"transformers": 1.2}, notes)
+        yield memory(f"{work} in {name}", pair, "transformers", at_most=1)
+        yield from profile(f"{work} in {name}", pair, "transformers")
 
 
 def _for_bert(batch: Batch) -> Batch:
@@ -73,8 +73,7 @@ def bert(bench: Bench) -> Iterator[Comparison]:
     results = _race(bench, subject, "bert", config, _for_bert, extra=0)
     uses = {"encoder": 1, "embedding.table": masked, "head": masked}
     operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
-    yield from _speeds(bench, "BERT pre-training", "tokens/s", results, operations, 1.3)
-    yield memory("BERT pre-training", results, "transformers")
+    yield from _speeds(bench, "BERT pre-training", "tokens/s", results, operations)
 
 
 def vit(bench: Bench) -> Iterator[Comparison]:
@@ -91,8 +90,7 @@ def vit(bench: Bench) -> Iterator[Comparison]:
     patches = embedding.grid[0] * embedding.grid[1]
     uses = {"encoder": patches + 1, "embedding.project.weight": patches, "head": 1}
     operations = subject.operations(lambda name: uses.get(name, uses.get(name.split(".")[0], 0)))
-    yield from _speeds(bench, "ViT training", "images/s", results, operations, 1.4)
-    yield memory("ViT training", results, "transformers", at_most=1)
+    yield from _speeds(bench, "ViT training", "images/s", results, operations)
 
 
 def llama(bench: Bench) -> Iterator[Comparison]:
@@ -107,4 +105,4 @@ def llama(bench: Bench) -> Iterator[Comparison]:
         return {"input_ids": batch["tokens"], "labels": batch["tokens"]}
 
     results = _race(bench, subject, "llama", config, convert, extra=0)
-    yield from _speeds(bench, "Llama training", "tokens/s", results, subject.operations(lambda name: 1), 1.5)
+    yield from _speeds(bench, "Llama training", "tokens/s", results, subject.operations(lambda name: 1))

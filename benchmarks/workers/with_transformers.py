@@ -31,7 +31,9 @@ def main(meter: Meter) -> None:
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4, fused=True)
     for work, batch in cycle(torch.load(job["batches"], meter.device, weights_only=True)):
         meter.step(work)
-        model(**batch).loss.backward()
+        with torch.autocast(meter.device.type, torch.bfloat16, enabled=job["mixed"]):
+            loss = model(**batch).loss
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
         optimizer.step()
         optimizer.zero_grad()
