@@ -1,3 +1,4 @@
-# It stands apart from the root config, whose own choice no experiment could override.
+# They stand apart from the root config, whose own choices no experiment could override.
 defaults:
   - override /hydra/sweeper: grid
+  - override /hydra/launcher: auto

@@ -43,6 +43,7 @@ SLOW = (
     "sweeps/test_adaptive.py",
     "sweeps/test_auto.py",
     "sweeps/test_fair.py",
+    "sweeps/test_forking.py",
     "sweeps/test_launchers.py",
     "sweeps/test_lessons.py",
     "sweeps/test_manual.py",

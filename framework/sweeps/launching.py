@@ -18,12 +18,14 @@ from framework.core.errors import ConfigError
 from framework.core.extras import require
 from framework.core.messages import notice, say
 from framework.store.run_folder import RECORD, STOP_REQUEST, Run
+from framework.sweeps.forking import in_forks, is_small, room_for_forks
 from framework.sweeps.submitting import submit
 from framework.sweeps.trials import Trial, cut_off
 
 THREADS = "OMP_NUM_THREADS"
 # For each launcher's class, what `hydra/launcher=` calls it.
 LAUNCHERS = {
+    "auto": "auto",  # The basic launcher, which is called in forks where that helps.
     "BasicLauncher": "basic",
     "JoblibLauncher": "parallel",
     "LocalLauncher": "slurm_local",
@@ -53,15 +55,17 @@ def require_launcher(overrides: Sequence[str]) -> None:
 class Dispatcher:
     """Runs trials through any launcher, and knows how joblib's and submitit's behave."""
 
-    def __init__(self, launcher: Launcher, options: DictConfig, folder: Path) -> None:
+    def __init__(self, launcher: Launcher, options: DictConfig, folder: Path, may_fork: bool = False) -> None:
         self.launcher, self.options, self.folder, self.launched = launcher, options, folder, 0
         self.batch_size: int | None = None  # The most trials that the launcher gets at a time.
         self._before: dict[Run, object] = {}
-        self.kind = type(launcher).__name__
+        self._crashed = False  # From then on even a lone trial gets a fork, lest it take the sweep down with it.
+        self.kind = "auto" if may_fork else type(launcher).__name__
         self.cores = torch.get_num_threads()
         self.threads_on_cluster = options.get("cpus_per_task") if self.kind == "SlurmLauncher" else None
-        # How many trials run on this machine at once; None if they run on others.
-        self.at_once = {"BasicLauncher": 1, "LocalLauncher": self.cores}.get(self.kind)
+        # How many trials run on this machine at once; None if they run on others. Forks do not count, so
+        # that a search proposes the same trials on any machine.
+        self.at_once = {"auto": 1, "BasicLauncher": 1, "LocalLauncher": self.cores}.get(self.kind)
         if self.kind == "JoblibLauncher":
             from joblib import effective_n_jobs
 
@@ -80,7 +84,8 @@ class Dispatcher:
     def open(cls, context: HydraContext, job: TaskFunction, config: DictConfig, folder: Path) -> "Dispatcher":
         """With the launcher that a config chooses, which calls `job` for each trial."""
         config.hydra.sweep.dir = str(folder).replace("${", r"\${")
-        return cls(Plugins.instance().instantiate_launcher(context, job, config), config.hydra.launcher, folder)
+        launcher = Plugins.instance().instantiate_launcher(context, job, config)
+        return cls(launcher, config.hydra.launcher, folder, config.hydra.runtime.choices["hydra/launcher"] == "auto")
 
     @property
     def record(self) -> dict[str, Any]:
@@ -107,6 +112,7 @@ class Dispatcher:
             try:
                 self._launch(batch)
             except BrokenExecutor:
+                self._crashed = True
                 batches[:0] = self._after_crash(batch)
 
     @property
@@ -115,8 +121,10 @@ class Dispatcher:
 
     def _launch(self, batch: Sequence[Trial]) -> None:
         shared = [f"hydra.sweep.dir={quoted(str(self.folder))}"]
-        threads = max(1, self.cores // min(self.at_once, len(batch))) if self.at_once else self.threads_on_cluster
-        if threads and self.elsewhere:
+        forks = self._forks_for(batch)
+        at_once = forks or self.at_once
+        threads = max(1, self.cores // min(at_once, len(batch))) if at_once else self.threads_on_cluster
+        if threads and (self.elsewhere or forks):
             shared.append(f"++hydra.job.env_set.{THREADS}='{threads}'")
         if self.kind == "LocalLauncher" and self.options.get("gpus_per_node") == 1 and torch.cuda.device_count() > 1:
             # submitit would show each job the first GPU alone. Seeing all, it takes one in turn.
@@ -124,12 +132,23 @@ class Dispatcher:
             shared.append(f"++hydra.job.env_set.CUDA_VISIBLE_DEVICES={quoted(gpus)}")
         jobs = [[*overrides, *shared, f"hydra.sweep.subdir={quoted(run.dir.name)}"] for run, overrides in batch]
         first, self.launched = self.launched, self.launched + len(jobs)
-        if self.kind in _CLUSTERS:
-            results = self._await(submit(self.launcher, _CLUSTERS[self.kind], jobs, first), batch)
+
+        def launch_one(number: int) -> Any:
+            return error_of(self.launcher.launch([jobs[number]], initial_job_idx=first + number)[0])
+
+        if forks:
+            errors = in_forks(launch_one, len(jobs), forks, (self.folder / STOP_REQUEST).touch)
+        elif self.kind in _CLUSTERS:
+            errors = [*map(error_of, self._await(submit(self.launcher, _CLUSTERS[self.kind], jobs, first), batch))]
         else:
-            results = self.launcher.launch(jobs, initial_job_idx=first)
-        for error in filter(None, map(error_of, results)):
+            errors = [*map(error_of, self.launcher.launch(jobs, initial_job_idx=first))]
+        for error in filter(None, errors):
             raise error  # Something went wrong outside a trial's own training.
+
+    def _forks_for(self, batch: Sequence[Trial]) -> int:
+        """None, unless all trials are small."""
+        room = room_for_forks(self.cores) if self.kind == "auto" and (len(batch) > 1 or self._crashed) else 1
+        return min(room, len(batch)) if room > 1 and all(is_small(trial.run) for trial in batch) else 0
 
     def _await(self, jobs: Sequence[Any], batch: Sequence[Trial]) -> Sequence[Any]:
         """The results of those of submitit's jobs that have one."""
@@ -151,7 +170,7 @@ class Dispatcher:
         return stamp(run) == self._before[run]
 
     def _after_crash(self, batch: Sequence[Trial]) -> list[Sequence[Trial]]:
-        """joblib ends all workers when one dies, and does not say which. Running each suspect alone tells."""
+        """A pool ends all workers when one dies, and does not say which. Running each suspect alone tells."""
         if len(batch) == 1:
             self._record_death(batch[0].run, _DIED)
             return []
