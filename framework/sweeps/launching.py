@@ -59,7 +59,8 @@ class Dispatcher:
         self.launcher, self.options, self.folder, self.launched = launcher, options, folder, 0
         self.batch_size: int | None = None  # The most trials that the launcher gets at a time.
         self._before: dict[Run, object] = {}
-        self._crashed = False  # From then on even a lone trial gets a fork, lest it take the sweep down with it.
+        # The trials of a batch whose worker died. Each then gets a fork, lest it take the sweep down with it.
+        self._crashed_among = 0
         self.kind = "auto" if may_fork else type(launcher).__name__
         self.cores = torch.get_num_threads()
         self.threads_on_cluster = options.get("cpus_per_task") if self.kind == "SlurmLauncher" else None
@@ -112,7 +113,7 @@ class Dispatcher:
             try:
                 self._launch(batch)
             except BrokenExecutor:
-                self._crashed = True
+                self._crashed_among = max(self._crashed_among, len(batch))
                 batches[:0] = self._after_crash(batch)
 
     @property
@@ -122,8 +123,8 @@ class Dispatcher:
     def _launch(self, batch: Sequence[Trial]) -> None:
         shared = [f"hydra.sweep.dir={quoted(str(self.folder))}"]
         forks = self._forks_for(batch)
-        at_once = forks or self.at_once
-        threads = max(1, self.cores // min(at_once, len(batch))) if at_once else self.threads_on_cluster
+        at_once = forks or (self.at_once and min(self.at_once, len(batch)))
+        threads = max(1, self.cores // at_once) if at_once else self.threads_on_cluster
         if threads and (self.elsewhere or forks):
             shared.append(f"++hydra.job.env_set.{THREADS}='{threads}'")
         if self.kind == "LocalLauncher" and self.options.get("gpus_per_node") == 1 and torch.cuda.device_count() > 1:
@@ -137,7 +138,7 @@ class Dispatcher:
             return error_of(self.launcher.launch([jobs[number]], initial_job_idx=first + number)[0])
 
         if forks:
-            errors = in_forks(launch_one, len(jobs), forks, (self.folder / STOP_REQUEST).touch)
+            errors = in_forks(launch_one, len(jobs), min(forks, len(jobs)), (self.folder / STOP_REQUEST).touch)
         elif self.kind in _CLUSTERS:
             errors = [*map(error_of, self._await(submit(self.launcher, _CLUSTERS[self.kind], jobs, first), batch))]
         else:
@@ -146,9 +147,10 @@ class Dispatcher:
             raise error  # Something went wrong outside a trial's own training.
 
     def _forks_for(self, batch: Sequence[Trial]) -> int:
-        """None, unless all trials are small."""
-        room = room_for_forks(self.cores) if self.kind == "auto" and (len(batch) > 1 or self._crashed) else 1
-        return min(room, len(batch)) if room > 1 and all(is_small(trial.run) for trial in batch) else 0
+        """Among how many the cores are shared; none, unless all trials are small."""
+        room = room_for_forks(self.cores) if self.kind == "auto" else 1
+        forks = min(room, max(len(batch), self._crashed_among))
+        return forks if forks > 1 and all(is_small(trial.run) for trial in batch) else 0
 
     def _await(self, jobs: Sequence[Any], batch: Sequence[Trial]) -> Sequence[Any]:
         """The results of those of submitit's jobs that have one."""

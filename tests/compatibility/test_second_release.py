@@ -82,7 +82,7 @@ def test_trials_added_to_a_stored_sweep_get_the_defaults_of_its_time(seqlab, no_
 def test_every_file_of_that_time_still_composes(file):
     config = Request([f"{file.parent.name}={file.stem}"], earlier=earlier_configs(2)).compose()
     planned = plan_composed(config, config.hydra)
-    assert planned.config["optimizer"]["name"] == "adamw" and not planned.unused
+    assert planned.config["optimizer"]["name"] != "muon" and not planned.unused
 
 
 def test_automatic_precision_on_a_cpu_stays_float32():

@@ -43,7 +43,7 @@ TABLE = ["model=lstm", "data=table", "data.train=nowhere.csv", "data.text=a", "d
         ("model=lstm,gru", ["-m"]),
         ("model=lstm seed=1,2", ["-m"]),
         ("lstm", ["KEY=VALUE"]),
-        ("model=transformer tuned=null", ["tuned", "model= and data=", "~tuned"]),
+        ("model=transformer tuned=null", ["tuned", "follows from the other choices", "~tuned"]),
         ("plugins=[missing.py]", ["plugins", "missing.py"]),
     ],
 )
@@ -64,7 +64,7 @@ def test_what_is_tuned_for_a_pair_beats_the_model_file_and_yields_to_the_command
         return plan(["model=transformer", *overrides]).config["optimizer"]["lr"]
 
     assert (rate(), rate("data=dates"), rate("data=multi30k"), rate("optimizer.lr=0.01")) == (7e-4, 7e-4, 6e-3, 0.01)
-    assert rate("data=dates", "~tuned") == 2e-3
+    assert (rate("~tuned"), rate("~tuned", "~tuned/rate")) == (6e-3, 2e-3)
 
 
 def test_an_unknown_key_is_offered_each_choice_once(seqlab):

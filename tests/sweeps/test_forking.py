@@ -47,7 +47,7 @@ def forks_of(sweep):
 
 
 def statuses():
-    return [Run(record.parent).status for record in sorted(Path("s").glob("*/run.json"))]
+    return [Run(record.parent).record["status"] for record in sorted(Path("s").glob("*/run.json"))]
 
 
 def assert_as_one_after_the_other(seqlab, *overrides):
