@@ -1,6 +1,8 @@
 """The `seqlab` command. Each sub-command is a module with `configure` and `run`, and imports lazily."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -42,6 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A pipe gets UTF-8, whatever the locale.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    if arguments is None:  # Searching the libraries' objects for garbage would take a second at each end of a command.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     try:
         with handling((signal.SIGTERM,), stop_at_once):
             return _dispatch(list(sys.argv[1:] if arguments is None else arguments))

@@ -13,7 +13,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
@@ -47,24 +47,38 @@ def room_for_forks(cores: int) -> int:
     return max(1, min(cores, memory // _BYTES_FOR_A_TRIAL - 1))
 
 
-def is_small(run: Run) -> bool:
-    """Whether a trial has few weights, needs one process, and has no clock that would count its waiting."""
+def slowest_first(trials: Sequence[Run]) -> list[int]:
+    """The order that leaves no core waiting long for the last trial; empty unless all are small.
+
+    A small model's time goes by the number of its operations more than by their size, and so by its weight tensors.
+    """
+    counts = []
+    for trial in trials:
+        if not (weights := _weights_if_small(trial)):
+            return []
+        counts.append(len(weights))
+    return sorted(range(len(trials)), key=lambda number: -counts[number])
+
+
+def _weights_if_small(run: Run) -> list[torch.nn.Parameter]:
+    """A small trial has few weights, needs one process, and has no clock that would count its waiting."""
     config = run.config
     if any(config.get(key) for key in ("plugins", "init", "teacher", "threads", "compile")):
-        return False
+        return []
     try:
         with collected_notices():  # The trial gives its own.
             job = Job(config)
-            size = job.dry_run()
+            weights = list(job.dry_run().parameters())
     except UserError:
-        return False
+        return []
     options, logs_to_its_folder = job.options, all(part.name in ("tensorboard", "csv") for part in job.loggers)
     alone = options.devices == 1 and not options.num_workers and options.max_seconds is None
-    return alone and logs_to_its_folder and size <= _MOST_PARAMETERS
+    few = sum(weight.numel() for weight in weights) <= _MOST_PARAMETERS
+    return weights if few and alone and logs_to_its_folder else []
 
 
-def in_forks(work: Callable[[int], Any], count: int, forks: int, on_stop: Callable[[], object]) -> list[Any]:
-    """`work` for each number below `count`. If a fork dies, `BrokenExecutor` is raised."""
+def in_forks(work: Callable[[int], Any], order: list[int], forks: int, on_stop: Callable[[], object]) -> list[Any]:
+    """`work` for each of the numbers, begun in their order. If a fork dies, `BrokenExecutor` is raised."""
     for name in _SHARED_IMPORTS:
         importlib.import_module(name)
     end_idle_threads()
@@ -75,7 +89,7 @@ def in_forks(work: Callable[[int], Any], count: int, forks: int, on_stop: Callab
         ProcessPoolExecutor(forks, multiprocessing.get_context("fork"), _begin, (work,)) as pool,
     ):
         try:
-            results = list(pool.map(_do, range(count)))
+            results = list(pool.map(_do, order))
         except BaseException:
             for fork in set(multiprocessing.active_children()) - others:
                 fork.kill()

@@ -18,7 +18,7 @@ from framework.core.errors import ConfigError
 from framework.core.extras import require
 from framework.core.messages import notice, say
 from framework.store.run_folder import RECORD, STOP_REQUEST, Run
-from framework.sweeps.forking import in_forks, is_small, room_for_forks
+from framework.sweeps.forking import in_forks, room_for_forks, slowest_first
 from framework.sweeps.submitting import submit
 from framework.sweeps.trials import Trial, cut_off
 
@@ -122,7 +122,7 @@ class Dispatcher:
 
     def _launch(self, batch: Sequence[Trial]) -> None:
         shared = [f"hydra.sweep.dir={quoted(str(self.folder))}"]
-        forks = self._forks_for(batch)
+        forks, order = self._forks_for(batch)
         at_once = forks or (self.at_once and min(self.at_once, len(batch)))
         threads = max(1, self.cores // at_once) if at_once else self.threads_on_cluster
         if threads and (self.elsewhere or forks):
@@ -138,7 +138,7 @@ class Dispatcher:
             return error_of(self.launcher.launch([jobs[number]], initial_job_idx=first + number)[0])
 
         if forks:
-            errors = in_forks(launch_one, len(jobs), min(forks, len(jobs)), (self.folder / STOP_REQUEST).touch)
+            errors = in_forks(launch_one, order, min(forks, len(jobs)), (self.folder / STOP_REQUEST).touch)
         elif self.kind in _CLUSTERS:
             errors = [*map(error_of, self._await(submit(self.launcher, _CLUSTERS[self.kind], jobs, first), batch))]
         else:
@@ -146,11 +146,12 @@ class Dispatcher:
         for error in filter(None, errors):
             raise error  # Something went wrong outside a trial's own training.
 
-    def _forks_for(self, batch: Sequence[Trial]) -> int:
-        """Among how many the cores are shared; none, unless all trials are small."""
+    def _forks_for(self, batch: Sequence[Trial]) -> tuple[int, list[int]]:
+        """Among how many forks the cores are shared, and the trials' order. None, unless all trials are small."""
         room = room_for_forks(self.cores) if self.kind == "auto" else 1
         forks = min(room, max(len(batch), self._crashed_among))
-        return forks if forks > 1 and all(is_small(trial.run) for trial in batch) else 0
+        order = slowest_first([trial.run for trial in batch]) if forks > 1 else []
+        return forks if order else 0, order
 
     def _await(self, jobs: Sequence[Any], batch: Sequence[Trial]) -> Sequence[Any]:
         """The results of those of submitit's jobs that have one."""

@@ -60,8 +60,8 @@ class Job:
         Job.__init__(self, config)
         self.task.adopt(fields)
 
-    def dry_run(self) -> int:
-        """Build the model without data or memory, to find the options that do not fit. Returns its size so far."""
+    def dry_run(self) -> nn.Module:
+        """Build the model without data or memory, to find the options that do not fit together."""
         try:
             self.task.reader.check()
         except OptionError as error:
@@ -76,7 +76,7 @@ class Job:
         for part in [*self.callbacks, *self.loggers]:
             if issubclass(part.component, Stock):
                 part.component.check(part.options, self.task.reports)
-        return sum(parameter.numel() for parameter in model.parameters())
+        return model
 
     def _check_solvable(self, model: nn.Module) -> None:
         if not isinstance(self.task, PooledTask):

@@ -105,7 +105,9 @@ def test_no_fork_outlives_the_sweep():
     ],
 )
 def test_only_a_small_trial_without_a_clock_shares_the_machine(overrides, small):
-    assert forking.is_small(runs.create(plan(overrides.split()), Path("run").absolute())) == small
+    planned = [plan(words.split()) for words in (overrides, "model=vit")]
+    trials = [runs.create(one, Path(str(number)).absolute()) for number, one in enumerate(planned)]
+    assert forking.slowest_first(trials) == ([1, 0] if small else [])
 
 
 @can_fork
