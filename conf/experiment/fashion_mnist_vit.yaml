@@ -9,4 +9,4 @@ embedding: {width: 96, patch: 7, stride: 3}
 encoder: {width: 96, feed_forward: 192}
 task: {label_smoothing: 0.1}
 optimizer: {lr: 6e-3, weight_decay: 0.1}
-trainer: {max_epochs: 30, check_val_every_n_epoch: 5}
+trainer: {max_epochs: 24, check_val_every_n_epoch: 4}
