@@ -13,6 +13,8 @@ import torch
 
 from framework import runs
 from framework.config.composition import plan
+from framework.core import registry
+from framework.nn.cells.simple import SimpleCell
 from framework.store.run_folder import Run
 from framework.sweeps import forking
 from tests.training.forks import PATIENCE_SECONDS
@@ -112,10 +114,10 @@ def test_only_a_small_trial_without_a_clock_shares_the_machine(overrides, small)
 
 @can_fork
 def test_a_users_component_never_runs_in_a_fork(private_registry, monkeypatch):
-    from framework.core.registry import register
-    from framework.nn.cells.simple import SimpleCell
-
+    for kind, named in registry._components.items():  # An earlier test may have left its own.
+        built_in = {name: component for name, component in named.items() if registry.is_built_in(component)}
+        monkeypatch.setitem(registry._components, kind, built_in)
     monkeypatch.setattr("threading.active_count", lambda: 1)
     assert forking.room_for_forks(2) == 2
-    register("cell", "mine")(type("Mine", (SimpleCell,), {"__module__": __name__}))
+    registry.register("cell", "mine")(type("Mine", (SimpleCell,), {"__module__": __name__}))
     assert forking.room_for_forks(2) == 1
