@@ -23,11 +23,11 @@ from framework.core.messages import say
 from framework.core.plugins import load_plugins
 from framework.core.signals import stopping_before
 from framework.store.run_folder import Run
-from framework.sweeps.launching import THREADS
 from framework.sweeps.trials import attempt
 from framework.training.cpu import set_threads
 from framework.training.processes import launched_by_cluster, process_rank
 
+THREADS = "OMP_NUM_THREADS"
 _LENGTHS = ("trainer.max_epochs", "trainer.max_steps", "trainer.max_time", "planned_steps")
 
 
@@ -63,15 +63,19 @@ class TrialJob:
     def __call__(self, config: DictConfig) -> float | None:
         load_plugins(self.plugins if self.changes is not None else config.get("plugins") or ())
         run = self.trial(config)
-        settings = run.config
-        if self.changes is not None:
-            fixed = _LENGTHS if run.record.get("role") == "tuning" else ()  # Or they could not be compared.
-            changes = [change for change in self.changes if key_of(change) not in fixed]
-            settings = runs.stored_config(run, changes, self.plugins, self.typed)
+        settings = self.config_of(run)
         if this_process() != self.origin:
             return _attempt_in_worker(run, settings)
         say(f"\nTrial {run.dir.name}")
         return attempt(run, settings)
+
+    def config_of(self, run: Run) -> dict[str, Any]:
+        """What a trial is trained with."""
+        if self.changes is None:
+            return run.config
+        fixed = _LENGTHS if run.record.get("role") == "tuning" else ()  # Or they could not be compared.
+        changes = [change for change in self.changes if key_of(change) not in fixed]
+        return runs.stored_config(run, changes, self.plugins, self.typed)
 
     def trial(self, config: DictConfig) -> Run:
         """The folder that this job trains in."""

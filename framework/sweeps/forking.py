@@ -13,21 +13,20 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import torch
 
 from framework.core.errors import Stopped, UserError
-from framework.core.messages import collected_notices
 from framework.core.registry import KINDS, components, is_built_in
 from framework.core.signals import STOPPING, DeferredSignals, handling, stop_at_once
-from framework.store.run_folder import Run
 from framework.training.cpu import end_idle_threads
 from framework.training.job import Job
 
 _MOST_PARAMETERS = 10_000_000  # Without the vocabulary's, which only the data can tell.
+_NOT_SMALL = ("plugins", "init", "teacher", "threads", "compile")
 _BYTES_FOR_A_TRIAL = 2 << 30
 _SHARED_IMPORTS = ("framework.training.fit", "framework.pictures.canvas", "torch._dynamo")
 _SET_PARENT_DEATH_SIGNAL = 1  # From prctl.h.
@@ -47,34 +46,26 @@ def room_for_forks(cores: int) -> int:
     return max(1, min(cores, memory // _BYTES_FOR_A_TRIAL - 1))
 
 
-def slowest_first(trials: Sequence[Run]) -> list[int]:
+def slowest_first(configs: Iterable[dict[str, Any]]) -> list[int]:
     """The order that leaves no core waiting long for the last trial; empty unless all are small.
 
     A small model's time goes by the number of its operations more than by their size, and so by its weight tensors.
     """
-    counts = []
-    for trial in trials:
-        if not (weights := _weights_if_small(trial)):
-            return []
-        counts.append(len(weights))
-    return sorted(range(len(trials)), key=lambda number: -counts[number])
-
-
-def _weights_if_small(run: Run) -> list[torch.nn.Parameter]:
-    """A small trial has few weights, needs one process, and has no clock that would count its waiting."""
-    config = run.config
-    if any(config.get(key) for key in ("plugins", "init", "teacher", "threads", "compile")):
-        return []
     try:
-        with collected_notices():  # The trial gives its own.
-            job = Job(config)
-            weights = list(job.dry_run().parameters())
-    except UserError:
+        counts = [len(_weights_if_small(Job(config))) for config in configs]
+    except UserError:  # That trial will say what is wrong with it.
         return []
+    return sorted(range(len(counts)), key=lambda number: -counts[number]) if all(counts) else []
+
+
+def _weights_if_small(job: Job) -> list[torch.nn.Parameter]:
+    """A small trial has few weights, needs one process, and has no clock that would count its waiting."""
     options, logs_to_its_folder = job.options, all(part.name in ("tensorboard", "csv") for part in job.loggers)
     alone = options.devices == 1 and not options.num_workers and options.max_seconds is None
-    few = sum(weight.numel() for weight in weights) <= _MOST_PARAMETERS
-    return weights if few and alone and logs_to_its_folder else []
+    if not (alone and logs_to_its_folder) or any(map(job.config.get, _NOT_SMALL)):
+        return []
+    weights = list(job.dry_run().parameters())
+    return weights if sum(weight.numel() for weight in weights) <= _MOST_PARAMETERS else []
 
 
 def in_forks(work: Callable[[int], Any], order: list[int], forks: int, on_stop: Callable[[], object]) -> list[Any]:

@@ -9,20 +9,20 @@ from typing import Any
 import torch
 from hydra.core.plugins import Plugins
 from hydra.plugins.launcher import Launcher
-from hydra.types import HydraContext, TaskFunction
+from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
 from framework.config.hydra_private import error_of
 from framework.config.overrides import key_of, quoted
 from framework.core.errors import ConfigError
 from framework.core.extras import require
-from framework.core.messages import notice, say
+from framework.core.messages import collected_notices, notice, say
 from framework.store.run_folder import RECORD, STOP_REQUEST, Run
+from framework.sweeps.execution import THREADS, TrialJob
 from framework.sweeps.forking import in_forks, room_for_forks, slowest_first
 from framework.sweeps.submitting import submit
 from framework.sweeps.trials import Trial, cut_off
 
-THREADS = "OMP_NUM_THREADS"
 # For each launcher's class, what `hydra/launcher=` calls it.
 LAUNCHERS = {
     "auto": "auto",  # The basic launcher, which is called in forks where that helps.
@@ -55,13 +55,14 @@ def require_launcher(overrides: Sequence[str]) -> None:
 class Dispatcher:
     """Runs trials through any launcher, and knows how joblib's and submitit's behave."""
 
-    def __init__(self, launcher: Launcher, options: DictConfig, folder: Path, may_fork: bool = False) -> None:
+    def __init__(self, launcher: Launcher, options: DictConfig, folder: Path, forked: TrialJob | None = None) -> None:
         self.launcher, self.options, self.folder, self.launched = launcher, options, folder, 0
         self.batch_size: int | None = None  # The most trials that the launcher gets at a time.
         self._before: dict[Run, object] = {}
         # The trials of a batch whose worker died. Each then gets a fork, lest it take the sweep down with it.
         self._crashed_among = 0
-        self.kind = "auto" if may_fork else type(launcher).__name__
+        self._forked = forked  # The launcher's job, if that may run in forks.
+        self.kind = "auto" if forked else type(launcher).__name__
         self.cores = torch.get_num_threads()
         self.threads_on_cluster = options.get("cpus_per_task") if self.kind == "SlurmLauncher" else None
         # How many trials run on this machine at once; None if they run on others. Forks do not count, so
@@ -82,11 +83,12 @@ class Dispatcher:
                 )
 
     @classmethod
-    def open(cls, context: HydraContext, job: TaskFunction, config: DictConfig, folder: Path) -> "Dispatcher":
+    def open(cls, context: HydraContext, job: TrialJob, config: DictConfig, folder: Path) -> "Dispatcher":
         """With the launcher that a config chooses, which calls `job` for each trial."""
         config.hydra.sweep.dir = str(folder).replace("${", r"\${")
         launcher = Plugins.instance().instantiate_launcher(context, job, config)
-        return cls(launcher, config.hydra.launcher, folder, config.hydra.runtime.choices["hydra/launcher"] == "auto")
+        may_fork = config.hydra.runtime.choices["hydra/launcher"] == "auto"
+        return cls(launcher, config.hydra.launcher, folder, job if may_fork else None)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -148,9 +150,10 @@ class Dispatcher:
 
     def _forks_for(self, batch: Sequence[Trial]) -> tuple[int, list[int]]:
         """Among how many forks the cores are shared, and the trials' order. None, unless all trials are small."""
-        room = room_for_forks(self.cores) if self.kind == "auto" else 1
-        forks = min(room, max(len(batch), self._crashed_among))
-        order = slowest_first([trial.run for trial in batch]) if forks > 1 else []
+        if not self._forked or (forks := min(room_for_forks(self.cores), max(len(batch), self._crashed_among))) < 2:
+            return 0, []
+        with collected_notices():  # Each trial gives its own.
+            order = slowest_first(self._forked.config_of(trial.run) for trial in batch)
         return forks if order else 0, order
 
     def _await(self, jobs: Sequence[Any], batch: Sequence[Trial]) -> Sequence[Any]:

@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 import torch
 
-from framework import runs
 from framework.config.composition import plan
 from framework.core import registry
 from framework.nn.cells.simple import SimpleCell
@@ -107,9 +106,8 @@ def test_no_fork_outlives_the_sweep():
     ],
 )
 def test_only_a_small_trial_without_a_clock_shares_the_machine(overrides, small):
-    planned = [plan(words.split()) for words in (overrides, "model=vit")]
-    trials = [runs.create(one, Path(str(number)).absolute()) for number, one in enumerate(planned)]
-    assert forking.slowest_first(trials) == ([1, 0] if small else [])
+    configs = [plan(words.split()).config for words in (overrides, "model=vit")]
+    assert forking.slowest_first(configs) == ([1, 0] if small else [])
 
 
 @can_fork

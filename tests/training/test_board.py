@@ -27,7 +27,7 @@ QUICK = ["trainer.max_steps=4", "trainer.val_check_interval=2", "trainer.log_eve
 @pytest.fixture(scope="module")
 def sweep(seqlab, tmp_path_factory):
     folder = tmp_path_factory.mktemp("board")
-    models = ["model=lstm,vit", "encoder.heads=2", "cell=gru", "optimizer.lr=0.01,0.9"]
+    models = ["model=lstm,vit", "encoder.heads=2", "cell=gru", "optimizer=adamw", "optimizer.lr=0.01,0.9"]
     with chdir(folder), mock.patch("framework.reports.report.write_report"), mock.patch("gc.collect"):
         seqlab("train", "-m", "data=shapes", "data.examples=80", *models, "encoder.layers=1", *QUICK, "run_dir=s")
     return folder / "s"
