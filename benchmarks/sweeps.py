@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from statistics import mean
 
+import numpy as np
 import torch
 
 from benchmarks.bench import Bench
@@ -35,7 +36,7 @@ def tuning(bench: Bench) -> Iterator[Comparison]:
     """A fair comparison of three cells on the digits, beside a script in PyTorch and Optuna on the same rows."""
     subject, folder = Subject(["data=digits", "model=lstm"]), bench.scratch()
     splits = subject.prepared.splits
-    whole = {name: subject.task.collate(split, range(len(split)), None) for name, split in splits.items()}
+    whole = {name: subject.task.collate(split, np.arange(len(split)), None) for name, split in splits.items()}
     torch.save({name: as_tensors(arrays) for name, arrays in whole.items()}, folder / "digits.pt")
     ours, theirs = [], []
     for _ in range(bench.rounds):

@@ -129,3 +129,11 @@ def test_joined_layers_equal_each_alone(onednn, assert_same, biases):
     layers = torch.nn.ModuleList(torch.nn.Linear(7, width, bias) for width, bias in zip((6, 2, 2), biases, strict=True))
     x = torch.randn(3, 11, 7, requires_grad=True)
     assert_same(tuple(linears(layers, x)), tuple(layer(x) for layer in layers), [x, *layers.parameters()], 1e-4)
+
+
+@pytest.mark.parametrize("shape", [(16, 7, 3), (601, 7, 20), (320, 1, 128), (48, 130, 129), (48, 5, 600)])
+def test_a_weights_gradient_equals_torchs_for_narrow_and_wide_layers(onednn, shape):
+    rows, inputs, outputs = shape
+    gradient, x = torch.randn(outputs, rows).T, torch.randn(rows, inputs)
+    with torch.no_grad():
+        torch.testing.assert_close(products.weight_gradient(gradient, x), gradient.T @ x, rtol=1e-4, atol=1e-4)

@@ -16,7 +16,7 @@ from framework.nn.dispatch import Exactly, fast_path, is_plain_linear
 from framework.nn.fast.products import product, suits_onednn, weight_gradient
 from framework.nn.heads import TokenHead
 
-ROWS = 384
+ROWS, LOGITS = 384, 1 << 18  # A slice has so many rows, or with a small vocabulary so many logits.
 _SMALLEST = 1e-30  # A probability below this is about to lose its digits.
 
 _is_token_head = Exactly(TokenHead)
@@ -45,14 +45,15 @@ class LinearCrossEntropy(torch.autograd.Function):
         ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor, smoothing: float, products: Any = None
     ) -> Tensor:
         inputs, matrix, offsets = (part.to(products or x.dtype) for part in (x, weight, bias))
-        probabilities, ones = x.new_empty(len(x), 1), inputs.new_ones(ROWS)
+        size = max(ROWS, LOGITS // len(weight))
+        probabilities, ones = x.new_empty(len(x), 1), inputs.new_ones(size)
         onednn = not products and suits_onednn(x, weight)
-        buffer = inputs.new_empty(0 if onednn else min(ROWS, len(x)), len(weight))
+        buffer = inputs.new_empty(0 if onednn else min(size, len(x)), len(weight))
         # With many rows it is cheaper to make the bias a column of the matrix than to add it to every logit.
         folded = None if products or onednn or len(x) <= 2 * x.size(1) else torch.cat([weight, bias.unsqueeze(1)], 1)
         d_x, d_bias = torch.empty_like(x), torch.zeros_like(bias)
         d_weight = weight.new_zeros(weight.T.shape).T if products or onednn else torch.zeros_like(weight)
-        slices = zip(*(part.split(ROWS) for part in (inputs, targets.unsqueeze(1), probabilities, d_x)), strict=True)
+        slices = zip(*(part.split(size) for part in (inputs, targets.unsqueeze(1), probabilities, d_x)), strict=True)
         for rows, wanted, probability, d_rows in slices:
             scores = buffer[: len(rows)]
             if onednn:

@@ -15,6 +15,7 @@ from framework.nn.processor import onednn_in_float32
 from framework.nn.torch_private import onednn_linear
 
 LEAST_MULTIPLICATIONS = 1 << 22  # A smaller product is done before oneDNN has started.
+_NARROW = 128
 _RECURRING = 64  # Batches of images and of windows have a multiple of so many rows, and always the same one.
 
 
@@ -51,10 +52,22 @@ def weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:
         return gradient.T @ x
     if filler := rounded_rows(len(x)) - len(x):
         gradient, x = (F.pad(rows, (0, 0, 0, filler)) for rows in (gradient, x))
+    narrower, wider = sorted([x.size(1), gradient.size(1)])
+    if narrower <= _NARROW and wider <= 4 * _NARROW and not torch.is_grad_enabled():
+        return _filter_gradient(gradient, x)
     # oneDNN reads its second matrix as it lies, and copies the first. So the narrower goes first.
     if gradient.size(1) <= x.size(1):
         return _linear(gradient.T, x.T, None)
     return _linear(x.T, gradient.T, None).T
+
+
+def _filter_gradient(gradient: Tensor, x: Tensor) -> Tensor:
+    """The same as the gradient of a convolution of one pixel, for which no matrix is transposed.
+
+    That copy runs on one thread, and for a narrow layer it takes as long as the product.
+    """
+    images, outputs = (rows.reshape(-1, 1, 16, rows.size(1)).permute(0, 3, 1, 2) for rows in (x, gradient))
+    return torch.nn.grad.conv2d_weight(images, (gradient.size(1), x.size(1), 1, 1), outputs).flatten(1)
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
