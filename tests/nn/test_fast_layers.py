@@ -46,7 +46,8 @@ def test_packing_keeps_the_real_positions_and_zeroes_the_rest(lengths, mask_of, 
 
 @pytest.mark.parametrize("rows", [0, 1, ROWS, 2 * ROWS + 5])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_fused_loss_equals_cross_entropy(rows, smoothing, scrambled, assert_same):
+def test_the_fused_loss_equals_cross_entropy(rows, smoothing, scrambled, assert_same, monkeypatch):
+    monkeypatch.setattr("framework.nn.fast.cross_entropy.LOGITS", 0)  # Or one slice would hold all rows.
     head = scrambled(TokenHead(5, 37))
     x, targets = torch.randn(rows, 5, dtype=torch.float64, requires_grad=True), torch.randint(37, (rows,))
     plain = F.cross_entropy(head(x), targets, reduction="sum", label_smoothing=smoothing)
