@@ -34,17 +34,18 @@ DATA = {
     "trainer.limit_val_batches=30",
 }
 _NARROW = "embedding.width=32 encoder.width=32"
+_ADAMW = "optimizer=adamw ~tuned/rate"
 MODELS = {
     "digits": {
         "lstm": "encoder.width=48",
         "text_cnn": "encoder.width=48",
-        "vit": f"{_NARROW} encoder.layers=1 encoder.feed_forward=64",
+        "vit": f"{_NARROW} {_ADAMW} encoder.layers=1 encoder.feed_forward=64",
     },
     "waimai": {"ngrams": "", "text_cnn": _NARROW, "lstm": _NARROW},
     "shakespeare": {
-        "lstm": "embedding.width=32 encoder.width=64",
-        "llama": f"{_NARROW} encoder.layers=1",
-        "mamba": f"{_NARROW} encoder.layers=1",
+        "lstm": f"{_ADAMW} embedding.width=32 encoder.width=64",
+        "llama": f"{_NARROW} {_ADAMW} encoder.layers=1",
+        "mamba": f"{_NARROW} {_ADAMW} encoder.layers=1",
     },
 }
 _QUIET = "logger=false enable_checkpointing=false enable_progress_bar=false limit_test_batches=0".split()

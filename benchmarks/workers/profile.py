@@ -6,7 +6,7 @@ import torch
 
 # Each kind of work, and the names of torch's operations that do it. The first match counts.
 KINDS = {
-    "products": re.compile(r"aten::(addmm_?|addmv_?|mm|mv|bmm|baddbmm_?|convolution_backward|_slow_conv2d_backward)$|mkldnn::_linear"),
+    "products": re.compile(r"aten::(addmm_?|addmv_?|mm|mv|bmm|baddbmm_?|.*conv\w+_backward)$|mkldnn::_linear"),
     "attention": re.compile(r"aten::_scaled_dot_product"),
     "other operations": re.compile(r"aten::"),
 }
