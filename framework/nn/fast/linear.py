@@ -20,7 +20,7 @@ def linear(layer: nn.Linear, x: Tensor) -> Tensor:
 
 def linears(layers: Sequence[nn.Linear], x: Tensor) -> Sequence[Tensor]:
     """Each of several plain layers on the same input. In training they are one product, and have one gradient."""
-    biases = [layer.bias for layer in layers if layer.bias is not None]
+    biases: list[Tensor] = [layer.bias for layer in layers if layer.bias is not None]
     learn = torch.is_grad_enabled() and all(layer.weight.requires_grad for layer in layers)
     if not learn or 0 < len(biases) < len(layers):
         return [linear(layer, x) for layer in layers]

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 from framework.nn.processor import onednn_in_float32
 from framework.nn.torch_private import onednn_linear
@@ -67,7 +68,7 @@ def _filter_gradient(gradient: Tensor, x: Tensor) -> Tensor:
     That copy runs on one thread, and for a narrow layer it takes as long as the product.
     """
     images, outputs = (rows.reshape(-1, 1, 16, rows.size(1)).permute(0, 3, 1, 2) for rows in (x, gradient))
-    return torch.nn.grad.conv2d_weight(images, (gradient.size(1), x.size(1), 1, 1), outputs).flatten(1)
+    return conv2d_weight(images, (gradient.size(1), x.size(1), 1, 1), outputs).flatten(1)
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
